@@ -1,0 +1,1 @@
+"""Toolspec's generator. Servers import `codegen.runtime` through this package, so it imports nothing itself."""

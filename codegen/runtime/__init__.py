@@ -1,0 +1,38 @@
+"""What generated packages share. The names exported here are the ones that handlers and programs use."""
+
+from .call import Call, Session, SessionStore, SyncCall
+from .data import Model, Page, Pagination
+from .errors import (
+    Conflict,
+    Forbidden,
+    InternalError,
+    InvalidInput,
+    NotFound,
+    SetupError,
+    TooLarge,
+    ToolError,
+    Unauthenticated,
+    Unavailable,
+)
+from .tool import BaseMCPTool
+
+__all__ = [
+    "BaseMCPTool",
+    "Call",
+    "Conflict",
+    "Forbidden",
+    "InternalError",
+    "InvalidInput",
+    "Model",
+    "NotFound",
+    "Page",
+    "Pagination",
+    "Session",
+    "SessionStore",
+    "SetupError",
+    "SyncCall",
+    "TooLarge",
+    "ToolError",
+    "Unauthenticated",
+    "Unavailable",
+]

@@ -1,0 +1,92 @@
+"""`python -m generated.NAME`. Each module of `commands` is one command."""
+
+import importlib
+import logging
+import pkgutil
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import click
+
+from . import commands
+from .errors import SetupError
+from .registry import MCPToolRegistry
+from .toolset import Toolset
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+
+class _Commands(click.Group):
+    """Imports only the command that is run. A module's `command(registry)` gives None where it doesn't apply."""
+
+    def __init__(self, registry: MCPToolRegistry) -> None:
+        super().__init__(
+            help=f"The tools of {registry.toolset.name}. With no command, serves them over MCP on stdio.",
+            epilog=example(registry.toolset, "tools"),
+            context_settings={"help_option_names": ["-h", "--help"]},
+        )
+        self._registry = registry
+        self._names = [module.name for module in pkgutil.iter_modules(commands.__path__)]
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return self._names
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self._names:
+            return None
+        command: click.Command | None = importlib.import_module(f"{commands.__name__}.{cmd_name}").command(
+            self._registry
+        )
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SetupError as error:
+            raise click.ClickException(str(error)) from None
+        finally:
+            self._registry.toolset.close()
+
+
+def main(registry: MCPToolRegistry, argv: Sequence[str] | None = None) -> None:
+    args = list(sys.argv[1:] if argv is None else argv)
+    if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help")):
+        args.insert(0, "serve")
+    logging.basicConfig(stream=sys.stderr, level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    _Commands(registry).main(args, prog_name=f"python -m {registry.toolset.package}")
+
+
+def example(toolset: Toolset, arguments: str) -> str:
+    """The end of a command's help."""
+    return f"\b\nExample:\n  python -m {toolset.package} {arguments}"
+
+
+def setting_options(toolset: Toolset) -> Decorator:
+    """The flags whose values `toolset.configure` takes."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for setting in reversed(toolset.declared_settings):
+            if not setting.secret:
+                flag = f"{setting.flag}/--no-{setting.flag[2:]}" if setting.type == "boolean" else setting.flag
+                described = f"{setting.description} [env: {setting.env}]"
+                function = click.option(flag, setting.name, default=None, help=described)(function)
+        if toolset.has_tables:
+            described = "A SQLite or PostgreSQL URL. Default: a file in your data folder. [env: DATABASE_URL]"
+            function = click.option("--database-url", metavar="URL", help=described)(function)
+        return function
+
+    return decorate
+
+
+user_option = click.option("--user", metavar="ID", help="Make every call as this user, and hide that parameter.")
+read_only_option = click.option("--read-only", is_flag=True, help="Offer only the tools that change nothing.")
+
+
+def offered(registry: MCPToolRegistry, *, read_only: bool) -> MCPToolRegistry:
+    return registry.subset(lambda tool: tool.read_only) if read_only else registry
+
+
+def print_json(text: str) -> None:
+    """JSON is UTF-8, whatever the terminal's encoding."""
+    click.echo(text.encode(errors="backslashreplace"))

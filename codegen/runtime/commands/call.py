@@ -1,0 +1,38 @@
+"""`call`."""
+
+import asyncio
+import json
+import sys
+from typing import Any
+
+import click
+
+from ..cli import example, print_json, setting_options, user_option
+from ..registry import MCPToolRegistry
+from ..stdout import private_stdout
+
+
+def command(registry: MCPToolRegistry) -> click.Command:
+    toolset = registry.toolset
+    first = next(iter(registry.list_tools()), "TOOL")
+
+    @click.command(epilog=example(toolset, f"call {first} '{{}}' --user alice"))
+    @click.argument("tool")
+    @click.argument("text", metavar="[JSON]", default="{}")
+    @user_option
+    @setting_options(toolset)
+    def call(tool: str, text: str, user: str | None, **settings: Any) -> None:
+        """Call one tool, and print its response. Exits with 1 on a tool error. JSON is `-` for stdin."""
+        try:
+            arguments = json.loads(sys.stdin.buffer.read() if text == "-" else text)
+        except (ValueError, RecursionError) as error:
+            raise click.BadParameter(f"this is not JSON: {error}", param_hint="JSON") from None
+        toolset.configure(**settings)
+        with private_stdout():
+            registry.subset(lambda each: each.tool_name == tool).check_setup()
+            outcome = asyncio.run(registry.dispatch(tool, arguments, caller=user))
+        print_json(json.dumps(outcome.response, indent=2, ensure_ascii=False))
+        if outcome.error is not None:
+            sys.exit(1)
+
+    return call

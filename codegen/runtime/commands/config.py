@@ -1,0 +1,49 @@
+"""`config`."""
+
+import json
+import os
+import sys
+from typing import Any
+
+import click
+
+from ..cli import example, print_json, read_only_option, setting_options, user_option
+from ..registry import MCPToolRegistry
+
+
+def command(registry: MCPToolRegistry) -> click.Command:
+    toolset = registry.toolset
+
+    @click.command(epilog=example(toolset, "config --user alice"))
+    @user_option
+    @read_only_option
+    @setting_options(toolset)
+    def config(user: str | None, read_only: bool, database_url: str | None = None, **given: Any) -> None:
+        """Print the snippet that adds this server to an MCP client."""
+        args = ["-m", toolset.package, "serve"]
+        args += ["--user", user] if user is not None else []
+        args += ["--read-only"] if read_only else []
+        # Clients start servers in any directory and with a bare environment, so every path is made absolute.
+        env = {"PYTHONPATH": str(toolset.project), "PYTHONSAFEPATH": "1"}
+        if database_url is not None:
+            env["DATABASE_URL"] = _absolute(database_url)
+        elif toolset.has_tables and os.environ.get("DATABASE_URL"):
+            click.echo("DATABASE_URL is set, but is not copied; pass --database-url to include it.", err=True)
+        for setting in toolset.declared_settings:
+            if setting.secret or (setting.required and not (given[setting.name] or os.environ.get(setting.env))):
+                env[setting.env] = f"<your {setting.name}>"
+            elif (value := setting.read(given[setting.name])) != setting.default:
+                env[setting.env] = str(value)
+        server = {"command": sys.executable, "args": args, "env": env}
+        print_json(json.dumps({"mcpServers": {toolset.server_name: server}}, indent=2, ensure_ascii=False))
+
+    return config
+
+
+def _absolute(database_url: str) -> str:
+    from ..db.engines import parse_url
+
+    url = parse_url(database_url)
+    if url.get_backend_name() != "sqlite":
+        return database_url
+    return url.set(database=os.path.abspath(url.database or "")).render_as_string()

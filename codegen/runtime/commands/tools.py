@@ -1,0 +1,33 @@
+"""`tools`."""
+
+import json
+
+import click
+
+from ..cli import example, offered, print_json, read_only_option, user_option
+from ..identity import without_identity
+from ..registry import MCPToolRegistry
+
+
+def command(registry: MCPToolRegistry) -> click.Command:
+    toolset = registry.toolset
+
+    @click.command(epilog=example(toolset, "tools --format openai"))
+    @click.option("--format", "form", type=click.Choice(["mcp", "openai"]), default="mcp", show_default=True)
+    @user_option
+    @read_only_option
+    def tools(form: str, user: str | None, read_only: bool) -> None:
+        """Print the tool list as a JSON array."""
+        listed = offered(registry, read_only=read_only)
+        if form == "openai":
+            functions = toolset.module("functions").FUNCTIONS
+            definitions = [function for name, function in functions.items() if name in listed]
+        else:
+            hidden = None if user is None else toolset.identity
+            definitions = [
+                {**schema, "inputSchema": without_identity(schema["inputSchema"], hidden)}
+                for schema in listed.list_schemas()
+            ]
+        print_json(json.dumps(definitions, indent=2, ensure_ascii=False))
+
+    return tools

@@ -1,0 +1,83 @@
+"""Between Python values and JSON data."""
+
+import dataclasses
+import json
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+from pydantic_core import to_json, to_jsonable_python
+
+T = TypeVar("T")
+JsonObject = dict[str, Any]
+
+
+class Model(BaseModel):
+    """The base of generated models. Fields are set by their Python or wire names, and dumped by wire name."""
+
+    model_config = ConfigDict(
+        extra="allow",
+        validate_by_name=True,
+        serialize_by_alias=True,
+        protected_namespaces=(),
+        # A server lists its tools without building a single validator.
+        defer_build=True,
+    )
+
+
+class Pagination(Model):
+    """Where a page stands in its list."""
+
+    next_cursor: str | None = None
+    total_estimate: int | None = None
+
+
+class Page(Model, Generic[T]):
+    """One page of a `paged` tool's list."""
+
+    results: list[T]
+    pagination: Pagination
+
+
+def to_data(value: object) -> Any:
+    """JSON data for any value. A decimal is a number, and a time without a zone is taken as UTC."""
+    if value is None or type(value) in (str, int, float, bool):
+        return value
+    if isinstance(value, Mapping):
+        return {key if isinstance(key, str) else as_text(key): to_data(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | set | frozenset):
+        return [to_data(item) for item in value]
+    if isinstance(value, BaseModel):
+        return to_data(value.model_dump(by_alias=True, warnings=False))
+    if dataclasses.is_dataclass(value):
+        return {field.name: to_data(getattr(value, field.name)) for field in dataclasses.fields(value)}
+    if isinstance(value, Decimal):
+        return float(value)
+    if isinstance(value, datetime) and value.tzinfo is None:
+        value = value.replace(tzinfo=UTC)
+    return to_jsonable_python(value)
+
+
+def dumps(data: object) -> str:
+    """Compact JSON text. A lone surrogate, which UTF-8 can't hold, is written as its escape."""
+    try:
+        return to_json(data).decode()
+    except ValueError:
+        return json.dumps(data, separators=(",", ":"))
+
+
+def as_text(value: object) -> str:
+    """A value as it reads in a message: text as it is, anything else as JSON."""
+    data = to_data(value)
+    return data if isinstance(data, str) else dumps(data)
+
+
+def lookup(data: object, *path: str) -> Any:
+    """The value at a path of keys, or None where the path ends early."""
+    for key in path:
+        if not isinstance(data, Mapping):
+            return None
+        data = data.get(key)
+    return data

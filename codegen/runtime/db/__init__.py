@@ -1,0 +1,1 @@
+"""The database: imported by the first call that needs it."""

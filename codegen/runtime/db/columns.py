@@ -1,0 +1,146 @@
+"""Column types that behave alike on SQLite and PostgreSQL, and the check that a value fits one on both."""
+
+import threading
+import unicodedata
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.types import TypeEngine
+
+from ..data import dumps, to_data
+from ..errors import InvalidInput
+from ..validation import Checker
+
+# SQLite holds a decimal as a double, which keeps 15 digits exactly.
+DECIMAL_DIGITS = 15
+_INTEGERS = range(-(2**63), 2**63)
+# PostgreSQL refuses an index entry of more than about 2,700 bytes.
+_INDEX_ENTRY_BYTES = 2600
+
+# SQLite numbers rows only in a key of exactly this type.
+Integer = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+Json = sa.JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
+
+
+def Text(length: int | None = None) -> TypeEngine[str]:
+    """Text that sorts by code point, whatever the server's locale."""
+    if length is None:
+        return sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+    return sa.String(length).with_variant(sa.String(length, collation="C"), "postgresql")
+
+
+def Fixed(scale: int) -> TypeEngine[Decimal]:
+    """An exact number with `scale` digits after the point."""
+    return sa.Numeric(DECIMAL_DIGITS, scale)
+
+
+class Timestamp(sa.TypeDecorator[datetime]):
+    """An instant, stored and read in UTC."""
+
+    impl = sa.DateTime(timezone=True)
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else _in_utc(value)
+
+    def process_result_value(self, value: datetime | None, dialect: sa.Dialect) -> datetime | None:
+        return None if value is None else _in_utc(value)
+
+
+def _in_utc(value: datetime) -> datetime:
+    return value.replace(tzinfo=UTC) if value.tzinfo is None else value.astimezone(UTC)
+
+
+_clock = threading.Lock()
+_latest = datetime.min.replace(tzinfo=UTC)
+
+
+def now() -> datetime:
+    """The time, never the same twice, so that rows keep the order of their creation on a coarse clock."""
+    global _latest
+    with _clock:
+        _latest = max(datetime.now(UTC), _latest + timedelta(microseconds=1))
+        return _latest
+
+
+def comparable(column: sa.Column[Any], value: Any, parameter: str) -> Any:
+    """The value in the column's Python type. Raises InvalidInput if either database couldn't be sent it."""
+    if value is None:
+        return None
+    if isinstance(column.type, sa.JSON):
+        value = to_data(value)
+        if "\\u0000" in dumps(value).replace("\\\\", ""):
+            raise InvalidInput(f"{parameter} must not hold the character NUL")
+    elif isinstance(value, str):
+        if "\0" in value:
+            raise InvalidInput(f"{parameter} must not hold the character NUL")
+    elif isinstance(value, list):
+        return [comparable(column, item, parameter) for item in value]
+    elif isinstance(value, int) and value not in _INTEGERS:
+        raise InvalidInput(f"{parameter} must be between {_INTEGERS[0]} and {_INTEGERS[-1]}")
+    elif isinstance(value, datetime):
+        try:
+            return _in_utc(value)
+        except OverflowError:
+            raise InvalidInput(f"{parameter} must lie in the years 1 to 9999, in UTC") from None
+    elif _scale(column) is not None:
+        return Decimal(str(value))
+    return value
+
+
+def amount(column: sa.Column[Any], value: Any, parameter: str) -> Any:
+    """A number that the column can hold without rounding, whatever its bounds."""
+    value = comparable(column, value, parameter)
+    if value is not None and (scale := _scale(column)) is not None:
+        if abs(value) >= 10 ** (DECIMAL_DIGITS - scale):
+            raise InvalidInput(f"{parameter} must have at most {DECIMAL_DIGITS - scale} digits before the point")
+        if value != round(value, scale):
+            raise InvalidInput(f"{parameter} must have at most {scale} digits after the point (got {value})")
+    return value
+
+
+def storable(column: sa.Column[Any], value: Any, parameter: str) -> Any:
+    """The value to store. Raises InvalidInput, naming the parameter, if it breaks the column's rules."""
+    value = amount(column, value, parameter)
+    if value is None:
+        return None
+    if "checker" not in column.info:
+        _compile_rules(column)
+    if isinstance(value, str):
+        if column.info.get("blank") is False and _is_blank(value):
+            raise InvalidInput(f"{parameter} must not be blank")
+        if (most := column.info["bytes"]) and len(value.encode()) > most:
+            raise InvalidInput(f"{parameter} must take at most {most} bytes, since it is indexed")
+    if column.info["checker"] is not None:
+        column.info["checker"].check(to_data(value), at=[parameter], decode=False)
+    return value
+
+
+def _scale(column: sa.Column[Any]) -> int | None:
+    return column.type.scale if type(column.type) is sa.Numeric else None
+
+
+def _is_blank(text: str) -> bool:
+    return all(letter.isspace() or unicodedata.category(letter) in ("Cf", "Cc") for letter in text)
+
+
+def _compile_rules(column: sa.Column[Any]) -> None:
+    table = column.table
+    indexed: list[Any] = [
+        *table.indexes,
+        table.primary_key,
+        *(c for c in table.constraints if type(c) is sa.UniqueConstraint),
+    ]
+    texts = [
+        sum(isinstance(each.type, sa.String) for each in index.columns)
+        for index in indexed
+        if index.columns.contains_column(column)
+    ]
+    column.info["bytes"] = _INDEX_ENTRY_BYTES // max(texts) if any(texts) else None
+    rules = dict(column.info.get("rules", {}))
+    if length := getattr(column.type, "length", None):
+        rules["maxLength"] = length
+    column.info["checker"] = Checker(rules) if rules else None

@@ -1,0 +1,201 @@
+"""The statements that declared bodies are made of. Each runs unchanged on SQLite and PostgreSQL."""
+
+from collections.abc import Sequence
+from datetime import date
+from decimal import Decimal
+from typing import Any
+
+import sqlalchemy as sa
+
+from ..errors import Conflict, InvalidInput, NotFound
+from .columns import DECIMAL_DIGITS, amount, comparable, now, storable
+from .ownership import check_references, owned
+from .search import Search
+
+__all__ = ["amount", "comparable", "now", "owned", "storable"]
+
+Row = dict[str, Any]
+Values = dict[str, Any]
+Where = Sequence[sa.ColumnElement[bool]]
+Order = Sequence[sa.ColumnElement[Any]]
+
+# Null that the spec asks for, where None is a value that the call left out.
+NULL = object()
+
+
+def today() -> date:
+    return now().date()
+
+
+def given(values: Values) -> Values:
+    """The values that a call did not leave out."""
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def cleared(values: Values, names: Sequence[str] | None, parameter: str) -> Values:
+    """The values, with null for each column that the call asks to empty."""
+    for name in names or ():
+        if name in values:
+            raise InvalidInput(f"{parameter} names {name}, which is also given a value; do one or the other")
+    return values | dict.fromkeys(names or ())
+
+
+def number(value: Decimal | None) -> float | None:
+    """A decimal as JSON has it. Its 15 digits survive unchanged."""
+    return None if value is None else float(value)
+
+
+def pick(row: Row, names: Sequence[str]) -> Row:
+    """A row, cut down to some of its columns."""
+    return {name: float(row[name]) if isinstance(row[name], Decimal) else row[name] for name in names}
+
+
+def added(column: sa.Column[Any], change: Any) -> sa.ColumnElement[Any] | None:
+    """The column plus a change, worked out by the database so that concurrent calls all count."""
+    if change is None:
+        return None
+    total = (sa.func.coalesce(column, 0) if column.nullable else column) + change
+    return sa.func.round(total, column.type.scale) if type(column.type) is sa.Numeric else total
+
+
+def subtracted(column: sa.Column[Any], change: Any) -> sa.ColumnElement[Any] | None:
+    return added(column, None if change is None else comparable(column, -change, column.name))
+
+
+def rank(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
+    """An enum column's place in its declared order."""
+    return sa.case({value: place for place, value in enumerate(column.info["rules"]["enum"])}, value=column)
+
+
+def place(column: sa.Column[Any], value: object) -> int:
+    """A value's place in an enum column's declared order."""
+    values: list[object] = column.info["rules"]["enum"]
+    if value not in values:
+        raise InvalidInput(f"{column.name} must be one of {', '.join(map(str, values))}")
+    return values.index(value)
+
+
+def insert(db: sa.Connection, table: sa.Table, values: Values, caller: object = None) -> Row:
+    values = _checked(db, table, values, caller)
+    if "insert" not in table.info:
+        table.info["insert"] = table.insert().returning(table)
+    return _rows(db.execute(table.info["insert"], values))[0]
+
+
+def get(db: sa.Connection, table: sa.Table, where: Where, *, lock: bool = False) -> list[Row]:
+    """The matching rows. With `lock`, nothing else changes them before this transaction ends."""
+    statement = sa.select(table).where(*where)
+    return _rows(db.execute(statement.with_for_update() if lock else statement))
+
+
+def one(rows: list[Row], missing: str) -> Row:
+    if not rows:
+        raise NotFound(missing)
+    return rows[0]
+
+
+def require(db: sa.Connection, table: sa.Table, where: Where, otherwise: str) -> None:
+    if db.scalar(sa.select(*table.primary_key).where(*where)) is None:
+        raise Conflict(otherwise)
+
+
+def update(db: sa.Connection, table: sa.Table, where: Where, values: Values, caller: object = None) -> list[Row]:
+    values = _checked(db, table, values, caller)
+    rows = _rows(db.execute(table.update().where(*where).values(values).returning(table)))
+    for name, value in values.items():
+        if isinstance(value, sa.ColumnElement):
+            for row in rows:
+                _check_computed(table.c[name], row[name])
+    return _by_key(table, rows)
+
+
+def delete(db: sa.Connection, table: sa.Table, where: Where) -> list[Row]:
+    return _by_key(table, _rows(db.execute(table.delete().where(*where).returning(table))))
+
+
+def search(text: str | None, parameter: str, *columns: sa.Column[Any], typos: int = 0) -> "Matching | None":
+    wanted = Search(text or "", parameter, typos)
+    return (wanted, columns) if wanted.words else None
+
+
+Matching = tuple[Search, Sequence[sa.Column[Any]]]
+
+
+def paging(value: int | None, parameter: str) -> int | None:
+    if value is not None and not 0 <= value < 2**62:
+        raise InvalidInput(f"{parameter} must be between 0 and {2**62 - 1}")
+    return value
+
+
+def select(
+    db: sa.Connection,
+    table: sa.Table,
+    where: Where,
+    *,
+    columns: Sequence[str],
+    order: Order,
+    matching: Matching | None = None,
+    limit: int | None = None,
+    offset: int | None = None,
+    count: bool = False,
+) -> tuple[list[Row], int]:
+    """A page of rows and, with `count`, how many match in all."""
+    start = offset or 0
+    wanted = [table.c[name] for name in columns] or [*table.primary_key]
+    if matching is not None:
+        return _searched(
+            db, table, where, wanted, order, matching, slice(start, None if limit is None else start + limit)
+        )
+    rows = _rows(db.execute(sa.select(*wanted).where(*where).order_by(*order).limit(limit).offset(offset or None)))
+    is_last_page = (limit is None or len(rows) < limit) and (bool(rows) or not start)
+    if is_last_page or not count:
+        return rows, start + len(rows)
+    return rows, db.execute(sa.select(sa.func.count()).select_from(table).where(*where)).scalar_one()
+
+
+def _searched(
+    db: sa.Connection,
+    table: sa.Table,
+    where: Where,
+    wanted: Sequence[sa.Column[Any]],
+    order: Order,
+    matching: Matching,
+    page: slice,
+) -> tuple[list[Row], int]:
+    """Read only the searched text of every candidate, and the whole of those on the page."""
+    search, texts = matching
+    key = table.primary_key.columns[0]
+    candidates = db.execute(sa.select(key, *texts).where(*where).order_by(*order))
+    keys = [row[0] for row in candidates if search.matches(row[1:])]
+    on_page = keys[page]
+    rows: list[Row] = []
+    for start in range(0, len(on_page), 1000):
+        chunk = sa.select(*wanted).where(key.in_(on_page[start : start + 1000])).order_by(*order)
+        rows += _rows(db.execute(chunk))
+    return rows, len(keys)
+
+
+def _checked(db: sa.Connection, table: sa.Table, values: Values, caller: object) -> Values:
+    values = {name: None if value is NULL else value for name, value in values.items()}
+    check_references(db, table, values, caller)
+    return values
+
+
+def _rows(result: sa.Result[Any]) -> list[Row]:
+    names = [str(name) for name in result.keys()]  # noqa: SIM118 - a result is no dict
+    return [dict(zip(names, row, strict=False)) for row in result.all()]
+
+
+def _by_key(table: sa.Table, rows: list[Row]) -> list[Row]:
+    key = table.primary_key.columns[0].name
+    return sorted(rows, key=lambda row: row[key])
+
+
+def _check_computed(column: sa.Column[Any], value: object) -> None:
+    # Where PostgreSQL raises, SQLite lets an integer overflow into a float, and a decimal pass its digits.
+    overflowed = isinstance(value, float) and (isinstance(column.type, sa.Integer) or abs(value) == float("inf"))
+    if overflowed or (
+        isinstance(value, Decimal) and value.adjusted() >= DECIMAL_DIGITS + int(value.as_tuple().exponent)
+    ):
+        raise InvalidInput("A number would become too large for its column")
+    storable(column, value, column.name)

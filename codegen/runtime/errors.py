@@ -1,0 +1,77 @@
+"""The ways in which a call, or starting up, can fail."""
+
+
+class ToolError(Exception):
+    """A failure that the caller is told about. The message is shown as it is, so it holds no secrets."""
+
+    code = "tool_error"
+    retryable = False
+
+    def __init__(self, message: str, *, code: str | None = None, retryable: bool | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        if code is not None:
+            self.code = code
+        if retryable is not None:
+            self.retryable = retryable
+
+
+class InvalidInput(ToolError):
+    """An argument breaks the tool's schema, or can't be stored."""
+
+    code = "invalid_input"
+
+
+class TooLarge(ToolError):
+    """The arguments are past the limit of size or nesting."""
+
+    code = "too_large"
+
+
+class Unauthenticated(ToolError):
+    """The call doesn't say who is calling."""
+
+    code = "unauthenticated"
+
+
+class Forbidden(ToolError):
+    """The caller may not do this."""
+
+    code = "forbidden"
+
+
+class NotFound(ToolError):
+    """There is no such thing, or it is another user's."""
+
+    code = "not_found"
+
+
+class Conflict(ToolError):
+    """The data is not in a state that allows the call."""
+
+    code = "conflict"
+
+
+class Unavailable(ToolError):
+    """Something that the tool needs is busy, full or out of reach."""
+
+    code = "unavailable"
+    retryable = True
+
+
+class InternalError(ToolError):
+    """An unexpected exception. The message has only the request id; the detail is in the log."""
+
+    code = "internal_error"
+
+
+class SetupError(Exception):
+    """A setting or a handler is wrong, so the tools can't be served."""
+
+
+_BY_CODE = {kind.code: kind for kind in ToolError.__subclasses__()}
+
+
+def error_from_code(code: str, message: str, retryable: bool) -> ToolError:
+    """Rebuild an error that crossed a wire."""
+    return _BY_CODE.get(code, ToolError)(message, code=code, retryable=retryable)

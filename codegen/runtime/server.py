@@ -1,0 +1,96 @@
+"""A registry, served over MCP."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+from mcp_types import CallToolResult, InputRequiredResult, TextContent, Tool
+from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+
+from .data import JsonObject, as_text, dumps
+from .identity import without_identity
+from .registry import MCPToolRegistry
+from .stdio import stdio_streams
+from .tool import Outcome
+from .typed_tool import mcp_context, tool_from_function
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Where an error's code travels, whatever shape the spec gives to its text.
+ERROR_META = "toolspec/error"
+
+
+class ToolServer(MCPServer[Any]):
+    """Publishes a registry's schemas exactly as they are. With `user`, every call is that user's."""
+
+    def __init__(self, registry: MCPToolRegistry, *, user: str | None = None, **options: Any) -> None:
+        toolset = registry.toolset
+        super().__init__(
+            toolset.server_name, instructions=toolset.instructions, version=toolset.version, log_level=None, **options
+        )
+        self.registry = registry
+        self._user = user
+
+    def typed_tool(self, function: F) -> F:
+        """A decorator that adds a typed function, sync or async, to the registry."""
+        tool = tool_from_function(function, self.registry.toolset)
+        self._refuse_duplicate(tool.tool_name)
+        self.registry.register_tool(tool.tool_name, tool.schema, tool)
+        return function
+
+    def add_tool(self, fn: Callable[..., Any], name: str | None = None, *args: Any, **kwargs: Any) -> None:
+        self._refuse_duplicate(name or fn.__name__)
+        super().add_tool(fn, name, *args, **kwargs)
+
+    async def list_tools(self) -> list[Tool]:
+        ours = [Tool.model_validate(self._published(schema)) for schema in self.registry.list_schemas()]
+        return ours + await super().list_tools()
+
+    async def call_tool(
+        self, name: str, arguments: JsonObject, context: Context[Any, Any] | None = None
+    ) -> CallToolResult | InputRequiredResult:
+        if self._tool_manager.get_tool(name) is not None:
+            return await super().call_tool(name, arguments, context)
+        token = mcp_context.set(context)
+        try:
+            progress = context.report_progress if context else None
+            outcome = await self.registry.dispatch(name, arguments, caller=self._caller(), progress=progress)
+        finally:
+            mcp_context.reset(token)
+        modern = context is None or context.request_context.protocol_version in MODERN_PROTOCOL_VERSIONS
+        return self._result(outcome, modern=modern)
+
+    async def run_stdio_async(self) -> None:
+        async with stdio_streams() as (read, write):
+            # Only now does a handler's module that prints as it is imported miss the wire.
+            self.registry.check_setup()
+            await self._lowlevel_server.run(read, write, self._lowlevel_server.create_initialization_options())
+
+    def _caller(self) -> str | None:
+        """The identity that the transport vouches for."""
+        return self._user
+
+    def _published(self, schema: JsonObject) -> JsonObject:
+        if self._user is None:
+            return schema
+        return {**schema, "inputSchema": without_identity(schema["inputSchema"], self.registry.toolset.identity)}
+
+    def _result(self, outcome: Outcome, *, modern: bool) -> CallToolResult:
+        response, error = outcome.response, outcome.error
+        if error is not None:
+            # No structured content: clients would check it against the output schema.
+            meta = {ERROR_META: {"code": error.code, "message": error.message, "retryable": error.retryable}}
+            return CallToolResult(content=[TextContent(text=dumps(response))], is_error=True, _meta=meta)
+        output = (self.registry.get_schema(outcome.call.tool) or {}).get("outputSchema")
+        if output is None and not isinstance(response, dict):
+            return CallToolResult(content=[TextContent(text=as_text(response))])
+        needs_object = not modern and output is not None and output.get("type") != "object"
+        return CallToolResult(
+            content=[TextContent(text=dumps(response))],
+            structured_content={"result": response} if needs_object else response,
+        )
+
+    def _refuse_duplicate(self, name: str) -> None:
+        if name in self.registry or self._tool_manager.get_tool(name) is not None:
+            raise ValueError(f"A tool named {name!r} is already registered")

@@ -1,0 +1,1 @@
+"""What generated tests stand on."""

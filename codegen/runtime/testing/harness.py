@@ -1,0 +1,153 @@
+"""Runs a package's tools for its tests: on a fresh database, through a real MCP client and a real agent run."""
+
+import asyncio
+import itertools
+import json
+import re
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from ..client import BaseClient
+from ..data import JsonObject, as_text
+from ..errors import ToolError
+from ..registry import MCPToolRegistry
+from ..server import ToolServer
+from . import rows
+from .arguments import as_a_strict_model_sends, without
+from .rows import Rows
+
+T = TypeVar("T")
+
+# What is made anew on each call: UUIDs, times, request ids and times in milliseconds.
+_VOLATILE = re.compile(
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)|\b[0-9a-f]{16}\b|\b\d{13}\b"
+)
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A response, or the message of an error."""
+
+    response: Any = None
+    error: str | None = None
+
+
+def shaped_like(expected: object, actual: Any) -> object:
+    """The actual value without the keys that an example leaves out, so that `==` compares the rest."""
+    if isinstance(expected, dict) and isinstance(actual, dict):
+        return {key: shaped_like(value, actual[key]) for key, value in expected.items() if key in actual}
+    if isinstance(expected, list) and isinstance(actual, list) and len(expected) == len(actual):
+        return [shaped_like(*pair) for pair in zip(expected, actual, strict=True)]
+    return actual
+
+
+class Harness:
+    """It never uses `DATABASE_URL`: each database is a new file in `folder`, or one that `new_database` names."""
+
+    def __init__(self, registry: MCPToolRegistry, folder: Path, new_database: Callable[[], str] | None = None) -> None:
+        self._registry = registry
+        self._toolset = registry.toolset
+        files = (f"sqlite:///{folder / f'test-{number}.db'}" for number in itertools.count())
+        self._new_database = new_database or files.__next__
+        self._loop = asyncio.Runner()
+        self.given({})
+
+    def close(self) -> None:
+        self._toolset.configure()
+        self._loop.close()
+
+    def given(self, given: Rows) -> None:
+        """Start again on a new database with these rows."""
+        self._toolset.configure(database_url=self._new_database() if self._toolset.has_tables else None)
+        if given:
+            rows.insert(self._toolset.database, given)
+
+    def rows(self, table: str | None = None) -> Any:
+        """One table's rows, or every table's by name."""
+        found = rows.read(self._toolset.database) if self._toolset.has_tables else {}
+        return found if table is None else found[table]
+
+    def call(self, tool: str, arguments: JsonObject) -> Answer:
+        """Call through an MCP client."""
+
+        class Client(BaseClient):
+            _registry = self._registry
+
+        async def call() -> Answer:
+            async with Client(ToolServer(self._registry)) as client:
+                try:
+                    return Answer(await client.call(tool, arguments))
+                except ToolError as error:
+                    return Answer(error=error.message)
+
+        return self._run(call())
+
+    def admits(self, tool: str, arguments: JsonObject) -> bool:
+        """Whether the arguments pass validation. The body is not run."""
+        try:
+            self._registry.get_tool(tool).validate(arguments)
+        except ToolError:
+            return False
+        return True
+
+    def refusal(self, tool: str, arguments: JsonObject) -> str:
+        """The message of a call that must fail, and must write nothing."""
+        before = self.rows()
+        answer = self.call(tool, arguments)
+        if answer.error is None:
+            raise AssertionError(f"the call was not refused, and gave {answer.response!r}")
+        if self.rows() != before:
+            raise AssertionError("the call was refused, but changed the database")
+        return answer.error
+
+    def as_stranger(self, tool: str, given: Rows, arguments: JsonObject, *, rows_exist: bool) -> str:
+        """The answer to a caller who owns none of the rows. Raises if the call changes one that is owned."""
+        self.given(given)
+        database = self._toolset.database
+        if not rows_exist:
+            rows.remove_owned(database)
+        before = rows.read(database, owned_only=True)
+        answer = self.call(tool, arguments)
+        after = rows.read(database, owned_only=True)
+        if touched := [row for table in before for row in before[table] if row not in after[table]]:
+            raise AssertionError(f"another user's call changed {touched}")
+        return _steady(as_text(answer), given)
+
+    def through_mcp(self, tool: str, given: Rows, arguments: JsonObject) -> str:
+        """What an agent would read of the answer that an MCP client gets."""
+        self.given(given)
+        answer, envelope = self.call(tool, arguments), self._toolset.envelope
+        text = (
+            envelope.success_sentence(answer.response)
+            if answer.error is None
+            else envelope.error_sentence(answer.error)
+        )
+        return _steady(text, given)
+
+    def through_openai(self, tool: str, given: Rows, arguments: JsonObject) -> str:
+        """What an agent reads when a scripted model makes the call."""
+        from agents import Agent, RunConfig, Runner
+        from agents.testing import ScriptedModel, assistant_message, function_call
+
+        self.given(given)
+        function = self._toolset.module("functions").FUNCTIONS[tool]["function"]
+        identity = self._toolset.identity
+        sent = without(arguments, identity)
+        if function["strict"] and self.admits(tool, arguments):
+            sent = as_a_strict_model_sends(sent, function["parameters"])
+        script = [[function_call(function["name"], json.dumps(sent), call_id="1")], [assistant_message("Done.")]]
+        agent = Agent[Any]("Test", model=ScriptedModel(script), tools=self._toolset.module("adapter").OPENAI_TOOLS)
+        context = {identity: arguments.get(identity or "")}
+        result = self._run(Runner.run(agent, "Go.", context=context, run_config=RunConfig(tracing_disabled=True)))
+        return _steady(next(item.output for item in result.new_items if item.type == "tool_call_output_item"), given)
+
+    def _run(self, work: Coroutine[Any, Any, T]) -> T:
+        return self._loop.run(work)
+
+
+def _steady(text: str, given: Rows) -> str:
+    """The text without what differs from one run to the next. Values of the given rows stay."""
+    known = as_text(given)
+    return _VOLATILE.sub(lambda found: found[0] if found[0] in known else "…", text)

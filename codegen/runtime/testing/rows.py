@@ -1,0 +1,54 @@
+"""Put rows into a test's database, and read them back."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import sqlalchemy as sa
+from pydantic import TypeAdapter
+
+from ..data import JsonObject, to_data
+from ..db.database import Database
+from ..db.ownership import Callers, is_owned
+
+Rows = Mapping[str, Sequence[JsonObject]]
+
+
+def insert(database: Database, rows: Rows) -> None:
+    """Insert the rows as they are. A table that callers fill gets the owners that the others name."""
+    database.prepare()
+    callers = Callers(database.metadata)
+    with database.engine.begin() as db:
+        for table in database.metadata.sorted_tables:
+            for row in rows.get(table.name, ()):
+                if "owner" in table.info and not table.info.get("fill"):
+                    callers.add(db, str(row[table.info["owner"]]))
+                db.execute(table.insert(), {name: _typed(table.c[name], value) for name, value in row.items()})
+            key = table.autoincrement_column
+            if db.dialect.name == "postgresql" and key is not None and rows.get(table.name):
+                sequence = sa.func.pg_get_serial_sequence(f'"{table.name}"', key.name)
+                db.execute(sa.select(sa.func.setval(sequence, sa.func.max(key))))
+
+
+def remove_owned(database: Database) -> None:
+    with database.engine.begin() as db:
+        for table in reversed(database.metadata.sorted_tables):
+            if is_owned(table):
+                db.execute(table.delete())
+
+
+def read(database: Database, *, owned_only: bool = False) -> dict[str, list[JsonObject]]:
+    """Every table's rows as JSON data, in the order of their keys."""
+    database.prepare()
+    with database.engine.connect() as db:
+        return {
+            table.name: to_data(db.execute(table.select().order_by(*table.primary_key)).mappings().all())
+            for table in database.metadata.sorted_tables
+            if is_owned(table) or not owned_only
+        }
+
+
+def _typed(column: sa.Column[Any], value: object) -> object:
+    if value is None or isinstance(column.type, sa.JSON):
+        return value
+    kind = column.type.impl_instance if isinstance(column.type, sa.TypeDecorator) else column.type
+    return TypeAdapter(kind.python_type).validate_python(value)

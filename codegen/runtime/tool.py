@@ -1,0 +1,218 @@
+"""The one path of every call: identify, repair, validate, run, and shape the result or the error."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
+
+from pydantic import BaseModel, TypeAdapter
+from pydantic_core import to_jsonable_python
+from typing_extensions import TypeForm, TypeVar
+
+from .call import Call, Progress, Session, SessionStore
+from .data import JsonObject, Model, to_data
+from .errors import InternalError, InvalidInput, SetupError, TooLarge, ToolError, Unavailable
+from .handlers import resolve, resolve_handler, run_handler
+from .identity import caller_named, identify
+from .limits import MAX_ARGUMENT_DEPTH, check_limits
+from .toolset import Toolset
+from .validation import Checker
+
+if TYPE_CHECKING:
+    from sqlalchemy import Connection
+
+log = logging.getLogger("toolspec")
+
+A = TypeVar("A", bound=BaseModel, default=Model)
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a call ended. The response is in the spec's success shape, or in its error shape if there is an error."""
+
+    call: Call
+    response: Any
+    error: ToolError | None = None
+
+
+class BaseMCPTool(Generic[A]):
+    """A tool. Generated subclasses name a `handler`, or override `_run` with their declared body."""
+
+    tool_name: str
+    tool_description: str
+    schema: JsonObject
+    toolset: Toolset
+    input_model: type[A]
+    handler: ClassVar[str | None] = None
+    all_rows: ClassVar[bool] = False
+
+    async def execute(self, /, **arguments: object) -> Any:
+        """Call the tool with arguments under their wire names. Returns the response, or raises ToolError."""
+        return await self(arguments)
+
+    async def __call__(self, arguments: Mapping[str, object], session: Session | None = None) -> Any:
+        """The tool as a registry's `ToolFn`."""
+        session = session or Session()
+        if session.id is not None and self.toolset.session_parameter:
+            arguments = {self.toolset.session_parameter: session.id, **arguments}
+        outcome = await self.dispatch(arguments, caller=session.caller)
+        if outcome.error is not None:
+            raise outcome.error
+        return outcome.response
+
+    async def dispatch(
+        self,
+        arguments: object,
+        *,
+        caller: str | None = None,
+        progress: Progress | None = None,
+        request_id: str | None = None,
+    ) -> Outcome:
+        """Serve one call; a failure is in the outcome, never raised. `caller` is an identity already vouched for."""
+        started = time.perf_counter()
+        call = Call(tool=self.tool_name, caller=caller, _progress=progress, _may_see_all_rows=self.all_rows)
+        call.request_id = request_id or call.request_id
+        try:
+            self._admit(arguments, call)
+            call.settings = self.toolset.settings
+            outcome = Outcome(call, await self._run_in_session(call))
+        except Exception as cause:
+            error = self._as_tool_error(cause, call)
+            outcome = Outcome(call, self.toolset.envelope.error(error, call), error)
+        ending = outcome.error.code if outcome.error else "ok"
+        elapsed = (time.perf_counter() - started) * 1000
+        log.info("request=%s tool=%s outcome=%s ms=%.1f", call.request_id, self.tool_name, ending, elapsed)
+        return outcome
+
+    def validate(self, arguments: object, *, caller: str | None = None) -> JsonObject:
+        """The arguments as the body would get them, without running it. Raises ToolError if they are refused."""
+        call = Call(tool=self.tool_name, caller=caller)
+        self._admit(arguments, call)
+        return call.arguments
+
+    @property
+    def read_only(self) -> bool:
+        return bool(self.schema.get("annotations", {}).get("readOnlyHint"))
+
+    @cached_property
+    def _input(self) -> Checker:
+        return Checker(self.schema["inputSchema"])
+
+    @cached_property
+    def _output(self) -> Checker | None:
+        return Checker(self.schema["outputSchema"]) if "outputSchema" in self.schema else None
+
+    def _admit(self, arguments: object, call: Call) -> None:
+        if not isinstance(arguments, Mapping):
+            raise InvalidInput("arguments must be a JSON object")
+        try:
+            data = to_data(arguments)
+        except RecursionError:
+            raise TooLarge(f"arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep") from None
+        except ValueError as error:
+            raise InvalidInput(f"arguments must be JSON data: {error}") from None
+        check_limits(data)
+        identity = self.toolset.identity
+        if identity is not None and identity in self._input.schema.get("properties", ()):
+            call.arguments = self._input.check(identify(identity, self._input, data, call.caller))
+            call.caller = caller_named(identity, self._input.schema, call.arguments)
+        else:
+            call.arguments = self._input.check(data)
+
+    async def _run_in_session(self, call: Call) -> object:
+        if self.toolset.session_store is None:
+            return await self._start(call)
+        store: SessionStore = resolve(self.toolset.session_store)
+        call.session_id = await store.join(call, call.arguments.get(self.toolset.session_parameter or ""))
+        error: ToolError | None = ToolError("The call was cancelled", code="cancelled")
+        try:
+            response = await self._start(call)
+            error = None
+            return response
+        except Exception as cause:
+            error = self._as_tool_error(cause, call)
+            raise error from error.__cause__
+        finally:
+            try:
+                await asyncio.shield(store.record(call, error))
+            except Exception:
+                # The call has had its effect, so its answer stands.
+                log.exception("request=%s could not be recorded in its session", call.request_id)
+
+    async def _start(self, call: Call) -> object:
+        """Run the body on the typed form of the arguments. A tool that needs no model overrides this."""
+        return await self._run(self.input_model.model_validate(call.arguments, by_name=False), call)
+
+    async def _run(self, args: A, call: Call) -> object:
+        if self.handler is None:
+            raise NotImplementedError(f"{type(self).__name__} has no body")
+        return await run_handler(
+            resolve(self.handler),
+            args,
+            call,
+            self.toolset,
+            write=not self.read_only,
+            finish=lambda result: self._respond(to_data(result), call),
+        )
+
+    async def _transact(self, query: Callable[[Connection, A], object], args: A, call: Call) -> object:
+        """Run a declared body. The response is checked before the commit, so an error means that nothing was kept."""
+        return await self.toolset.database.run(
+            lambda connection: self._respond(to_jsonable_python(query(connection, args)), call),
+            call.caller,
+            write=not self.read_only,
+        )
+
+    def _message(self, arguments: JsonObject, result: object) -> str:
+        """The envelope's `$message`."""
+        return "Done"
+
+    def _respond(self, result: object, call: Call) -> object:
+        response = self.toolset.envelope.success(result, self._message(call.arguments, result), call)
+        if self._output is None:
+            return response
+        try:
+            return self._output.check(response, at=["result"], decode=False)
+        except InvalidInput as error:
+            raise TypeError(f"the result breaks the output schema: {error.message}") from None
+
+    def _as_tool_error(self, cause: Exception, call: Call) -> ToolError:
+        if type(cause) is InvalidInput and self.toolset.invalid_input is not InvalidInput:
+            return self.toolset.invalid_input(cause.message, code=cause.code, retryable=cause.retryable)
+        if isinstance(cause, ToolError):
+            return cause
+        if isinstance(cause, SetupError):
+            return Unavailable(str(cause), code="not_set_up", retryable=False)
+        log.error("request=%s tool=%s raised", call.request_id, self.tool_name, exc_info=cause)
+        error = InternalError(f"{self.tool_name} failed unexpectedly (request {call.request_id})")
+        error.__cause__ = cause
+        return error
+
+    def _check_setup(self) -> None:
+        """Raise SetupError if the tool could never run. Servers ask at start-up."""
+        if self.handler is not None:
+            resolve_handler(self.handler)
+
+    def _parameter(self, name: str, value: object, kind: TypeForm[T], column: tuple[str, str] | None = None) -> T:
+        """One argument, checked as a call would check it, by its schema and by the column that stores it."""
+        schema = self._input.schema
+        part = schema["properties"][name]
+        value = to_data(value)
+        if value is None and name not in schema.get("required", ()):
+            return TypeAdapter(kind).validate_python(part.get("default") if isinstance(part, dict) else None)
+        try:
+            check_limits({name: value})
+            typed: T = TypeAdapter(kind).validate_python(self._input.check(value, part, at=[name]))
+            if column is not None:
+                from .db.columns import storable
+
+                storable(self.toolset.metadata.tables[column[0]].c[column[1]], typed, name)
+        except InvalidInput as error:
+            raise self.toolset.invalid_input(error.message) from None
+        return typed

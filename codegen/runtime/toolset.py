@@ -1,0 +1,112 @@
+"""What all the tools of one spec share: names, envelope, settings and the database."""
+
+from __future__ import annotations
+
+import hashlib
+import importlib
+import os
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+from .envelope import BaseEnvelope
+from .errors import InvalidInput, SetupError
+from .settings import Setting, read_settings
+
+if TYPE_CHECKING:
+    from sqlalchemy import MetaData
+
+    from .db.database import Database
+
+
+@dataclass(kw_only=True, eq=False)
+class Toolset:
+    """One generated package's shared state. `configure` is the way to change it."""
+
+    package: str
+    name: str
+    server_name: str
+    version: str = ""
+    instructions: str | None = None
+    identity: str | None = None
+    has_tables: bool = False
+    envelope: BaseEnvelope = field(default_factory=BaseEnvelope)
+    invalid_input: type[InvalidInput] = InvalidInput
+    declared_settings: Sequence[Setting] = ()
+    session_parameter: str | None = None
+    session_store: str | None = None
+
+    def __post_init__(self) -> None:
+        self._lock = threading.RLock()
+        self._database: Database | None = None
+        self.configure()
+
+    def configure(self, *, database_url: str | None = None, **settings: object) -> None:
+        """Start afresh with these values. What is left out comes from the environment, or has its default."""
+        if unknown := settings.keys() - {setting.name for setting in self.declared_settings}:
+            raise SetupError(f"{self.name} has no setting named {', '.join(sorted(unknown))}")
+        self.close()
+        self._database_url = database_url
+        self._given = settings
+        self._settings: Mapping[str, Any] | None = None
+
+    def close(self) -> None:
+        """Release connections and threads. A later call opens them again."""
+        with self._lock:
+            database, self._database = self._database, None
+        if database is not None:
+            database.close()
+
+    def module(self, name: str) -> ModuleType:
+        """One of the package's generated modules."""
+        return importlib.import_module(f"{self.package}.{name}")
+
+    @property
+    def folder(self) -> Path:
+        return Path(importlib.import_module(self.package).__path__[0]).resolve()
+
+    @property
+    def project(self) -> Path:
+        """The folder from which the package is imported."""
+        return self.folder.parents[self.package.count(".")]
+
+    @property
+    def settings(self) -> Mapping[str, Any]:
+        if self._settings is None:
+            self._settings = read_settings(self.declared_settings, self._given)
+        return self._settings
+
+    @property
+    def metadata(self) -> MetaData:
+        metadata: MetaData = self.module("tables").metadata
+        return metadata
+
+    @property
+    def database_url(self) -> str:
+        return self._database_url or os.environ.get("DATABASE_URL") or self._default_database_url()
+
+    @property
+    def database(self) -> Database:
+        """The database, which is neither imported nor opened until a call needs it."""
+        with self._lock:
+            if self._database is None:
+                from .db.database import Database
+
+                self._database = Database(self.database_url, self.name, self.metadata)
+            return self._database
+
+    def _default_database_url(self) -> str:
+        # MCP clients start servers in any directory, so the file is placed by where the package lies.
+        from platformdirs import user_data_path
+        from sqlalchemy import URL
+
+        digest = hashlib.sha256(os.fsencode(self.folder.parent)).hexdigest()[:12]
+        folder = user_data_path("toolspec", appauthor=False) / f"{self.folder.parent.parent.name}-{digest}"
+        try:
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise SetupError(f"The data folder can't be made ({error.strerror}); set DATABASE_URL") from error
+        return URL.create("sqlite", database=str(folder / f"{self.name}.db")).render_as_string()
