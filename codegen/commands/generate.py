@@ -1,0 +1,21 @@
+"""`generate`."""
+
+from pathlib import Path
+
+import click
+
+from ..cli import example, folder_options
+from ..project import Project
+
+
+@click.command("generate", epilog=example("generate --specs specs --out generated"))
+@folder_options
+def command(specs: Path | None, out: Path | None) -> None:
+    """Render each spec as a package."""
+    project = Project.find(specs, out)
+    changes = project.generate()
+    removed = sum(change.wanted is None for change in changes)
+    if changes:
+        click.echo(f"{project.out}: {len(changes) - removed} written, {removed} removed")
+    else:
+        click.echo(f"{project.out} is up to date" if project.out.exists() else f"{project.specs} holds no specs")

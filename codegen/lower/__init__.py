@@ -1,0 +1,1 @@
+"""From a spec to the IR: every check, and every decision about the generated code."""

@@ -1,0 +1,99 @@
+"""Compare rendered files with a folder, and bring the folder in line."""
+
+import difflib
+import os
+import shutil
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .problems import ProjectError
+from .rendering import MARK
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A file that is not as it should be. `found` is None if it is missing, and `wanted` if it is left over."""
+
+    path: Path
+    found: str | None
+    wanted: str | None
+
+    @property
+    def kind(self) -> str:
+        return "missing" if self.found is None else "left over" if self.wanted is None else "stale or edited"
+
+    def diff(self) -> list[str]:
+        found, wanted = (self.found or "").splitlines(), (self.wanted or "").splitlines()
+        return list(difflib.unified_diff(found, wanted, f"{self.path} (found)", f"{self.path} (wanted)", lineterm=""))
+
+
+def compare(files: dict[str, str], out: Path, *, only: Collection[str] | None = None) -> list[Difference]:
+    """What differs. With `only`, files left over in other packages than those are not looked for."""
+    differences = [Difference(out / path, _read(out / path), text) for path, text in files.items()]
+    for path in _generated_files(out, only):
+        if path.relative_to(out).as_posix() not in files:
+            differences.append(Difference(path, _read(path), None))
+    return [each for each in differences if each.found != each.wanted]
+
+
+def write(differences: list[Difference], out: Path) -> None:
+    """Each new file is written in full beside its place before any takes its place."""
+    if foreign := [str(each.path) for each in differences if each.path.exists() and not _is_generated(each.path)]:
+        raise ProjectError(
+            f"These lack the generated header, so they are not replaced; move them: {', '.join(foreign)}"
+        )
+    staged: dict[Path, Path] = {}
+    try:
+        for each in differences:
+            if each.wanted is not None:
+                each.path.parent.mkdir(parents=True, exist_ok=True)
+                staged[each.path] = each.path.with_name(f".{each.path.name}.{os.getpid()}.tmp")
+                staged[each.path].write_bytes(each.wanted.encode())
+        for each in differences:
+            if each.wanted is None:
+                each.path.unlink()
+            else:
+                staged[each.path].replace(each.path)
+            # Python tells a changed source by its size and its time in whole seconds, which a quick edit defeats.
+            shutil.rmtree(each.path.parent / "__pycache__", ignore_errors=True)
+    except OSError as error:
+        raise ProjectError(f"{error.filename or out} can't be written: {error.strerror}") from None
+    finally:
+        for path in staged.values():
+            with suppress(OSError):
+                path.unlink()
+        _remove_empty_folders(differences, out)
+
+
+def _remove_empty_folders(differences: list[Difference], out: Path) -> None:
+    folders = {folder for each in differences for folder in each.path.parents if out in folder.parents}
+    for folder in sorted(folders, reverse=True):
+        with suppress(OSError):
+            folder.rmdir()
+
+
+def _generated_files(out: Path, only: Collection[str] | None) -> Iterator[Path]:
+    # Only our own packages are searched, since `out` may be a folder that holds much else.
+    for package in sorted(out.iterdir()) if out.is_dir() else ():
+        is_wanted = package.is_dir() and not package.is_symlink() and (only is None or package.name in only)
+        if is_wanted and any(map(_is_generated, package.glob("*.py"))):
+            yield from filter(_is_generated, sorted(package.rglob("*")))
+
+
+def _is_generated(path: Path) -> bool:
+    try:
+        with path.open("rb") as file:
+            first = file.readline(200).removeprefix(b"\xef\xbb\xbf")
+    except OSError:
+        return False
+    return first.startswith((f"# {MARK}".encode(), f"<!-- {MARK}".encode()))
+
+
+def _read(path: Path) -> str | None:
+    """Line ends are not compared, since git may have changed them on checking out."""
+    try:
+        return path.read_text("utf-8", errors="replace")
+    except OSError:
+        return None

@@ -1,0 +1,74 @@
+"""Every text that comes from a spec reaches Python and Markdown through here."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterable, Mapping
+
+
+class Code(str):
+    """Python that the generator wrote, which `literal` leaves as it is."""
+
+
+def literal(value: object) -> str:
+    """A Python expression for JSON data."""
+    if isinstance(value, Code):
+        return value
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(literal, value)) + "]"
+    if isinstance(value, tuple):
+        return "(" + ", ".join(map(literal, value)) + ("," if len(value) == 1 else "") + ")"
+    if isinstance(value, str):
+        # `repr` would depend on the Unicode tables of the Python that runs the generator.
+        return "'" + _escaped(value).replace("'", "\\'") + "'"
+    return repr(value)
+
+
+def f_string(parts: Iterable[str]) -> str:
+    """An f-string of texts and of `Code` that holds no double quote or backslash."""
+    parts = list(parts)
+    if not any(isinstance(part, Code) for part in parts):
+        return literal("".join(parts))
+    pieces = (
+        f"{{{part}}}"
+        if isinstance(part, Code)
+        else _escaped(part).replace('"', '\\"').replace("{", "{{").replace("}", "}}")
+        for part in parts
+    )
+    return 'f"' + "".join(pieces) + '"'
+
+
+def plain(text: str) -> str:
+    """Text on one line, with nothing invisible in it."""
+    return " ".join(_INVISIBLE.sub(" ", text).split())
+
+
+def docstring(text: str, indent: int = 4) -> str:
+    """A docstring of the text's first paragraph."""
+    first = plain(text.strip().split("\n\n")[0]).replace("\\", "\\\\").replace('"', '\\"')
+    lines = textwrap.wrap(first, 112 - indent, break_long_words=False, break_on_hyphens=False) or ["No description."]
+    margin = "\n" + " " * indent
+    return '"""' + margin.join(lines) + (margin if len(lines) > 1 else "") + '"""'
+
+
+def markdown(text: str) -> str:
+    """Text that stays text in Markdown, also in a table's cell."""
+    return re.sub(r"([\\`*\[\]<>|#&~]|(?<!\w)_|_(?!\w))", r"\\\1", plain(text))
+
+
+def compact_json(value: object) -> str:
+    """JSON on one line, fit for a fenced block."""
+    return _INVISIBLE.sub(lambda found: json.dumps(found[0])[1:-1], json.dumps(value, ensure_ascii=False))
+
+
+# Controls, separators, direction marks, surrogates and tags: what could break a line or hide code from a reader.
+_INVISIBLE = re.compile(
+    "[\x00-\x1f\x7f-\xa0\xad\u061c\u200b-\u200f\u2028-\u202f\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\uffff"
+    "\U000e0000-\U000e007f]"
+)
+
+
+def _escaped(text: str) -> str:
+    return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\\", "\\\\"))

@@ -1,0 +1,1 @@
+"""What the generator knows about JSON Schema."""
