@@ -1,0 +1,31 @@
+"""Databases for every test, and a word at the end if PostgreSQL was left out."""
+
+import pytest
+
+from codegen.runtime.testing.databases import BACKENDS, NOT_INSTALLED, shared_cluster
+
+
+@pytest.fixture(scope="session")
+def postgres_cluster(pytestconfig):
+    """Shared by all tests, so one that stops a server starts its own with `throwaway_cluster`."""
+    return shared_cluster(pytestconfig)
+
+
+@pytest.fixture
+def postgres_url(postgres_cluster):
+    """A new, empty PostgreSQL database."""
+    return postgres_cluster.new_database()
+
+
+@pytest.fixture(params=BACKENDS)
+def database_url(request, tmp_path):
+    """A new, empty database of each kind in turn."""
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path / 'database.db'}"
+    return request.getfixturevalue("postgres_url")
+
+
+def pytest_terminal_summary(terminalreporter):
+    skipped = [report for report in terminalreporter.stats.get("skipped", ()) if NOT_INSTALLED in str(report.longrepr)]
+    if skipped:
+        terminalreporter.write_line(f"{NOT_INSTALLED} ({len(skipped)} of them)", yellow=True)
