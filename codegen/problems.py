@@ -62,8 +62,13 @@ class Problems:
         return len(self.found)
 
 
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    folded = {each.casefold(): each for each in known}
+    return next((folded[near] for near in difflib.get_close_matches(name[:200].casefold(), folded, n=1)), None)
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     known = list(known)
-    if near := difflib.get_close_matches(name[:200], known, n=1):
-        return f"; did you mean `{near[0]}`?"
+    if near := nearest(name, known):
+        return f"; did you mean `{near}`?"
     return f"; expected one of {', '.join(known)}" if 0 < len(known) <= 12 else ""

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from ..problems import At, Position, Problem, Problems, ProjectError, SpecError, suggestion
+from ..problems import At, Position, Problem, Problems, ProjectError, SpecError, nearest, suggestion
 from ..runtime.complaints import shown
 from .language import PATTERN_WORDS, Spec
 from .reading import Node, read_file, read_text
@@ -181,7 +181,10 @@ def _set_aside(data: dict[str, Any], at: At, is_unknown_key: bool) -> set[At]:
     try:
         for step in cut[:-1]:
             holder = holder[step]
-        del holder[cut[-1]]
+        value = holder.pop(cut[-1])
     except LookupError:
         return set()  # It went with an earlier error's part.
+    # A misspelt key is taken as meant, or its absence would set off other errors.
+    if is_unknown_key and (meant := nearest(str(at[-1]), _keys_in(Spec, at[:-1]))) and meant not in holder:
+        holder[meant] = value
     return {cut}

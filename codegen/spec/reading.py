@@ -19,6 +19,9 @@ MAX_DEPTH = 64
 # How much all aliases together may repeat, counting one for each value and one for each 16 characters.
 MAX_ALIASED = 500_000
 
+_TOO_DEEP = f"the spec is nested more than the limit of {MAX_DEPTH} levels"
+_NOT_A_SPACE = "this is a no-break space; YAML needs a plain one here"
+_PASTED_SPACE = re.compile(" *(- +)?([\\w$]+:|-)?\xa0")
 _WORDS = {"": None, "~": None, "null": None, "Null": None, "NULL": None}
 _BOOLEANS = {word: word[0] in "tT" for word in ("true", "True", "TRUE", "false", "False", "FALSE")}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,1000}|0x[0-9a-fA-F]{1,800}|0o[0-7]{1,1000}")
@@ -82,11 +85,20 @@ def read_text(text: str, shown: str) -> tuple[Node, list[Problem]]:
         hint = "; if the file is UTF-16, save it as UTF-8" if found[0] == "\0" else ""
         message = f"YAML can't hold the character U+{ord(found[0]):04X}{hint}"
         raise SpecError([Problem(_position_after(text[: found.start()], shown), message)])
+    if found := re.match(r"(\s*)```", text):
+        raise SpecError([Problem(_position_after(found[1], shown), "this is a Markdown fence; take it out")])
     builder = _Builder(text, shown)
     try:
         return builder.document(), builder.problems
     except yaml.MarkedYAMLError as error:
-        raise SpecError(builder.problems + _syntax_problems(error, text, shown)) from None
+        found_here = _pasted_spaces(text, shown) or _syntax_problems(error, text, shown)
+        raise SpecError(builder.problems + found_here) from None
+
+
+def _pasted_spaces(text: str, shown: str) -> list[Problem]:
+    """No-break spaces where YAML needs plain ones, as copying from a web page leaves them."""
+    lines = ((number, _PASTED_SPACE.match(line)) for number, line in enumerate(text.split("\n"), 1))
+    return [Problem(Position(shown, number, found.end()), _NOT_A_SPACE) for number, found in lines if found]
 
 
 def _position_after(text: str, shown: str) -> Position:
@@ -99,6 +111,8 @@ def _syntax_problems(error: yaml.MarkedYAMLError, text: str, shown: str) -> list
     if line < len(lines) and re.match(r" *\t", lines[line]):
         tabs = ((number, re.match(r" *\t", each)) for number, each in enumerate(lines[line:], line + 1))
         return [Problem(Position(shown, n, tab.end()), "a tab can't indent YAML; use spaces") for n, tab in tabs if tab]
+    if "nesting depth" in str(error.problem):  # libyaml reads ahead, so its own limit may come first.
+        return [Problem(Position(shown, line + 1, column + 1), _TOO_DEEP)]
     message = f"this is not valid YAML: {error.problem}"
     if error.context and error.context_mark:
         message += f" ({error.context} from line {error.context_mark.line + 1})"
@@ -169,6 +183,8 @@ class _Builder:
             value = self._node(self._parser.get_event(), depth + 1)
             if not isinstance(event, yaml.ScalarEvent):
                 self.problems.append(Problem(position, "a key must be text; text that starts with `{` needs quotes"))
+            elif event.value.startswith("\xa0") and not event.style:
+                self.problems.append(Problem(position, _NOT_A_SPACE))
             elif event.value == "<<" and not event.style:
                 self._merge(members, value, position)
             elif event.value in written:
@@ -204,7 +220,7 @@ class _Builder:
 
     def _check_depth(self, depth: int, position: Position) -> None:
         if depth > MAX_DEPTH:
-            raise SpecError([Problem(position, f"the spec is nested more than the limit of {MAX_DEPTH} levels")])
+            raise SpecError([Problem(position, _TOO_DEEP)])
 
     def _position(self, event: Any) -> Position:
         return Position(self._shown, event.start_mark.line + 1, event.start_mark.column + 1)
