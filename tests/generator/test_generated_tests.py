@@ -1,0 +1,39 @@
+"""The generated tests pass on a spec that the generator has never seen, and fail on broken code."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+PYTEST = ("pytest", "-q", "-p", "no:cacheprovider", "--import-mode=importlib", "-o", "consider_namespace_packages=true")
+BREAKS = {
+    "owner": ("queries.py", "sql.owned(tasks, args.user_id), ", "", "get_task", "another_users_rows"),
+    "length": ("schemas.py", '"maxLength": 200', '"maxLength": 199', "add_task", "at maxLength"),
+    "no_length": ("schemas.py", '"maxLength": 1000', '"minLength": 0', "add_task", "past maxLength"),
+    "toggle": ("queries.py", "~tasks.c.is_completed", "True", "complete_task", "reopened"),
+}
+
+
+def test_the_shops_generated_tests_pass(shop_project, python):
+    done = python(*PYTEST, "shop_generated", cwd=shop_project)
+    assert done.returncode == 0, done.stdout
+
+
+@pytest.fixture(scope="module")
+def failures(tmp_path_factory, python):
+    """One run over a copy of the package for each break."""
+    folder = tmp_path_factory.mktemp("broken")
+    for name, (file, old, new, _, _) in BREAKS.items():
+        package = shutil.copytree(ROOT / "generated/todo_agent", folder / "broken" / name)
+        text = (package / file).read_text()
+        assert old in text
+        (package / file).write_text(text.replace(old, new))
+    tests = [f"broken/{name}/tests/test_{tool}.py" for name, (*_, tool, _) in BREAKS.items()]
+    done = python(*PYTEST, "--tb=no", "-k", "not openai", *tests, cwd=folder)
+    return [line for line in done.stdout.splitlines() if line.startswith("FAILED")]
+
+
+@pytest.mark.parametrize("name", BREAKS)
+def test_a_break_in_the_generated_code_fails_its_test(failures, name):
+    assert any(f"broken/{name}/" in line and BREAKS[name][-1] in line for line in failures), failures

@@ -1,0 +1,54 @@
+"""Imports go one way."""
+
+import ast
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).parent.parent
+
+
+def imports(folder):
+    """Each module that the folder's files import, by its absolute name."""
+    for path in (ROOT / folder).rglob("*.py"):
+        package = path.relative_to(ROOT).parts[:-1]
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            if isinstance(node, ast.Import):
+                yield from (alias.name for alias in node.names)
+            elif isinstance(node, ast.ImportFrom):
+                base = package[: len(package) - node.level + 1] if node.level else ()
+                yield from (".".join([*base, *filter(None, [node.module]), alias.name]) for alias in node.names)
+
+
+def ours(names):
+    return {name for name in names if name.split(".")[0] in ("codegen", "codeplane", "generated")}
+
+
+def test_the_runtime_imports_nothing_of_the_generator():
+    found = ours(imports("codegen/runtime"))
+    assert found
+    assert {name for name in found if not name.startswith("codegen.runtime")} == set()
+
+
+def test_the_generator_imports_nothing_generated():
+    assert {name.split(".")[0] for name in ours(imports("codegen"))} == {"codegen"}
+
+
+def test_a_generated_package_imports_only_itself_and_the_runtime():
+    for package in (ROOT / "generated").glob("[!_]*"):
+        allowed = ("codegen.runtime", f"generated.{package.name}")
+        assert {name for name in ours(imports(package)) if not name.startswith(allowed)} == set()
+
+
+def test_a_stdio_server_lists_its_tools_without_the_heavy_libraries():
+    requests = (
+        '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},'
+        '"clientInfo":{"name":"t","version":"1"}}}\n{"jsonrpc":"2.0","method":"notifications/initialized"}\n'
+        '{"jsonrpc":"2.0","id":2,"method":"tools/list"}\n'
+    )
+    command = [sys.executable, "-X", "importtime", "-m", "generated.todo_assistant"]
+    done = subprocess.run(command, input=requests, cwd=ROOT, capture_output=True, text=True, timeout=120)
+    loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "add_task" in done.stdout
+    assert "codegen.runtime.tool" in loaded
+    assert loaded.isdisjoint({"agents", "fastapi", "sqlalchemy", "jinja2", "yaml", "codegen.spec", "codegen.lower"})
