@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import os
 import pkgutil
 import sys
 from collections.abc import Callable, Sequence
@@ -53,8 +54,14 @@ def main(registry: MCPToolRegistry, argv: Sequence[str] | None = None) -> None:
     args = list(sys.argv[1:] if argv is None else argv)
     if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help")):
         args.insert(0, "serve")
-    logging.basicConfig(stream=sys.stderr, level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    log_to_stderr(logging.WARNING)
     _Commands(registry).main(args, prog_name=f"python -m {registry.toolset.package}")
+
+
+def log_to_stderr(level: int) -> None:
+    """Our own log from this level up. Libraries, whose finer lines may quote a request, only warn."""
+    logging.basicConfig(stream=sys.stderr, level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("toolspec").setLevel(level)
 
 
 def example(toolset: Toolset, arguments: str) -> str:
@@ -77,6 +84,23 @@ def setting_options(toolset: Toolset) -> Decorator:
         return function
 
     return decorate
+
+
+def environment_option(variable: str, metavar: str, description: str) -> Decorator:
+    """A flag that sets an environment variable, which is where the setting is read, by worker processes too."""
+
+    def export(context: click.Context, parameter: click.Parameter, value: str | None) -> None:
+        if value is not None:
+            os.environ[variable] = value
+
+    flag = "--" + variable.lower().replace("_", "-")
+    described = f"{description} [env: {variable}]"
+    return click.option(flag, metavar=metavar, help=described, callback=export, expose_value=False)
+
+
+def token_options(function: Callable[..., Any]) -> Callable[..., Any]:
+    function = environment_option("JWT_AUDIENCE", "TEXT", "A token's `aud`.")(function)
+    return environment_option("JWT_ISSUER", "TEXT", "A token's `iss`.")(function)
 
 
 user_option = click.option("--user", metavar="ID", help="Make every call as this user, and hide that parameter.")

@@ -1,10 +1,18 @@
 """Who is calling."""
 
+from __future__ import annotations
+
 import copy
+from typing import TYPE_CHECKING
 
 from .data import JsonObject
-from .errors import Forbidden, InvalidInput, Unauthenticated
+from .errors import Forbidden, InvalidInput, SetupError, Unauthenticated
 from .validation import Checker
+
+if TYPE_CHECKING:
+    from .registry import MCPToolRegistry
+
+MAX_CALLER_LENGTH = 255
 
 
 def identify(parameter: str, checker: Checker, arguments: JsonObject, known: str | None) -> JsonObject:
@@ -30,6 +38,31 @@ def caller_named(parameter: str, schema: JsonObject, arguments: JsonObject) -> s
     if not caller.strip():
         raise InvalidInput(f"{parameter} must not be blank")
     return caller
+
+
+def is_plain_name(user: object) -> bool:
+    """Whether this can name a user, whatever the spec: both databases can store and index it."""
+    return isinstance(user, str) and len(user) <= MAX_CALLER_LENGTH and user.isprintable() and bool(user.strip())
+
+
+def known_user(registry: MCPToolRegistry, user: str) -> str:
+    """A user as the tools spell it. Raises InvalidInput if they would refuse it."""
+    if not is_plain_name(user):
+        raise InvalidInput(f"a user is 1 to {MAX_CALLER_LENGTH} printable characters")
+    parameter = registry.toolset.identity
+    for tool in registry:
+        schema = tool.schema["inputSchema"].get("properties", {}).get(parameter)
+        if parameter is not None and isinstance(schema, dict):
+            return canonical(tool._input.check(user, schema, at=[parameter]), schema)
+    return user
+
+
+def pinned_user(registry: MCPToolRegistry, user: str | None) -> str | None:
+    """The same for a user given at start-up, where a bad one is a SetupError."""
+    try:
+        return None if user is None else known_user(registry, user)
+    except InvalidInput as error:
+        raise SetupError(f"That user is not valid: {error.message}") from None
 
 
 def canonical(value: object, schema: JsonObject) -> str:

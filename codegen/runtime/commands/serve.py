@@ -3,23 +3,53 @@
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from ..cli import example, offered, read_only_option, setting_options, user_option
+from ..cli import environment_option, example, offered, read_only_option, setting_options, token_options, user_option
+from ..identity import pinned_user
 from ..registry import MCPToolRegistry
+
+_HTTP_ONLY = ("host", "port", "workers", "no_auth")
 
 
 def command(registry: MCPToolRegistry) -> click.Command:
     toolset = registry.toolset
 
-    @click.command(epilog=example(toolset, "serve --user alice"))
+    @click.command(epilog=example(toolset, "serve --http --port 8000"))
     @user_option
     @read_only_option
     @setting_options(toolset)
-    def serve(user: str | None, read_only: bool, **settings: Any) -> None:
-        """Serve the tools over MCP on stdio."""
+    @click.option("--http", is_flag=True, help="Serve MCP and REST over HTTP. Needs JWT_SECRET or JWT_JWKS_URL.")
+    @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
+    @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
+    @click.option("--workers", type=click.IntRange(1), default=1, show_default=True, help="How many processes serve.")
+    @click.option("--no-auth", is_flag=True, help="Check no tokens. For loopback only.")
+    @environment_option("JWT_JWKS_URL", "URL", "The public keys that tokens are checked with.")
+    @token_options
+    @environment_option("ALLOWED_HOSTS", "NAMES", "The names by which clients reach this server, with commas.")
+    @environment_option("ALLOWED_ORIGINS", "URLS", "The web origins that may call this server, with commas.")
+    def serve(
+        user: str | None,
+        read_only: bool,
+        http: bool,
+        host: str,
+        port: int,
+        workers: int,
+        no_auth: bool,
+        **settings: Any,
+    ) -> None:
+        """Serve the tools: over MCP on stdio, or with --http to many users."""
+        if http:
+            from ..http.running import Recipe, run
+
+            run(Recipe(toolset.package, settings, read_only, no_auth, user), host, port, workers)
+            return
+        for name in _HTTP_ONLY:
+            if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+                raise click.UsageError(f"--{name.replace('_', '-')} goes only with --http")
         from ..server import ToolServer
 
         toolset.configure(**settings)
-        ToolServer(offered(registry, read_only=read_only), user=user).run("stdio")
+        ToolServer(offered(registry, read_only=read_only), user=pinned_user(registry, user)).run("stdio")
 
     return serve

@@ -1,0 +1,1 @@
+"""Serving over HTTP: MCP, REST, and the checks in front of both."""

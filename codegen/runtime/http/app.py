@@ -1,0 +1,114 @@
+"""The FastAPI app of a registry."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+
+from fastapi import FastAPI
+from starlette.exceptions import HTTPException
+from starlette.middleware.cors import CORSMiddleware
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from ..errors import NotFound, SetupError, ToolError
+from ..identity import pinned_user
+from ..registry import MCPToolRegistry
+from .gate import HEALTH, METADATA, OPENAPI, Gate, base_url
+from .hosts import Hosts
+from .mcp_route import McpRoute
+from .openapi import Document
+from .replies import error_reply, json_reply, read_json, shaped
+from .tokens import Verifier
+
+
+class App(FastAPI):
+    """MCP and REST, behind one gate. Raises SetupError if the settings are unsound."""
+
+    def __init__(
+        self, registry: MCPToolRegistry, *, read_only: bool = False, no_auth: bool = False, user: str | None = None
+    ) -> None:
+        if user is not None and not no_auth:
+            raise SetupError("Over HTTP the token says who is calling, so --user goes only with --no-auth")
+        self._verifier = None if no_auth else Verifier()
+        self._registry = registry.subset(lambda tool: tool.read_only) if read_only else registry
+        hosts, user = Hosts(), pinned_user(registry, user)
+        identified = not no_auth or user is not None
+        self._mcp = McpRoute(self._registry, identified=identified)
+        self._document = Document(self._registry, secured=not no_auth, identified=identified)
+        super().__init__(
+            title=registry.toolset.server_name,
+            openapi_url=OPENAPI,
+            docs_url=None,
+            redoc_url=None,
+            redirect_slashes=False,
+            lifespan=App._running,
+            exception_handlers={HTTPException: self._no_route},
+        )
+        self.router.routes[:0] = [
+            Route("/mcp", self._mcp),
+            Route("/mcp/", self._mcp),
+            Route("/tools/{tool:path}", self._call, methods=["POST"]),
+            Route(HEALTH, self._health),
+            Route(METADATA, self._metadata),
+            Route(f"{METADATA}/mcp", self._metadata),
+        ]
+        self.add_middleware(Gate, toolset=registry.toolset, hosts=hosts, verifier=self._verifier, user=user)
+        if hosts.origins:
+            self.add_middleware(
+                CORSMiddleware,
+                allow_origins=hosts.origins,
+                allow_methods=["GET", "POST", "DELETE"],
+                allow_headers=["*"],
+                expose_headers=["Retry-After", "WWW-Authenticate", "X-Request-Id"],
+            )
+
+    def prepare(self) -> None:
+        """Check the handlers and migrate the database, or raise SetupError. This blocks."""
+        self._registry.check_setup()
+        try:
+            if self._registry.toolset.has_tables:
+                self._registry.toolset.database.prepare()
+        except ToolError as error:
+            raise SetupError(error.message) from None
+
+    def openapi(self) -> dict[str, object]:
+        """Our routes, and any that a program has added to the app."""
+        ours, added = self._document.data, super().openapi()
+        schemas = added.get("components", {}).get("schemas", {}) | ours["components"]["schemas"]
+        components = added.get("components", {}) | ours["components"] | {"schemas": schemas}
+        return ours | {"paths": ours["paths"] | added.get("paths", {}), "components": components}
+
+    @asynccontextmanager
+    async def _running(self) -> AsyncIterator[None]:
+        await asyncio.to_thread(self.prepare)
+        try:
+            async with self._mcp.running():
+                yield
+        finally:
+            await asyncio.to_thread(self._registry.toolset.close)
+
+    async def _call(self, request: Request) -> Response:
+        outcome = await self._registry.dispatch(
+            request.path_params["tool"],
+            await read_json(request),
+            caller=request.state.caller,
+            request_id=request.state.request_id,
+        )
+        return json_reply(outcome.response) if outcome.error is None else error_reply(outcome.error, outcome.response)
+
+    async def _health(self, request: Request) -> Response:
+        return json_reply({"status": "ok"})
+
+    async def _metadata(self, request: Request) -> Response:
+        """RFC 9728: where an MCP client can get a token."""
+        if self._verifier is None:
+            raise NotFound("This server needs no token")
+        resource = base_url(request) + ("/mcp" if request.url.path.endswith("/mcp") else "")
+        issuers = {"authorization_servers": [self._verifier.issuer]} if self._verifier.issuer else {}
+        return json_reply({"resource": resource, **issuers, "bearer_methods_supported": ["header"]})
+
+    async def _no_route(self, request: Request, cause: HTTPException) -> Response:
+        kind = NotFound if cause.status_code == 404 else ToolError
+        body = shaped(kind(str(cause.detail)), self._registry.toolset, request)
+        return json_reply(body, cause.status_code, dict(cause.headers or {}))

@@ -1,0 +1,80 @@
+"""`serve --http`: an app on uvicorn, in one process or several."""
+
+import importlib
+import logging
+import socket
+import sys
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+import uvicorn
+from uvicorn.supervisors import Multiprocess
+
+from ..cli import log_to_stderr
+from ..errors import SetupError
+from .app import App
+from .hosts import is_loopback
+
+log = logging.getLogger("toolspec")
+
+_DRAIN_SECONDS = 20
+# Longer than common load balancers keep an idle connection, so that we never close one that is about to be used.
+_IDLE_SECONDS = 75
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How to make the app. It is pickled for each worker."""
+
+    package: str
+    settings: dict[str, Any]
+    read_only: bool
+    no_auth: bool
+    user: str | None
+
+    def __call__(self) -> App:
+        log_to_stderr(logging.INFO)
+        registry = importlib.import_module(f"{self.package}.registry").tool_registry
+        registry.toolset.configure(**self.settings)
+        return App(registry, read_only=self.read_only, no_auth=self.no_auth, user=self.user)
+
+
+def run(recipe: Recipe, host: str, port: int, workers: int) -> None:
+    """Serve until a signal. Whatever can be wrong is found here first, so that it is said once and plainly."""
+    if recipe.no_auth and not is_loopback(host):
+        raise SetupError("--no-auth lets anyone be any user, so it needs a loopback --host such as 127.0.0.1")
+    app = recipe()
+    app.prepare()
+    config = uvicorn.Config(
+        app if workers == 1 else recipe,
+        factory=workers > 1,
+        workers=workers,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=_IDLE_SECONDS,
+        timeout_graceful_shutdown=_DRAIN_SECONDS,
+        timeout_worker_healthcheck=30,
+    )
+    with _listen(host, port) as listener, suppress(KeyboardInterrupt):
+        log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
+        if workers > 1:
+            Multiprocess(config, sockets=[listener]).run()
+            return
+        server = uvicorn.Server(config)
+        server.run([listener])
+        if not server.started:
+            sys.exit(1)
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise SetupError(f"Can't listen on {host}, port {port} ({error.strerror}); change --host or --port") from None
+    # Connections inherit this. asyncio sets it only on sockets of its own, and without it a reply waits 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
