@@ -1,0 +1,104 @@
+"""Merging, rebasing and picking commits, any of which may stop at a conflict."""
+
+import re
+from collections.abc import Sequence
+from typing import Literal
+
+from codegen.runtime import Conflict, ToolError
+from codeplane.git.program import Finished
+from codeplane.git.staging import Staging, unresolved
+from codeplane.git.status import Operation
+from codeplane.mutation.transaction import exclusive
+from codeplane.paging import Budget
+from codeplane.text import shown
+from generated.codeplane.models import Outcome
+
+_FAST_FORWARD = {"allow": "--ff", "only": "--ff-only", "never": "--no-ff"}
+_AFTER_CONFLICT = (
+    "Mend each conflicted file with file_read and file_edit, then call git_resolve with action continue and those "
+    "paths. Or call git_resolve with action abort."
+)
+_SQUASH = re.compile(rb"^(squash|fixup|s|f) ", re.MULTILINE)
+
+
+class Integration(Staging):
+    def merge(
+        self, ref: str, *, message: str | None = None, fast_forward: Literal["allow", "only", "never"] = "allow"
+    ) -> Outcome:
+        with exclusive(self.workspace):
+            self._commit_id(ref)
+            options = [_FAST_FORWARD[fast_forward], "--no-stat", "--no-autostash", "--no-overwrite-ignore"]
+            if message:
+                options.append(f"--message={message}")
+            # The name, unlike its commit, gives the usual "Merge branch ..." message.
+            return self._begin("merge", "--no-edit", *options, "--end-of-options", ref)
+
+    def rebase(self, ref: str, *, onto: str | None = None, autosquash: bool = False) -> Outcome:
+        with exclusive(self.workspace):
+            options = ["--interactive", "--autosquash", "--empty=drop"] if autosquash else ["--merge"]
+            if onto:
+                options.append(f"--onto={self._commit_id(onto)}")
+            return self._begin("rebase", "--no-autostash", "--no-stat", *options, self._commit_id(ref))
+
+    def cherrypick(self, ref: str, *, revert: bool = False, mainline: int | None = None) -> Outcome:
+        """Apply a commit or a range of them, or the reverse of each."""
+        with exclusive(self.workspace):
+            options = [f"--mainline={mainline}"] if mainline else []
+            return self._begin("revert" if revert else "cherry-pick", "--no-edit", *options, self._revisions(ref))
+
+    def _require_settled(self) -> None:
+        if operation := self._operation():
+            raise Conflict(f"A {operation} is in progress. Finish it with git_resolve.", code="operation_in_progress")
+        if conflicts := self._conflicts():
+            raise unresolved(conflicts)
+
+    def _begin(self, operation: Operation, *arguments: str) -> Outcome:
+        self._require_settled()
+        before = self._lookup("HEAD")
+        outcome = self._step(operation, *arguments)
+        if outcome.status == "done" and outcome.head == before:
+            outcome.status = "up_to_date"
+        return outcome
+
+    def _step(self, operation: Operation, *arguments: str) -> Outcome:
+        return self._judged(operation, self.attempt(operation, *arguments, settings=self._cleanup(arguments)))
+
+    def _judged(self, operation: Operation, finished: Finished) -> Outcome:
+        outcome = self._outcome(operation, finished)
+        if outcome.conflicts or (finished.status == 0 and not self._operation()):
+            return outcome
+        if self._operation():
+            raise ToolError(
+                f"The {operation} stopped without a conflict and is still in progress. Once the cause is mended, call "
+                f"git_resolve with continue; or with skip if the commit is empty; or with abort.\n{finished.output}",
+                code="operation_stopped",
+            )
+        raise finished.failure(f"The {operation} failed")
+
+    def _cleanup(self, arguments: Sequence[str] = ()) -> list[str]:
+        """git's usual cleanup drops each line that starts with '#' from the message of a commit that conflicted.
+
+        It is kept only where git has written comments of its own above no scissors line: when squashing, and in an
+        operation that was begun at a terminal.
+        """
+        plan, draft = (self._git_dir / name for name in ("rebase-merge/git-rebase-todo.backup", "MERGE_MSG"))
+        squashing = "--autosquash" in arguments or (plan.exists() and _SQUASH.search(plan.read_bytes()))
+        commented = draft.exists() and b"\n# Conflicts:" in draft.read_bytes().partition(b" >8 ")[0]
+        return [] if squashing or commented else ["commit.cleanup=scissors"]
+
+    def _outcome(self, operation: Operation, finished: Finished) -> Outcome:
+        conflicts = self._conflicts()
+        budget = Budget(self.workspace.room)
+        budget.admit(finished.output)
+        listed = budget.items(entry.as_conflict() for entry in conflicts)
+        branch = self._current_branch()
+        return Outcome(
+            status="conflict" if conflicts else "done",
+            operation=operation,
+            branch=branch and shown(branch),
+            head=self._lookup("HEAD"),
+            conflicts=listed,
+            next_step=_AFTER_CONFLICT if conflicts else None,
+            output=finished.output,
+            truncated=f"git_status lists all {len(conflicts)} conflicts." if len(listed) < len(conflicts) else None,
+        )

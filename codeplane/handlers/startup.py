@@ -1,0 +1,36 @@
+"""Opening the workspace that a call names, and tidying up after a server that was killed."""
+
+import contextlib
+import logging
+from collections.abc import Mapping
+from typing import Any
+
+from codegen.runtime import ToolError
+from codeplane.mutation import transaction
+from codeplane.workspace import Workspace
+
+_log = logging.getLogger(__name__)
+
+
+def open_workspace(settings: Mapping[str, Any], repo_path: str | None = None) -> Workspace:
+    """The workspace, once any batch of edits that is under way has ended or been undone."""
+    workspace = Workspace.open(
+        repo_path or ".",
+        root=settings["root"],
+        reply_bytes=settings["max_reply_bytes"],
+        timeout=settings["git_timeout"],
+    )
+    transaction.recover(workspace)
+    return workspace
+
+
+def recover(settings: Mapping[str, Any]) -> None:
+    """Undo unfinished edits in the root and the repositories just below it. Deeper ones wait for their first call."""
+    folders = ["."]
+    with contextlib.suppress(OSError):
+        folders += [marker.parent.name for marker in settings["root"].glob("*/.git")]
+    for folder in folders:
+        try:
+            open_workspace(settings, folder)
+        except (ToolError, OSError) as error:
+            _log.warning("Could not check %s for an unfinished edit: %s", folder, error)

@@ -1,0 +1,39 @@
+"""The test_* tools. They are async so that a cancellation reaches the running tests."""
+
+import asyncio
+
+from codegen.runtime import Call
+from codeplane.handlers.startup import open_workspace
+from codeplane.testing import Suite
+from generated.codeplane import models
+
+
+async def _suite(call: Call, repo_path: str | None) -> Suite:
+    workspace = await asyncio.to_thread(open_workspace, call.settings, repo_path)
+    return Suite(workspace, python=call.settings["python"], owner=call.caller)
+
+
+async def discover(args: models.TestDiscoverInput, call: Call) -> models.Discovery:
+    suite = await _suite(call, args.repo_path)
+    return await suite.discover(
+        args.paths,
+        keyword=args.keyword,
+        markers=args.markers,
+        timeout_seconds=args.timeout_seconds,
+        limit=args.limit,
+        cursor=args.cursor,
+    )
+
+
+async def run(args: models.TestRunInput, call: Call) -> models.RunResult:
+    suite = await _suite(call, args.repo_path)
+    return await suite.run(
+        args.paths,
+        keyword=args.keyword,
+        markers=args.markers,
+        failed_only=args.failed_only,
+        fail_fast=args.fail_fast,
+        timeout_seconds=args.timeout_seconds,
+        cursor=args.cursor,
+        progress=call.report_progress,
+    )

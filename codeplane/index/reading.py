@@ -1,0 +1,76 @@
+"""Reading files, whole or by line range."""
+
+from collections.abc import Sequence
+
+from pydantic import NonNegativeInt
+
+from codegen.runtime import InvalidInput, NotFound
+from codeplane.paging import Budget, Cursors, stale_cursor
+from codeplane.storage import read_state
+from codeplane.text import Document, shown, split_lines
+from codeplane.workspace import Place, Workspace
+from generated.codeplane.models import FileContent, FileContents, LineRange
+
+# Which range to resume, how many of its characters have been given, and the hash of the file that they came from.
+_CURSORS = Cursors(tuple[NonNegativeInt, NonNegativeInt, str])
+
+
+def read_files(
+    place: Place,
+    paths: Sequence[str],
+    *,
+    ranges: Sequence[LineRange] | None = None,
+    encoding: str | None = None,
+    cursor: str | None = None,
+) -> FileContents:
+    """One entry for each range of each file. The contents of a range's pages add up to exactly that range."""
+    workspace = Workspace.of(place)
+    wanted = _wanted(workspace, paths, ranges or ())
+    question = ("read", wanted, encoding)
+    done, offset, seen = _CURSORS.read(question, cursor) if cursor else (0, 0, "")
+    budget = Budget(workspace.room)
+    files: list[FileContent] = []
+    for number, (path, first, last) in enumerate(wanted[done:], done):
+        state = read_state(workspace.top, workspace.real(path))
+        if state is None or state.is_link:
+            raise NotFound(f"There is no file {path!r}.")
+        if offset and seen != state.hash[:12]:
+            raise stale_cursor(path)
+        entry = FileContent(path=path, hash=state.hash, size=len(state.data))
+        document = Document.decode(state.data, encoding)
+        text = ""
+        if document is None:
+            entry.binary = True
+        else:
+            lines = split_lines(document.text)
+            if first > max(len(lines), 1):
+                raise InvalidInput(f"{path} has {len(lines)} lines, so it has no line {first}.")
+            text = shown("".join(lines[first - 1 : last]))
+            entry.encoding, entry.total_lines = document.encoding, len(lines)
+            entry.start_line = entry.end_line = first + text.count("\n", 0, offset)
+        given = ""
+        if budget.admit(entry) and ((given := budget.text(text[offset:])) or not text):
+            if entry.start_line:
+                entry.content, entry.end_line = given, entry.start_line + len(split_lines(given)) - 1
+            files.append(entry)
+            if offset + len(given) >= len(text):
+                offset = 0
+                continue
+        more = _CURSORS.write(question, (number, offset + len(given), state.hash[:12]))
+        return FileContents(files=files, next_cursor=more)
+    return FileContents(files=files)
+
+
+def _wanted(
+    workspace: Workspace, paths: Sequence[str], ranges: Sequence[LineRange]
+) -> list[tuple[str, int, int | None]]:
+    files = list(dict.fromkeys(map(workspace.relative, paths)))
+    spans: dict[str, list[tuple[int, int | None]]] = {file: [] for file in files}
+    for span in ranges:
+        if span.end_line and span.end_line < (span.start_line or 1):
+            raise InvalidInput("end_line comes before start_line.")
+        for file in [workspace.relative(span.path)] if span.path else files:
+            if file not in spans:
+                raise InvalidInput(f"A range names {file!r}, which is not in paths.")
+            spans[file].append((span.start_line or 1, span.end_line))
+    return [(file, first, last) for file in files for first, last in spans[file] or [(1, None)]]

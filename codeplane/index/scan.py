@@ -1,0 +1,74 @@
+"""Which files and lines there are, asked of git: tracked files, and untracked ones that are not ignored."""
+
+import contextlib
+import heapq
+import os
+from collections.abc import Generator, Iterator, Sequence
+from typing import NamedTuple
+
+from codegen.runtime import InvalidInput
+from codeplane.git.program import Finished, Git, literal
+from codeplane.index.symbols import SymbolIndex
+from codeplane.process import Running
+
+
+class Hit(NamedTuple):
+    # Bytes, so that hits sort in the order in which git gives them.
+    file: bytes
+    line: int
+    offset: int
+    text: bytes
+
+    @property
+    def path(self) -> str:
+        return os.fsdecode(self.file)
+
+
+def list_files(git: Git, specs: Sequence[str] = ()) -> list[str]:
+    """In order. A tracked file that has been deleted is still listed."""
+    return sorted(set(git.run("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *specs).names))
+
+
+def grep(git: Git, pattern: str, options: Sequence[str], specs: Sequence[str] = ()) -> Generator[Hit, None, None]:
+    """The matching lines of text files, by path and line. Close the generator to stop the search."""
+    command = ("grep", "-z", "-n", "--column", "-I", "--no-color", "--no-recurse-submodules", *options, "-e", pattern)
+    # With --untracked, git passes over a tracked file that an ignore rule matches.
+    ignored = git.run("ls-files", "-z", "--cached", "--ignored", "--exclude-standard", "--", *specs).names
+    ignored = list(filter(SymbolIndex(git.workspace.top).is_direct, ignored))
+    searches = [("--untracked", "--", *specs)]
+    searches += [("--", *map(literal, ignored[start : start + 2000])) for start in range(0, len(ignored), 2000)]
+    with contextlib.ExitStack() as stack:
+        streams = [stack.enter_context(git.stream(*command, *search, LC_ALL="C.UTF-8")) for search in searches]
+        last = None
+        for hit in heapq.merge(*map(_hits, streams)):
+            if hit != last:
+                yield hit
+            last = hit
+
+
+def _hits(running: Running) -> Iterator[Hit]:
+    pending = bytearray()
+    for chunk in running.chunks():
+        pending += chunk
+        if b"\n" not in chunk:
+            continue
+        start = 0
+        # A path may hold a newline, so the three fields are read before the line's end is looked for.
+        while (end := _record_end(pending, start)) >= 0:
+            file, line, column, text = bytes(pending[start:end]).split(b"\0", 3)
+            yield Hit(file, int(line), int(column) - 1, text)
+            start = end + 1
+        del pending[:start]
+    if running.status > 1:
+        failed = Finished(running.status, b"", running.errors)
+        if b"-e option" in running.errors or b"pcre2_match failed" in running.errors:
+            raise InvalidInput(f"The pattern can't be used: {failed.output}", code="invalid_pattern")
+        raise failed.failure("git grep failed")
+
+
+def _record_end(data: bytearray, position: int) -> int:
+    for separator in (b"\0", b"\0", b"\0", b"\n"):
+        position = data.find(separator, position) + 1
+        if not position:
+            break
+    return position - 1

@@ -1,0 +1,85 @@
+"""One pytest process, followed as it runs and ended with everything that it started."""
+
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Awaitable, Callable, Collection, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from codeplane.paging import clip
+from codeplane.process import end_group, environment, missing_engine, start
+from codeplane.testing.tally import Tally
+from codeplane.text import shown
+from codeplane.workspace import Workspace
+
+# Takes how many tests have finished, how many there are, and a line about the last one.
+Progress = Callable[[float, float | None, str | None], Awaitable[object]]
+
+_PLUGIN_FOLDER = Path(__file__).with_name("plugin")
+_OUTPUT_BYTES = 20_000
+
+
+@dataclass(frozen=True)
+class Run:
+    tally: Tally
+    # None when it was ended for taking too long.
+    status: int | None
+    output: str
+    seconds: float
+
+
+async def run_pytest(
+    workspace: Workspace,
+    python: str,
+    arguments: Sequence[str],
+    *,
+    timeout: float,
+    only: Collection[str] | None = None,
+    progress: Progress | None = None,
+) -> Run:
+    began = time.monotonic()
+    tally = Tally(workspace.top)
+    with tempfile.TemporaryDirectory(prefix="codeplane-") as folder:
+        scratch = Path(folder)
+        options = [f"--codeplane-events={scratch / 'events'}", f"--rootdir={workspace.top}"]
+        options += ["--tb=short", "--color=no", "--continue-on-collection-errors"]
+        options += ["-o", f"cache_dir={workspace.private / 'pytest-cache'}"]
+        if only is not None:
+            (scratch / "select").write_text(json.dumps(list(only)))
+            options.append(f"--codeplane-select={scratch / 'select'}")
+        command = [python, "-m", "pytest", "-p", "codeplane_pytest", *options, *arguments]
+        with (scratch / "events").open("w+b") as events, (scratch / "output").open("a+b") as output:
+            process = start(command, workspace.top, _environment(python), stdout=output, stderr=subprocess.STDOUT)
+            try:
+                pending = b""
+                while True:
+                    status = process.poll()
+                    *lines, pending = (pending + events.read()).split(b"\n")
+                    for line in lines:
+                        if (message := tally.take(line)) and progress:
+                            await progress(len(tally.finished), tally.total or None, message)
+                    if status is not None or time.monotonic() - began > timeout:
+                        break
+                    await anyio.sleep(0.02)
+            finally:
+                # Also after a normal exit, since a test may have left a server running.
+                end_group(process)
+            output.seek(max(0, output.seek(0, os.SEEK_END) - _OUTPUT_BYTES))
+            said = clip(shown(output.read()).strip(), 4000)
+    if status == 1 and not tally.ended and said.endswith("No module named pytest"):
+        raise missing_engine(f"pytest in {python}", "Install it there, or name another interpreter with --python.")
+    return Run(tally, status, said, time.monotonic() - began)
+
+
+def _environment(python: str) -> dict[str, str]:
+    return environment(
+        PYTHONPATH=os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(_PLUGIN_FOLDER)])),
+        PATH=os.pathsep.join([os.path.dirname(python), os.environ.get("PATH", os.defpath)]),
+        # Python trusts bytecode whose source has the same size and second, which a quick edit can keep.
+        PYTHONDONTWRITEBYTECODE="1",
+    )

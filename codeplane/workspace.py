@@ -1,0 +1,126 @@
+"""The folder that a call works in, and the rule that no path leaves it."""
+
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import platformdirs
+
+from codegen.runtime import InvalidInput, NotFound
+
+REPLY_BYTES = 65536
+_SMALLEST_REPLY = 16384
+# Kept free for the envelope, the cursor and a result's fields of fixed size.
+_FRAME_BYTES = 2048
+
+
+def data_folder() -> Path:
+    return platformdirs.user_data_path("toolspec") / "codeplane"
+
+
+def room_in(reply_bytes: int) -> int:
+    """Bytes of JSON that the variable part of a result may take."""
+    return max(reply_bytes, _SMALLEST_REPLY) - _FRAME_BYTES
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """The top of a work tree, or a plain folder, with the limits that apply in it."""
+
+    top: Path
+    git_dir: Path | None
+    reply_bytes: int = REPLY_BYTES
+    timeout: float = 120
+
+    @classmethod
+    def open(
+        cls, path: str | Path, *, root: Path | None = None, reply_bytes: int = REPLY_BYTES, timeout: float = 120
+    ) -> "Workspace":
+        """Open the repository that holds `path`, looking no higher than `root`."""
+        if root is None:
+            start = Path(os.path.realpath(path))
+        else:
+            root = Path(os.path.realpath(root))
+            start = _confine(root, str(path))[1]
+        if not os.path.isdir(start):
+            raise NotFound(f"{str(path)!r} is not a folder.")
+        reply_bytes = max(reply_bytes, _SMALLEST_REPLY)
+        for folder in (start, *start.parents):
+            if git_dir := _git_dir(folder):
+                return cls(folder, git_dir, reply_bytes, timeout)
+            if folder == root:
+                break
+        return cls(start, None, reply_bytes, timeout)
+
+    @classmethod
+    def of(cls, place: "Place") -> "Workspace":
+        return place if isinstance(place, Workspace) else cls.open(place)
+
+    @property
+    def room(self) -> int:
+        return room_in(self.reply_bytes)
+
+    @property
+    def private(self) -> Path:
+        """Where journals, previews and test results are kept: never among the files being worked on."""
+        if self.git_dir:
+            return self.git_dir / "codeplane"
+        return data_folder() / "folders" / hashlib.sha256(os.fsencode(self.top)).hexdigest()[:32]
+
+    def relative(self, path: str) -> str:
+        """Check a caller's path, and spell it from the top. Symlinks are checked but not followed."""
+        return self._checked(path)[0]
+
+    def real(self, path: str) -> str:
+        """Check a caller's path, and name the file that it leads to."""
+        return self._checked(path)[1].relative_to(self.top).as_posix()
+
+    def entry(self, path: str) -> str:
+        """Like `real`, but a symlink at the end of the path stands for itself."""
+        named = PurePosixPath(self.relative(path))
+        return (PurePosixPath(self.real(str(named.parent))) / named.name).as_posix()
+
+    def _checked(self, path: str) -> tuple[str, Path]:
+        relative, real = _confine(self.top, path)
+        if self.git_dir and real.is_relative_to(self.git_dir):
+            raise _refused(path, "is inside git's own folder")
+        return relative, real
+
+
+Place = Workspace | str | Path
+
+
+def _confine(top: Path, path: str) -> tuple[str, Path]:
+    if "\0" in path:
+        raise _refused(path, "holds a NUL character")
+    given = PurePosixPath(path)
+    if ".." in given.parts:
+        raise _refused(path, "has '..' in it")
+    if any(len(os.fsencode(part)) > 255 for part in given.parts):
+        raise _refused(path, "has a name longer than 255 bytes")
+    real = Path(os.path.realpath(top / given))
+    if not real.is_relative_to(top):
+        raise _refused(path, f"leads outside {top}")
+    if given.is_absolute():
+        given = PurePosixPath(given.relative_to(top) if given.is_relative_to(top) else real.relative_to(top))
+    # Some file systems ignore case, and dots or spaces at the end of a name.
+    if any(part.rstrip(". ").casefold() == ".git" for part in (*given.parts, *real.relative_to(top).parts)):
+        raise _refused(path, "is inside .git")
+    return given.as_posix(), real
+
+
+def _refused(path: str, reason: str) -> InvalidInput:
+    return InvalidInput(f"The path {path[:300]!r} {reason}.", code="path_refused")
+
+
+def _git_dir(folder: Path) -> Path | None:
+    """Read the layout directly: asking git would double the time of a quick call."""
+    marker = folder / ".git"
+    if os.path.exists(marker / "HEAD"):
+        return marker.resolve()
+    if os.path.isfile(marker):
+        label, _, target = os.fsdecode(marker.read_bytes()).strip().partition(": ")
+        if label == "gitdir" and os.path.exists(folder / target / "HEAD"):
+            return (folder / target).resolve()
+    return None
