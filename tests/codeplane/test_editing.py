@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from codeplane.handlers.startup import recover
 from codeplane.text import Document
-from generated.codeplane.registry import tool_registry
+from generated.codeplane.toolset import toolset
 
 # Dies as it is about to put the last file of the batch in place.
 KILLED_WRITER = """
@@ -122,7 +123,7 @@ def before_the_kill(repo, tools):
 
 
 def test_a_batch_cut_short_by_a_kill_is_undone_at_the_next_start(repo, before_the_kill):
-    tool_registry.check_setup()
+    recover(toolset.settings)
     assert repo.snapshot() == before_the_kill
 
 

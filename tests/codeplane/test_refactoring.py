@@ -7,8 +7,13 @@ from codeplane.refactor import rename
 
 SHOP = {
     "shop/__init__.py": 'from .cart import Cart\nfrom .more import *\n\n__all__ = ["Cart", "total"]\n',
-    "shop/cart.py": b'\xef\xbb\xbfclass Cart:\r\n    def total(self, tax=0): return "\xf0\x9f\x9b\x92" and Cart and 1\r\n',
-    "shop/more.py": "from shop.cart import Cart\nclass Big(Cart):\n    def total(self, tax=0): return 2\ndef total(): ...\n",
+    "shop/cart.py": '\ufeffclass Cart:\r\n    def total(self, tax=0): return "🛒" and Cart and 1\r\n'.encode(),
+    "shop/more.py": """\
+        from shop.cart import Cart
+        class Big(Cart):
+            def total(self, tax=0): return 2
+        def total(): ...
+        """,
     "shop/latin.py": b"# coding: latin-1\nfrom .cart import Cart\nCAF = '\xe9', Cart\n",
     "shop/star.py": "from .cart import *\n__all__ = ['Cart']\n",
     "main.py": """\

@@ -104,7 +104,8 @@ def test_one_root_can_hold_several_repositories(repo, tools, other, tmp_path):
 
 async def test_a_whole_job_is_done_through_an_mcp_client(repo, other, tmp_path):
     cart = "class Cart:\n    def total(self, prices):\n        return sum(prices) + 1\n"
-    test = "from shop import Cart\n\ndef test_total():\n    assert Cart().total([1, 2]) == 3\n\ndef test_new():\n    Cart()\n"
+    test = "from shop import Cart\n\ndef test_total():\n    assert Cart().total([1, 2]) == 3\n"
+    test += "def test_new():\n    Cart()\n"
     repo.commit({"shop/__init__.py": 'from .cart import Cart\n\n__all__ = ["Cart"]\n', "shop/cart.py": cart})
     repo.commit({"test_cart.py": test})
     repo.git("push", "--quiet")

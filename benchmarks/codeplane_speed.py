@@ -1,0 +1,99 @@
+"""Time CodePlane beside the reference git server, and its symbol search beside a plain `git grep`.
+
+    python benchmarks/codeplane_speed.py REPOSITORY SYMBOL -- PEER_COMMAND...
+
+Both servers run over stdio behind the same client, and take turns, so that they meet the same load. The work is done
+in a temporary clone with ten changed files. Exits 1 if a ratio is over its target.
+"""
+
+import argparse
+import asyncio
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from mcp import Client, StdioServerParameters
+
+Work = Callable[[], Awaitable[object]]
+PROJECT = Path(__file__).resolve().parent.parent
+
+
+def git(folder: Path, *arguments: str) -> str:
+    return subprocess.run(["git", *arguments], cwd=folder, capture_output=True, check=True).stdout.decode()
+
+
+def prepare(source: Path, clone: Path) -> None:
+    git(clone.parent, "clone", "--quiet", str(source.resolve()), str(clone))
+    for name in git(clone, "ls-files", "-z", "*.py").split("\0")[:10]:
+        with (clone / name).open("a") as file:
+            file.write("# changed\n")
+    # Until its files are older than the index, git compares their contents on every call.
+    time.sleep(3)
+    git(clone, "status")
+
+
+def calling(client: Client, tool: str, **arguments: object) -> Work:
+    async def call() -> None:
+        reply = await client.call_tool(tool, arguments)
+        if reply.is_error:
+            raise SystemExit(f"{tool} failed: {reply.content}")
+
+    return call
+
+
+async def medians(ours: Work, theirs: Work, rounds: int) -> tuple[float, float]:
+    """Median milliseconds of each, after a few calls to warm up."""
+    times: dict[Work, list[float]] = {ours: [], theirs: []}
+    for number in range(rounds + 3):
+        for work in (ours, theirs) if number % 2 else (theirs, ours):
+            start = time.perf_counter()
+            await work()
+            times[work].append((time.perf_counter() - start) * 1000)
+    return statistics.median(times[ours][3:]), statistics.median(times[theirs][3:])
+
+
+async def compare(clone: Path, symbol: str, peer_command: list[str], rounds: int) -> bool:
+    serve = ["-m", "generated.codeplane", "serve", "--root", str(clone), "--state-dir", str(clone.parent / "state")]
+    own = StdioServerParameters(command=sys.executable, args=serve, cwd=PROJECT, env=dict(os.environ))
+    peer = StdioServerParameters(command=peer_command[0], args=peer_command[1:], env=dict(os.environ))
+
+    async def grep() -> None:
+        git(clone, "grep", "-n", symbol)
+
+    async with Client(own, mode="legacy") as ours, Client(peer, mode="legacy") as theirs:
+        at = str(clone)
+        cases = [
+            ("status", 1.0, calling(ours, "git_status"), calling(theirs, "git_status", repo_path=at)),
+            ("diff", 1.0, calling(ours, "git_diff"), calling(theirs, "git_diff_unstaged", repo_path=at)),
+            ("log of 20", 0.5, calling(ours, "git_log"), calling(theirs, "git_log", repo_path=at, max_count=20)),
+            ("symbol search", 2.0, calling(ours, "search_code", query=symbol, mode="symbol"), grep),
+        ]
+        print(f"{'':14}{'CodePlane ms':>14}{'other ms':>10}{'ratio':>7}{'target':>8}")
+        met = True
+        for name, target, own_work, other_work in cases:
+            own_ms, other_ms = await medians(own_work, other_work, rounds)
+            print(f"{name:14}{own_ms:14.1f}{other_ms:10.1f}{own_ms / other_ms:7.2f}{target:8.1f}")
+            met = met and own_ms / other_ms <= target
+    return met
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("repository", type=Path)
+    parser.add_argument("symbol", help="a name that the repository defines")
+    parser.add_argument("peer", nargs="+", help="the command that starts mcp-server-git")
+    parser.add_argument("--rounds", type=int, default=100)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        clone = Path(folder).resolve() / "clone"
+        prepare(options.repository, clone)
+        return 0 if asyncio.run(compare(clone, options.symbol, options.peer, options.rounds)) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
