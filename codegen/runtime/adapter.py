@@ -5,6 +5,7 @@ import json
 import logging
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from agents import FunctionTool, RunContextWrapper
@@ -14,6 +15,7 @@ from pydantic import ValidationError
 from .data import JsonObject, as_text, to_data
 from .errors import InvalidInput, ToolError, Unauthenticated
 from .limits import describe
+from .strict_calls import decoded
 from .tool import BaseMCPTool
 from .toolset import Toolset
 
@@ -45,7 +47,11 @@ class Adapter:
         async def invoke(context: ToolContext[Any], text: str) -> str:
             try:
                 caller = self._caller(context.context, tool)
-                outcome = await tool.dispatch(self._arguments(text, caller), caller=caller)
+                arguments = self._arguments(text, caller)
+                if function["strict"]:
+                    with suppress(RecursionError):  # The dispatcher refuses what is nested so deep.
+                        arguments = decoded(arguments, tool._input)
+                outcome = await tool.dispatch(arguments, caller=caller)
             except ToolError as error:
                 return self.mcp_tool_error_handler(context, error)
             if outcome.error is not None:

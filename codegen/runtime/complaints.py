@@ -32,7 +32,6 @@ _RULES = {
     "exclusiveMaximum": "be less than {}",
     "multipleOf": "be a multiple of {}",
     "const": "be {}",
-    "pattern": "match the pattern {}",
 }
 
 
@@ -68,8 +67,12 @@ def _explain(error: ValidationError, schema: object, root: JsonObject, at: Path)
     elif keyword in _SIZES:
         size: Any = error.instance
         yield f"{name} must have {_SIZES[keyword].format(rule)}{'' if rule == 1 else 's'} (got {len(size)})"
+    elif keyword == "pattern":
+        yield f"{name} must match the pattern {_keyword_holder(error, schema, root).get('pattern', rule)} {got}"
     elif keyword in _RULES:
-        yield f"{name} must {_RULES[keyword].format(rule if keyword == 'pattern' else shown(rule))} {got}"
+        yield f"{name} must {_RULES[keyword].format(shown(rule))} {got}"
+    elif keyword.endswith("multipleOf"):
+        yield f"{name} {error.message} {got}"
     elif keyword == "uniqueItems":
         yield f"{name} must not repeat an item"
     elif keyword in ("anyOf", "oneOf"):

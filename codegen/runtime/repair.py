@@ -1,11 +1,12 @@
 """The two repairs that real clients need: JSON sent as text, and null sent for "left out"."""
 
 import json
-import re
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 from .data import JsonObject
+from .dialect import compiled
 from .errors import ToolError
 from .limits import check_limits
 
@@ -85,12 +86,14 @@ def _member_schema(schema: JsonObject, name: str) -> Any:
     if name in schema.get("properties", ()):
         return schema["properties"][name]
     for pattern, part in schema.get("patternProperties", {}).items():
-        try:
-            if re.search(pattern, name):
-                return part
-        except re.error:
-            return True
+        if _matcher(pattern)(name):
+            return part
     return schema.get("additionalProperties", True)
+
+
+@lru_cache(maxsize=256)
+def _matcher(pattern: str) -> Callable[[str], bool]:
+    return compiled({"pattern": pattern}).is_valid
 
 
 def _item_schema(schema: JsonObject, index: int) -> Any:

@@ -1,41 +1,17 @@
 """Hold a value to a JSON Schema."""
 
-import re
-from collections.abc import Callable
-from datetime import date, datetime
 from typing import Any
 
 import jsonschema_rs
 
 from .complaints import complaints
 from .data import JsonObject
+from .dialect import compiled
 from .errors import InvalidInput
 from .limits import Path
 from .repair import Repair
 
 Schema = JsonObject | bool
-
-_DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
-_DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII)
-
-
-def _parses(shape: re.Pattern[str], parse: Callable[[str], object]) -> Callable[[str], bool]:
-    def check(text: str) -> bool:
-        try:
-            return bool(shape.fullmatch(text) and parse(text.upper()))
-        except ValueError:
-            return False
-
-    return check
-
-
-# Only three formats are enforced. The library's own date checks admit the year 0 and leap seconds, which Python
-# can't hold, so those two are replaced; its uuid check stays.
-_FORMATS: dict[str, Callable[[str], bool]] = {
-    **{name: lambda _: True for name in jsonschema_rs.known_formats(jsonschema_rs.Draft202012) if name != "uuid"},
-    "date": _parses(_DATE, date.fromisoformat),
-    "date-time": _parses(_DATE_TIME, datetime.fromisoformat),
-}
 
 
 class Checker:
@@ -50,14 +26,9 @@ class Checker:
         part = self.schema if part is None else part
         if id(part) not in self._compiled:
             shared: JsonObject = {key: self.schema[key] for key in ("$schema", "$defs") if key in self.schema}
-            compiled = jsonschema_rs.validator_for(
-                {**shared, **part} if isinstance(part, dict) else part,
-                formats=_FORMATS,
-                validate_formats=True,
-                offline=True,
-            )
+            whole = {**shared, **part} if isinstance(part, dict) else part
             # Holding the part keeps its id from being used again.
-            self._compiled[id(part)] = (part, compiled)
+            self._compiled[id(part)] = (part, compiled(whole))
         return self._compiled[id(part)][1]
 
     def admits(self, value: object, part: Schema | None = None) -> bool:

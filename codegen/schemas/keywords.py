@@ -1,21 +1,14 @@
 """JSON Schema's keywords, and simple questions about a schema."""
 
-from collections.abc import Callable
 from typing import Any
 
-from ..problems import At
+from ..runtime.subschemas import ALONE, BY_NAME, IN_LIST
+from ..runtime.subschemas import map_children as map_children
 
 JsonObject = dict[str, Any]
 Schema = JsonObject | bool
 
-# Keywords that hold schemas: by name, in a list, or one alone.
-BY_NAME = ("properties", "patternProperties", "dependentSchemas", "dependencies")
-IN_LIST = ("allOf", "anyOf", "oneOf", "prefixItems", "items")
-ALONE = (
-    *("items", "additionalItems", "unevaluatedItems", "contains", "contentSchema"),
-    *("additionalProperties", "unevaluatedProperties", "propertyNames", "not", "if", "then", "else"),
-)
-# Those whose schemas apply to the same value, rather than to a part of it.
+# Keywords whose schemas apply to the same value, rather than to a part of it.
 IN_PLACE = frozenset({"allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"})
 DEFINITIONS = ("$defs", "definitions")
 BOUNDS = ("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum")
@@ -38,23 +31,6 @@ class Named(dict[str, Any]):
         super().__init__(schema)
         self.name = name
         self.base = schema if base is None else base
-
-
-def map_children(schema: JsonObject, change: Callable[[Any, At], Any]) -> JsonObject:
-    """A copy in which each schema directly inside is replaced. `change` also gets the path to that schema."""
-    result = {}
-    for key, value in schema.items():
-        if key in BY_NAME and isinstance(value, dict):
-            # Draft 7's `dependencies` mixes schemas with lists of names.
-            value = {
-                name: each if isinstance(each, list) else change(each, (key, name)) for name, each in value.items()
-            }
-        elif key in IN_LIST and isinstance(value, list):
-            value = [change(each, (key, index)) for index, each in enumerate(value)]
-        elif key in ALONE:
-            value = change(value, (key,))
-        result[key] = value
-    return result
 
 
 def type_of(value: object) -> str:

@@ -1,6 +1,7 @@
 """From a schema as a spec writes it to one that can be published: checked, and with its references inlined."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, Literal, Protocol
 from urllib.parse import unquote
 
@@ -8,6 +9,7 @@ import jsonschema_rs
 
 from ..naming import Namespace, pascal
 from ..problems import At, Problems
+from ..runtime.dialect import compiled
 from ..runtime.errors import InvalidInput
 from ..runtime.validation import Checker
 from ..spec.loading import Source
@@ -15,6 +17,8 @@ from .keywords import DEFINITIONS, IN_PLACE, KNOWN, NOTES, JsonObject, Named, Sc
 
 MAX_NODES = 100_000
 MAX_DEPTH = 64
+# Past this many parts, a lenient spec's schema keeps its references, since its author may never have inlined them.
+_MAX_INLINED = 5_000
 
 # A column reads differently by where it is used: see `Column.schema_for`.
 Use = Literal["input", "create", "output"]
@@ -43,10 +47,13 @@ class Resolver:
 
     def resolve(self, schema: object, at: At, use: Use) -> JsonObject | None:
         """The schema as a document of its own, or None if it has problems, which are reported."""
-        document = _Document(self, use, schema.get("$schema") if isinstance(schema, dict) else None)
-        try:
-            resolved = document.expand_root(schema, at)
-        except (_TooLarge, RecursionError):
+        draft = schema.get("$schema") if isinstance(schema, dict) else None
+        for inline in (True, False) if self.source.spec.lenient else (True,):
+            document = _Document(self, use, draft, inline=inline)
+            with suppress(_TooLarge, RecursionError):
+                resolved = document.expand_root(schema, at)
+                break
+        else:
             self.problems.add(at, f"this schema expands past the limit of {MAX_NODES:,} parts or {MAX_DEPTH} levels")
             return None
         if not document.sound:
@@ -65,7 +72,9 @@ class Resolver:
 
 
 class _Document:
-    def __init__(self, resolver: Resolver, use: Use, draft: object) -> None:
+    def __init__(self, resolver: Resolver, use: Use, draft: object, *, inline: bool) -> None:
+        self._inline = inline
+        self._most = _MAX_INLINED if inline and resolver.source.spec.lenient else MAX_NODES
         self._resolver = resolver
         self._source = resolver.source
         self._use = use
@@ -82,6 +91,8 @@ class _Document:
         if isinstance(resolved, dict) and "$ref" in resolved:
             # Clients want to see the root's type, so a recursive root is written out once.
             name = resolved.pop("$ref").removeprefix("#/$defs/")
+            while "$ref" in self.definitions[name]:
+                name = self.definitions[name]["$ref"].removeprefix("#/$defs/")
             return Named({**self.definitions[name], **resolved}, name, self.definitions[name])
         return resolved
 
@@ -102,7 +113,7 @@ class _Document:
 
     def _expand(self, schema: object, at: At, depth: int) -> Schema:
         self._nodes += 1
-        if self._nodes > MAX_NODES or depth > MAX_DEPTH:
+        if self._nodes > self._most or depth > MAX_DEPTH:
             raise _TooLarge
         if isinstance(schema, bool):
             return schema
@@ -160,7 +171,7 @@ class _Document:
             unknown = len(problems) - before
             shallow = {**map_children(schema, lambda *_: {}), **self._draft}
             try:
-                jsonschema_rs.validator_for(shallow, offline=True)
+                compiled(shallow)
             except jsonschema_rs.ValidationError as error:
                 path = tuple(error.instance_path)
                 problems.add((*at, *path), _complaint(error, path))
@@ -218,10 +229,12 @@ class _Document:
         self._open[target] = depth
         resolved = self._expand(schema, target, depth)
         del self._open[target]
+        is_type = len(target) >= 2 and target[-2] in ("types", *DEFINITIONS)
+        if is_type and not self._inline:
+            self._recursive.add(target)
         if target in self._recursive:
             self.definitions[self._resolver.name_at(target)] = resolved
             return self._follow(target, schema, depth)
-        is_type = len(target) >= 2 and target[-2] in ("types", *DEFINITIONS)
         return Named(resolved, self._resolver.name_at(target)) if is_type and isinstance(resolved, dict) else resolved
 
     def _unknown(self, at: At, kind: str, name: str) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from ..data import JsonObject
+from ..validation import Checker
 
 
 def changed(arguments: JsonObject, path: Sequence[str], value: object) -> JsonObject:
@@ -19,13 +20,20 @@ def without(arguments: JsonObject, name: str | None) -> JsonObject:
     return {key: value for key, value in arguments.items() if key != name}
 
 
-def as_a_strict_model_sends(value: Any, schema: JsonObject) -> Any:
+def as_a_strict_model_sends(arguments: JsonObject, strict: JsonObject) -> Any:
     """With null for each property that is left out, as a model must answer a strict schema."""
-    forms = [schema, *schema.get("anyOf", ())]
-    if isinstance(value, list):
-        items: JsonObject = next((form["items"] for form in forms if "items" in form), {})
-        return [as_a_strict_model_sends(item, items) for item in value]
-    for form in forms if isinstance(value, dict) else ():
-        if "properties" in form and value.keys() <= form["properties"].keys():
-            return {name: as_a_strict_model_sends(value.get(name), part) for name, part in form["properties"].items()}
-    return value
+    checker = Checker(strict)
+
+    def encode(value: Any, schema: JsonObject) -> Any:
+        if "$ref" in schema:
+            return encode(value, strict["$defs"][schema["$ref"].removeprefix("#/$defs/")])
+        if "anyOf" in schema and isinstance(value, dict | list):
+            attempts = [(encode(value, form), form) for form in schema["anyOf"]]
+            return next((attempt for attempt, form in attempts if checker.admits(attempt, form)), value)
+        if isinstance(value, list):
+            return [encode(item, schema.get("items", {})) for item in value]
+        if isinstance(value, dict) and value.keys() <= schema.get("properties", {}).keys():
+            return {name: encode(value.get(name), part) for name, part in schema.get("properties", {}).items()}
+        return value
+
+    return encode(arguments, strict)

@@ -1,0 +1,59 @@
+"""The base of each tool's input model."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ModelWrapValidatorHandler, ValidationError, ValidationInfo, model_validator
+
+from .data import JsonObject, Model, to_data
+from .errors import InvalidInput
+from .validation import Checker
+
+# The validation context of arguments that the dispatcher has already held to their schema.
+CHECKED = object()
+
+
+class Arguments(Model):
+    """A tool's arguments. The tool's schema gives the verdict, also on the keywords that Pydantic can't express."""
+
+    __checker__: ClassVar[Checker]
+
+    def __init_subclass__(cls, tool: JsonObject | None = None, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if tool is not None:
+            cls.__checker__ = Checker(tool["inputSchema"])
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _held_to_schema(cls, data: Any, build: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
+        if info.context is not CHECKED and isinstance(data, Mapping):
+            listed = cls.__checker__.schema.get("properties", ())
+            wire = {name: field.alias for name, field in cls.model_fields.items() if field.alias is not None}
+            renamed = {name: alias for name, alias in wire.items() if name not in listed and alias not in data}
+            try:
+                given = {renamed.get(name, name): _as_given(value) for name, value in data.items()}
+                data = cls.__checker__.check(given, decode=False)
+            except InvalidInput as error:
+                raise ValueError(error.message) from None
+        try:
+            return build(data)
+        except ValidationError:
+            # To JSON Schema 1e30 and 2.0 are integers, where Pydantic refuses the first, and the second as a literal.
+            return build(_with_whole_numbers(data))
+
+
+def _as_given(value: object) -> Any:
+    """JSON data, without the fields of a model that nobody set."""
+    if isinstance(value, BaseModel):
+        return to_data(value.model_dump(by_alias=True, exclude_unset=True, warnings=False))
+    if isinstance(value, Mapping):
+        return to_data({key: _as_given(item) for key, item in value.items()})
+    return [_as_given(item) for item in value] if isinstance(value, list | tuple) else to_data(value)
+
+
+def _with_whole_numbers(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _with_whole_numbers(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_whole_numbers(item) for item in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
