@@ -116,7 +116,11 @@ class Tool:
     """In OpenAI's form."""
     not_strict: str | None
     """What keeps the OpenAI function from being strict."""
+    not_strict_at: tuple[str | int, ...]
+    """The path to that part of the input schema."""
     input_model: str
+    result_type: Python
+    """What a handler returns."""
     response_type: Python
     parameters: tuple[Parameter, ...]
     signature: tuple[Python, ...]
@@ -125,6 +129,8 @@ class Tool:
     """The arguments that it sends."""
     query: Query | None
     handler: str | None
+    forward: str | None
+    """The name of the upstream's tool."""
     all_rows: bool
     message: Python | None
     reference: tuple[ReferenceRow, ...]

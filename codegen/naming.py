@@ -21,8 +21,8 @@ FIELDS = _TYPES | {name for name in dir(BaseModel) if not name.startswith("_")} 
 COLUMNS = FIELDS | names("metadata registry sa columns uuid decimal sqlmodel_update")
 METHODS = _TYPES | names("call blocking close connect uuid")
 CLASSES = names(
-    "Annotated Any AwareDatetime Base BaseModel ConfigDict Field Generic Literal Model Optional Page Pagination "
-    "RootModel SQLModel T TypeAliasType UUID Union Envelope BaseEnvelope Call ToolError BaseMCPTool"
+    "Annotated Any Arguments AwareDatetime Base BaseModel ConfigDict Field Generic Literal Model Optional Page "
+    "Pagination RootModel SQLModel T TypeAliasType UUID Union Envelope BaseEnvelope Call ToolError BaseMCPTool"
 )
 # What the modules of tables and of declared bodies import or assign.
 QUERY_NAMES = _TYPES | names("args as_text before db decimal len row rows sa sql tables total uuid values where")

@@ -74,7 +74,10 @@ class Models:
     def class_of(self, schema: JsonObject, name: str) -> Shape:
         """The same, but always a class of that name, even if it has no properties."""
         self._root = Checker(schema)
-        return self._class(dict(schema), name)
+        definition, fields = self._members(schema, name)
+        shape = _reference(self._claim(name), {})
+        self._define(shape, definition, fields)
+        return shape
 
     def _shape(self, schema: Schema, name: str) -> Shape:
         if isinstance(schema, bool):

@@ -21,7 +21,11 @@ from .tables import Table, check_tables
 from .tools import Surroundings, class_stem, lower_tool, python_name
 
 # Flags of the commands themselves.
-_FLAGS = names("database_url form format help host http no_auth port read_only sql text tool user workers")
+_FLAGS = names(
+    "allowed_hosts allowed_origins chat_max_context chat_max_message chat_max_turns chat_rate chat_timeout "
+    "conversation database_url form format help host http jwt_audience jwt_issuer jwt_jwks_url no_auth "
+    "openai_base_url openai_model port read_only sql text tool user workers"
+)
 
 
 def lower(source: Source) -> ir.Package:
@@ -77,7 +81,7 @@ def _check_names(source: Source, tables: dict[str, Table]) -> None:
         problems.add(("name",), f"`{spec.name}` is a keyword of Python, so it can't name a package")
     if not spec.tools and not any(path[0] == "tools" or len(path) == 1 for path in source.broken):
         problems.add(("tools",), "the spec has no `tools`")
-    if "" in spec.tools:
+    if "" in spec.tools and not spec.lenient:
         problems.add(("tools", ""), "a tool needs a name")
     stems = [(("tools", name), class_stem(name, tool)) for name, tool in spec.tools.items()]
     _distinct([(at, f"{stem}Tool") for at, stem in stems], problems, "give one a `python_name`")
@@ -92,7 +96,16 @@ def _check_names(source: Source, tables: dict[str, Table]) -> None:
         (("envelope", "name"), spec.envelope.name),
         (("errors", "invalid_input"), spec.errors.invalid_input),
     ):
-        if name in CLASSES or name in ("InvalidInput", "Toolset", "Setting", "Adapter", "None", "True", "False"):
+        if name in CLASSES or name in (
+            "InvalidInput",
+            "Toolset",
+            "Setting",
+            "Upstream",
+            "Adapter",
+            "None",
+            "True",
+            "False",
+        ):
             problems.add(at, f"the generated code uses the name `{name}` itself; choose another")
     for name, tool in spec.tools.items():
         if class_stem(name, tool) in ("", "BaseMCP"):
@@ -127,12 +140,28 @@ def _toolset_arguments(spec: language.Spec, problems: Problems) -> Iterable[str]
         "has_tables": bool(spec.tables),
         "session_parameter": spec.sessions and spec.sessions.parameter,
         "session_store": spec.sessions and spec.sessions.store,
+        "on_start": spec.server.on_start,
     }
     yield from (f"{key}={literal(value)}" for key, value in given.items() if value)
+    if spec.upstream is not None:
+        yield f"upstream={_upstream(spec.upstream, problems)}"
     if spec.errors.invalid_input:
         yield f"invalid_input={spec.errors.invalid_input}"
     if spec.settings:
         yield f"declared_settings=[{', '.join(_setting(name, spec, problems) for name in spec.settings)}]"
+
+
+def _upstream(written: language.Upstream, problems: Problems) -> str:
+    given = written.model_dump(exclude_defaults=True)
+    if bool(written.command) == (written.url is not None):
+        problems.add(("upstream",), "`upstream` needs either a `command` or a `url`")
+    elif written.url is not None and not written.url.startswith(("http://", "https://", "${")):
+        problems.add(("upstream", "url"), "`url` must start with http:// or https://")
+    else:
+        word, others = ("command", ("headers",)) if written.command else ("url", ("directory", "env"))
+        for key in given.keys() & others:
+            problems.add(("upstream", key), f"`{key}` doesn't go with `{word}`", key=True)
+    return f"Upstream({', '.join(f'{key}={literal(value)}' for key, value in given.items())})"
 
 
 def _setting(name: str, spec: language.Spec, problems: Problems) -> str:

@@ -1,6 +1,7 @@
 """One tool: its schemas, its body and its names."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from .. import ir
 from ..naming import METHODS, QUERY_NAMES, pascal, snake
@@ -35,6 +36,7 @@ _PAGINATION: JsonObject = {
     "type": "object",
     "properties": {"next_cursor": {"type": ["string", "null"]}, "total_estimate": {"type": ["integer", "null"]}},
 }
+_NOT_WITH = {"handler": ("returns",), "forward": ("returns", "paged", "all_rows", "message")}
 _HINTS = {
     "title": "title",
     "read_only": "readOnlyHint",
@@ -53,6 +55,11 @@ class Surroundings:
     resolver: Resolver
     models: Models
     envelopes: Envelopes
+
+    @cached_property
+    def common(self) -> JsonObject | None:
+        """The parameters that every tool has."""
+        return self.resolver.resolve({"properties": self.source.spec.common.properties}, ("common",), "input")
 
 
 def python_name(name: str, spec: language.Tool) -> str:
@@ -77,26 +84,37 @@ def lower_tool(name: str, spec: language.Tool, openai_name: str, around: Surroun
 
     body = query = None
     if declared is not None:
-        body = Body(
-            declared, (*at, word), _table(declared, (*at, word), around), around.tables, identity, model, problems
-        )
-        value = body.lower(spec.returns, (*at, "returns" if spec.returns is not None else word), result)
+        try:
+            table = _table(declared, (*at, word), around)
+            body = Body(declared, (*at, word), table, around.tables, identity, model, problems)
+            value = body.lower(spec.returns, (*at, "returns" if spec.returns is not None else word), result)
+        except Unsound:
+            known = {"inputSchema": schema}
+            if result is not None and (response := around.envelopes.response(result, "Any", stem, at)[0]):
+                known["outputSchema"] = response
+            check_examples(spec.examples, (*at, "examples"), known, around.tables, source)
+            raise
         result = result if spec.output is not None else value.schema if isinstance(value.schema, dict) else {}
         query = _query(function, body, value)
     if spec.output is not None and result is None:
         raise Unsound
 
     result_type = "Any"
-    if result is not None and around.envelopes.needs_result_type:
+    if result is not None and (word == "forward" or around.envelopes.needs_result_type):
         result_type = around.models.of(result, f"{stem}Result").annotation
     if spec.paged:
         item, root = split_root(result or {})
         result = {**object_of({"results": {"type": "array", "items": item}, "pagination": _PAGINATION}), **root}
         result_type = f"Page[{result_type}]"
-    response, response_type = around.envelopes.response(result, result_type, f"{stem}Response", at)
+    # What the upstream answers comes back whole, so no envelope is put around it.
+    response, response_type = result, result_type
+    if word != "forward":
+        response, response_type = around.envelopes.response(result, result_type, f"{stem}Response", at)
 
     definition: JsonObject = {"name": name, "title": spec.title, "description": spec.description, "inputSchema": schema}
     definition |= {"outputSchema": response, "annotations": _annotations(spec, word, body) or None}
+    definition |= {"icons": [icon.model_dump(exclude_none=True) for icon in spec.icons] or None}
+    definition |= {"_meta": spec.meta or None}
     definition = {key: value for key, value in definition.items() if value is not None}
     if spec.message is not None and not around.envelopes.uses_message:
         problems.add(
@@ -129,14 +147,17 @@ def lower_tool(name: str, spec: language.Tool, openai_name: str, around: Surroun
         description=spec.description,
         definition=definition,
         function={"type": "function", "function": described},
-        not_strict=not_strict,
+        not_strict=str(not_strict) if not_strict else None,
+        not_strict_at=not_strict.at if not_strict else (),
         input_model=model.annotation,
+        result_type=result_type,
         response_type=response_type,
         parameters=tuple(_parameter(wire, each, body) for wire, each in (model.fields or {}).items()),
         signature=signature,
         sent=sent,
         query=query,
         handler=spec.handler,
+        forward=name if spec.forward is True else spec.forward,
         all_rows=spec.all_rows,
         message=text,
         reference=tuple(reference_rows(schema)),
@@ -153,6 +174,7 @@ def _one_body(spec: language.Tool, at: At, source: Source) -> tuple[str, Declare
         "update": spec.update,
         "delete": spec.delete,
         "handler": spec.handler,
+        "forward": None if spec.forward is None else str(at[-1]),
     }
     given = {word: body for word, body in bodies.items() if body is not None}
     if len(given) != 1:
@@ -161,7 +183,9 @@ def _one_body(spec: language.Tool, at: At, source: Source) -> tuple[str, Declare
             source.problems.add(at, f"tool `{at[-1]}` needs exactly one body: {', '.join(bodies)}")
         raise Unsound
     ((word, body),) = given.items()
-    for key in ("returns",) if isinstance(body, str) else ("paged", "all_rows"):
+    if word == "forward" and source.spec.upstream is None and ("upstream",) not in source.broken:
+        source.problems.add((*at, word), "`forward` needs the spec to have an `upstream`", key=True)
+    for key in _NOT_WITH.get(word, ("paged", "all_rows")):
         if key in spec.model_fields_set:
             source.problems.add((*at, key), f"`{key}` doesn't go with `{word}`", key=True)
     return word, None if isinstance(body, str) else body
@@ -182,7 +206,7 @@ def _input_schema(spec: language.Tool, at: At, around: Surroundings) -> JsonObje
     own = around.resolver.resolve(
         {} if spec.input is None else spec.input, (*at, "input"), "create" if spec.create else "input"
     )
-    shared = around.resolver.resolve({"properties": common.properties}, ("common",), "input")
+    shared = around.common
     if own is None or shared is None or ("common",) in source.broken:
         return None
     if "object" not in types_of(own):
@@ -228,11 +252,11 @@ def _annotations(spec: language.Tool, word: str, body: Body | None) -> JsonObjec
     return {wire: hints[key] for key, wire in _HINTS.items() if key in hints}
 
 
-def _openai_parameters(schema: JsonObject, *, null_is_absent: bool) -> tuple[JsonObject, str | None]:
+def _openai_parameters(schema: JsonObject, *, null_is_absent: bool) -> tuple[JsonObject, NotStrict | None]:
     try:
         return strict_form(schema, null_is_absent=null_is_absent), None
     except NotStrict as reason:
-        return {**schema, "properties": schema.get("properties", {})}, str(reason)
+        return {**schema, "properties": schema.get("properties", {})}, reason
 
 
 def _parameter(wire: str, field: Field, body: Body | None) -> ir.Parameter:

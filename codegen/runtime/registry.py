@@ -115,7 +115,7 @@ class MCPToolRegistry:
         return subset
 
     def check_setup(self) -> None:
-        """Raise one SetupError that names every missing handler, or a bad setting."""
+        """Raise one SetupError that names every missing handler, or a bad setting. Then run `on_start`."""
         self.toolset.settings  # noqa: B018 - reading them checks them
         if self.toolset.session_store is not None:
             resolve(self.toolset.session_store)
@@ -127,6 +127,11 @@ class MCPToolRegistry:
                 problems.append(f"{tool.tool_name}: {error}")
         if problems:
             raise SetupError("\n".join(problems))
+        if self.toolset.upstream is not None and any(tool.forward is not None for tool in self):
+            self.toolset.upstream.check_setup()
+        # A read-only server changes nothing, even as it starts.
+        if self.toolset.on_start is not None and not all(tool.read_only for tool in self):
+            resolve(self.toolset.on_start)(self.toolset.settings)
 
     def _add(self, tool: BaseMCPTool[Any], registered: object) -> None:
         if tool.tool_name in self._tools:

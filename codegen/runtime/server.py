@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
-from mcp_types import CallToolResult, InputRequiredResult, TextContent, Tool
+from mcp_types import SERVER_INFO_META_KEY, CallToolResult, InputRequiredResult, TextContent, Tool
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from .data import JsonObject, as_text, dumps
@@ -55,7 +55,9 @@ class ToolServer(MCPServer[Any]):
         token = mcp_context.set(context)
         try:
             progress = context.report_progress if context else None
-            outcome = await self.registry.dispatch(name, arguments, caller=self._caller(), progress=progress)
+            outcome = await self.registry.dispatch(
+                name, arguments, caller=self._caller(), progress=progress, request_id=self._request_id()
+            )
         finally:
             mcp_context.reset(token)
         modern = context is None or context.request_context.protocol_version in MODERN_PROTOCOL_VERSIONS
@@ -71,6 +73,10 @@ class ToolServer(MCPServer[Any]):
         """The identity that the transport vouches for."""
         return self._user
 
+    def _request_id(self) -> str | None:
+        """The id that the transport has given to the request."""
+        return None
+
     def _published(self, schema: JsonObject) -> JsonObject:
         if self._user is None:
             return schema
@@ -78,14 +84,16 @@ class ToolServer(MCPServer[Any]):
 
     def _result(self, outcome: Outcome, *, modern: bool) -> CallToolResult:
         response, error = outcome.response, outcome.error
+        output = (self.registry.get_schema(outcome.call.tool) or {}).get("outputSchema")
+        needs_object = not modern and output is not None and output.get("type") != "object"
+        if outcome.relayed is not None:
+            return _relayed(outcome.relayed, modern=modern, needs_object=needs_object)
         if error is not None:
             # No structured content: clients would check it against the output schema.
             meta = {ERROR_META: {"code": error.code, "message": error.message, "retryable": error.retryable}}
             return CallToolResult(content=[TextContent(text=dumps(response))], is_error=True, _meta=meta)
-        output = (self.registry.get_schema(outcome.call.tool) or {}).get("outputSchema")
         if output is None and not isinstance(response, dict):
             return CallToolResult(content=[TextContent(text=as_text(response))])
-        needs_object = not modern and output is not None and output.get("type") != "object"
         return CallToolResult(
             content=[TextContent(text=dumps(response))],
             structured_content={"result": response} if needs_object else response,
@@ -94,3 +102,14 @@ class ToolServer(MCPServer[Any]):
     def _refuse_duplicate(self, name: str) -> None:
         if name in self.registry or self._tool_manager.get_tool(name) is not None:
             raise ValueError(f"A tool named {name!r} is already registered")
+
+
+def _relayed(result: CallToolResult, *, modern: bool, needs_object: bool) -> CallToolResult:
+    """An upstream's result, without what the protocol stamps on it about the upstream itself."""
+    meta = {key: value for key, value in (result.meta or {}).items() if key != SERVER_INFO_META_KEY}
+    structured = result.structured_content
+    if structured is not None and (needs_object or not (modern or isinstance(structured, dict))):
+        structured = {"result": structured}
+    return CallToolResult(
+        content=result.content, structured_content=structured, is_error=result.is_error, _meta=meta or None
+    )

@@ -17,13 +17,16 @@ from typing_extensions import TypeForm, TypeVar
 from .call import Call, Progress, Session, SessionStore
 from .data import JsonObject, Model, to_data
 from .errors import InternalError, InvalidInput, SetupError, TooLarge, ToolError, Unavailable
+from .forwarding import Relayed, RelayedError, response_of
 from .handlers import resolve, resolve_handler, run_handler
 from .identity import caller_named, identify
+from .input_model import CHECKED
 from .limits import MAX_ARGUMENT_DEPTH, check_limits
 from .toolset import Toolset
 from .validation import Checker
 
 if TYPE_CHECKING:
+    from mcp_types import CallToolResult
     from sqlalchemy import Connection
 
 log = logging.getLogger("toolspec")
@@ -39,10 +42,12 @@ class Outcome:
     call: Call
     response: Any
     error: ToolError | None = None
+    relayed: CallToolResult | None = None
+    """For a forwarded call: the upstream's result, whole."""
 
 
 class BaseMCPTool(Generic[A]):
-    """A tool. Generated subclasses name a `handler`, or override `_run` with their declared body."""
+    """A tool. Generated subclasses name a `handler` or a tool to `forward` to, or override `_run`."""
 
     tool_name: str
     tool_description: str
@@ -50,6 +55,7 @@ class BaseMCPTool(Generic[A]):
     toolset: Toolset
     input_model: type[A]
     handler: ClassVar[str | None] = None
+    forward: ClassVar[str | None] = None
     all_rows: ClassVar[bool] = False
 
     async def execute(self, /, **arguments: object) -> Any:
@@ -81,10 +87,13 @@ class BaseMCPTool(Generic[A]):
         try:
             self._admit(arguments, call)
             call.settings = self.toolset.settings
-            outcome = Outcome(call, await self._run_in_session(call))
+            response = await self._run_in_session(call)
+            relayed = response.result if isinstance(response, Relayed) else None
+            outcome = Outcome(call, response if relayed is None else response_of(relayed), relayed=relayed)
         except Exception as cause:
             error = self._as_tool_error(cause, call)
-            outcome = Outcome(call, self.toolset.envelope.error(error, call), error)
+            relayed = error.result if isinstance(error, RelayedError) else None
+            outcome = Outcome(call, self.toolset.envelope.error(error, call), error, relayed)
         ending = outcome.error.code if outcome.error else "ok"
         elapsed = (time.perf_counter() - started) * 1000
         log.info("request=%s tool=%s outcome=%s ms=%.1f", call.request_id, self.tool_name, ending, elapsed)
@@ -147,7 +156,14 @@ class BaseMCPTool(Generic[A]):
 
     async def _start(self, call: Call) -> object:
         """Run the body on the typed form of the arguments. A tool that needs no model overrides this."""
-        return await self._run(self.input_model.model_validate(call.arguments, by_name=False), call)
+        if self.forward is None:
+            return await self._run(
+                self.input_model.model_validate(call.arguments, by_name=False, context=CHECKED), call
+            )
+        result = await self.toolset.link.call(self.forward, call.arguments, call.report_progress)
+        if result.is_error:
+            raise RelayedError(result)
+        return Relayed(result)
 
     async def _run(self, args: A, call: Call) -> object:
         if self.handler is None:

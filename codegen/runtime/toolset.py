@@ -10,16 +10,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from .envelope import BaseEnvelope
 from .errors import InvalidInput, SetupError
 from .settings import Setting, read_settings
+from .upstream import Upstream
 
 if TYPE_CHECKING:
     from sqlalchemy import MetaData
 
     from .db.database import Database
+    from .link import Link
 
 
 @dataclass(kw_only=True, eq=False)
@@ -38,10 +40,15 @@ class Toolset:
     declared_settings: Sequence[Setting] = ()
     session_parameter: str | None = None
     session_store: str | None = None
+    on_start: str | None = None
+    upstream: Upstream | None = None
+    # A notebook sets this, so that only a URL given to `configure` leads out of its scratch folder.
+    _scratch_folder: ClassVar[Path | None] = None
 
     def __post_init__(self) -> None:
         self._lock = threading.RLock()
         self._database: Database | None = None
+        self._link: Link | None = None
         self.configure()
 
     def configure(self, *, database_url: str | None = None, **settings: object) -> None:
@@ -54,11 +61,14 @@ class Toolset:
         self._settings: Mapping[str, Any] | None = None
 
     def close(self) -> None:
-        """Release connections and threads. A later call opens them again."""
+        """Release connections and threads, and end the upstream. A later call opens them again."""
         with self._lock:
             database, self._database = self._database, None
+            link, self._link = self._link, None
         if database is not None:
             database.close()
+        if link is not None:
+            link.close()
 
     def module(self, name: str) -> ModuleType:
         """One of the package's generated modules."""
@@ -86,6 +96,8 @@ class Toolset:
 
     @property
     def database_url(self) -> str:
+        if self._database_url is None and self._scratch_folder is not None:
+            return f"sqlite:///{self._scratch_folder / self.package}.db"
         return self._database_url or os.environ.get("DATABASE_URL") or self._default_database_url()
 
     @property
@@ -97,6 +109,18 @@ class Toolset:
 
                 self._database = Database(self.database_url, self.name, self.metadata)
             return self._database
+
+    @property
+    def link(self) -> Link:
+        """The connection to the upstream, which is not started until a call needs it."""
+        if self.upstream is None:
+            raise SetupError(f"{self.name} has no upstream")
+        with self._lock:
+            if self._link is None:
+                from .link import Link
+
+                self._link = Link(self.upstream, self.project)
+            return self._link
 
     def _default_database_url(self) -> str:
         # MCP clients start servers in any directory, so the file is placed by where the package lies.

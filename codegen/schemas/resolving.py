@@ -1,5 +1,6 @@
 """From a schema as a spec writes it to one that can be published: checked, and with its references inlined."""
 
+import math
 from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal, Protocol
@@ -40,6 +41,8 @@ class Resolver:
         self.problems: Problems = source.problems
         self.tables = tables
         self.checked: dict[At, bool] = {}
+        # Many schemas just under the limit would take as long as one far past it. A lenient spec's are kept small.
+        self.budget = math.inf if source.spec.lenient else MAX_NODES + 1_000 * len(source.spec.tools)
         self._names = Namespace(separator="")
         self._name_at: dict[At, str] = {}
         for name in source.spec.types:
@@ -47,6 +50,8 @@ class Resolver:
 
     def resolve(self, schema: object, at: At, use: Use) -> JsonObject | None:
         """The schema as a document of its own, or None if it has problems, which are reported."""
+        if self.budget < 0:
+            return None  # The schema that used it up has been reported.
         draft = schema.get("$schema") if isinstance(schema, dict) else None
         for inline in (True, False) if self.source.spec.lenient else (True,):
             document = _Document(self, use, draft, inline=inline)
@@ -54,6 +59,7 @@ class Resolver:
                 resolved = document.expand_root(schema, at)
                 break
         else:
+            self.budget = -1 if self.budget < MAX_NODES else self.budget
             self.problems.add(at, f"this schema expands past the limit of {MAX_NODES:,} parts or {MAX_DEPTH} levels")
             return None
         if not document.sound:
@@ -113,7 +119,8 @@ class _Document:
 
     def _expand(self, schema: object, at: At, depth: int) -> Schema:
         self._nodes += 1
-        if self._nodes > self._most or depth > MAX_DEPTH:
+        self._resolver.budget -= 1
+        if self._nodes > self._most or self._resolver.budget < 0 or depth > MAX_DEPTH:
             raise _TooLarge
         if isinstance(schema, bool):
             return schema

@@ -5,6 +5,7 @@ Optional parameters become required and nullable, and `runtime.strict_calls` tak
 
 from itertools import combinations
 
+from ..problems import At
 from ..quoting import compact_json
 from ..runtime.validation import Checker
 from .keywords import BOUNDS, KNOWN, NOTES, JsonObject, Schema, branches_of, or_null, type_of, types_of, values_of
@@ -28,6 +29,9 @@ _LIMITS = {"properties": 5000, "enum values": 1000, "characters of names and val
 class NotStrict(Exception):
     """Strict mode can't say what the schema says. The message gives the reason."""
 
+    at: At = ()
+    """The path to the part of the schema."""
+
 
 def strict_form(schema: JsonObject, *, null_is_absent: bool) -> JsonObject:
     """`null_is_absent` says that the tool treats the two alike, as a declared body does."""
@@ -36,7 +40,7 @@ def strict_form(schema: JsonObject, *, null_is_absent: bool) -> JsonObject:
     converter = _Converter(schema, null_is_absent)
     strict = converter.convert(schema, 1)
     if "$defs" in schema:
-        strict["$defs"] = {name: converter.convert(each, 2) for name, each in schema["$defs"].items()}
+        strict["$defs"] = {name: converter.inside(each, 2, "$defs", name) for name, each in schema["$defs"].items()}
     return strict
 
 
@@ -45,6 +49,13 @@ class _Converter:
         self._checker = Checker(root)
         self._null_is_absent = null_is_absent
         self._spent = dict.fromkeys(_LIMITS, 0)
+
+    def inside(self, node: Schema, depth: int, *steps: str | int) -> JsonObject:
+        try:
+            return self.convert(node, depth)
+        except NotStrict as reason:
+            reason.at = (*steps, *reason.at)
+            raise
 
     def convert(self, node: Schema, depth: int) -> JsonObject:
         if isinstance(node, bool) or not {"type", "enum", "const", *_COMPOSING} & node.keys():
@@ -70,7 +81,7 @@ class _Converter:
         if "array" in types:
             if not isinstance(node.get("items"), dict):
                 raise NotStrict("a tuple" if isinstance(node.get("items"), list) else "an array of anything")
-            result["items"] = self.convert(node["items"], depth + 1)
+            result["items"] = self.inside(node["items"], depth + 1, "items")
         return result | self._closed(node, depth) if "object" in types else result
 
     def _closed(self, node: JsonObject, depth: int) -> JsonObject:
@@ -82,14 +93,18 @@ class _Converter:
         if not set(node.get("required", ())) <= set(properties):
             raise NotStrict("a required key that its object doesn't list")
         self._spend("properties", list(properties))
-        converted = {name: self.convert(each, depth + 1) for name, each in properties.items()}
+        converted: JsonObject = {
+            name: self.inside(each, depth + 1, "properties", name) for name, each in properties.items()
+        }
         for name, each in properties.items():
             if name in node.get("required", ()):
                 continue
             if "null" not in types_of(each) or not self._checker.admits(None, each):
                 converted[name] = _nullable(converted[name])
             elif not self._null_is_absent and each.get("default", ...) is not None:
-                raise NotStrict(f"null for {name}, which differs from leaving it out")
+                reason = NotStrict(f"null for {name}, which differs from leaving it out")
+                reason.at = ("properties", name)
+                raise reason
         return {"properties": converted, "required": list(properties), "additionalProperties": False}
 
     def _composed(self, node: JsonObject, keyword: str, rules: list[str], depth: int) -> JsonObject:
@@ -104,9 +119,9 @@ class _Converter:
         if keyword == "$ref":
             return {"anyOf": parts, **notes} if notes else parts[0]  # OpenAI refuses any key beside a reference.
         if keyword == "allOf":
-            only = self.convert(parts[0], depth)
+            only = self.inside(parts[0], depth, keyword, 0)
             return {"anyOf": [only], **notes} if "$ref" in only else only | notes
-        converted = [self.convert(part, depth) for part in parts]
+        converted = [self.inside(part, depth, keyword, node[keyword].index(part)) for part in parts]
         for one, other in combinations(map(self._forms, parts), 2):
             for pair in ((a, b) for a in one for b in other if not _disjoint(a, b)):
                 if keyword == "oneOf":
@@ -138,7 +153,7 @@ class _Converter:
 
 def _notes(node: JsonObject) -> JsonObject:
     """The title and the description, which also tells what strict mode has no keyword for."""
-    notes = {key: node[key] for key in ("title", "description") if key in node}
+    notes: JsonObject = {key: node[key] for key in ("title", "description") if key in node}
     told = [f"(format: {node['format']})"] if node.get("format", "uuid") not in _FORMATS else []
     told += [f"(default: {compact_json(node['default'])})"] if node.get("default") is not None else []
     return notes | {"description": " ".join([notes.get("description", ""), *told]).strip()} if told else notes

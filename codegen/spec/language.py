@@ -12,12 +12,14 @@ SqlName = Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_]{0,47}$")]
 PythonName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9]*(_[a-z0-9]+)*$", max_length=80)]
 ClassName = Annotated[str, Field(pattern=r"^[A-Z][A-Za-z0-9]{0,79}$")]
 ImportPath = Annotated[str, Field(pattern=r"^[A-Za-z_]\w*(\.[A-Za-z_]\w*)*:[A-Za-z_]\w*(\.[A-Za-z_]\w*)*$")]
+VariableName = Annotated[str, Field(pattern=r"^[A-Za-z_][A-Za-z0-9_]*$")]
 Number = Annotated[int | float, WithJsonSchema({"type": "number"})]
 Count = Annotated[int, Field(ge=0)]
 Conditions = dict[str, Any]
 
 # What each pattern above asks for, in words.
 PATTERN_WORDS = {
+    "^[A-Za-z_][A-Za-z0-9_]*$": "the name of an environment variable, without its value",
     "^[A-Za-z][A-Za-z0-9_]{0,47}$": "up to 48 letters, digits and underscores, starting with a letter",
     "^[a-z][a-z0-9]*(_[a-z0-9]+)*$": "lower-case words joined by underscores, as my_tools",
     "^[A-Z][A-Za-z0-9]{0,79}$": "a class name, as MyThing",
@@ -174,6 +176,13 @@ class Annotations(Part):
     open_world: bool | None = None
 
 
+class Icon(Part):
+    src: str
+    mimeType: str | None = None
+    sizes: list[str] | None = None
+    theme: Literal["light", "dark"] | None = None
+
+
 class Lint(Part):
     ignore: list[str] = []
     """The ids of the rules that `lint` keeps quiet about."""
@@ -197,12 +206,19 @@ class Tool(Part):
     update: Update | None = None
     delete: Delete | None = None
     handler: ImportPath | None = None
+    forward: Annotated[Literal[True] | str | None, WithJsonSchema({"anyOf": [{"const": True}, {"type": "string"}]})] = (
+        None
+    )
+    """Calls the `upstream`: with true its tool of the same name, or else the one named."""
     all_rows: bool = False
     """Lets the handler use `call.all_rows()`."""
     returns: Any = None
     message: str | None = None
     """The envelope's `$message`."""
     annotations: Annotations = Annotations()
+    icons: list[Icon] = []
+    meta: dict[str, Any] = {}
+    """Published as the tool's `_meta`."""
     lint: Lint = Lint()
     examples: list[Example] = []
 
@@ -211,6 +227,22 @@ class Server(Part):
     name: str | None = None
     version: str = ""
     instructions: str | None = None
+    on_start: ImportPath | None = None
+    """A plain function of the settings, run before the first call. A read-only server doesn't run it."""
+
+
+class Upstream(Part):
+    """The MCP server that `forward` calls: a `command` or a `url`. In text, `${NAME}` is an environment variable."""
+
+    command: list[str] = []
+    directory: str = "."
+    """Where the command runs, from the folder that holds the generated one."""
+    env: list[VariableName] = []
+    """The variables that the command gets, besides basic ones such as PATH and HOME."""
+    url: str | None = None
+    headers: dict[str, str] = {}
+    timeout: Annotated[Number, Field(gt=0, le=86_400)] = 60
+    """The seconds to wait for it to start, and for a call's result or next progress."""
 
 
 class Common(Part):
@@ -280,6 +312,7 @@ class Spec(Part):
     """The parameter that says who is calling."""
     lenient: bool = False
     """Keep JSON Schema's unknown keywords, and defaults that break their own schema."""
+    upstream: Upstream | None = None
     settings: dict[PythonName, Setting] = {}
     sessions: Sessions | None = None
     agent: Agent | None = None

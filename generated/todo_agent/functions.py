@@ -124,8 +124,8 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "is_completed": {"type": ["boolean", "null"]},
                     "clear": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "enum": ["description", "due_date"]},
                         "description": "Fields to empty",
+                        "items": {"type": "string", "enum": ["description", "due_date"]},
                     },
                 },
                 "required": ["task_id", "title", "description", "priority", "due_date", "is_completed", "clear"],

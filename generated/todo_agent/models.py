@@ -10,6 +10,9 @@ from uuid import UUID
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from codegen.runtime import Model
+from codegen.runtime.input_model import Arguments
+
+from . import schemas
 
 
 class Task(Model):
@@ -29,7 +32,7 @@ class OneTask(Model):
     task: Task
 
 
-class AddTaskInput(Model):
+class AddTaskInput(Arguments, tool=schemas.ADD_TASK_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -65,7 +68,7 @@ class ListTasksFilters(Model):
     offset: Annotated[int, Field(ge=0)] = 0
 
 
-class ListTasksInput(Model):
+class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -79,7 +82,7 @@ class ListTasksResponse(Model):
     total: Annotated[int, Field(description="How many tasks match before paging")]
 
 
-class GetTaskInput(Model):
+class GetTaskInput(Arguments, tool=schemas.GET_TASK_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -92,7 +95,7 @@ class GetTaskResponse(Model):
     task: Task
 
 
-class UpdateTaskInput(Model):
+class UpdateTaskInput(Arguments, tool=schemas.UPDATE_TASK_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -111,7 +114,7 @@ class UpdateTaskResponse(Model):
     task: Task
 
 
-class DeleteTaskInput(Model):
+class DeleteTaskInput(Arguments, tool=schemas.DELETE_TASK_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -124,7 +127,7 @@ class DeleteTaskResponse(Model):
     message: str
 
 
-class RestoreTaskInput(Model):
+class RestoreTaskInput(Arguments, tool=schemas.RESTORE_TASK_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -137,7 +140,7 @@ class RestoreTaskResponse(Model):
     message: str
 
 
-class CompleteTaskInput(Model):
+class CompleteTaskInput(Arguments, tool=schemas.COMPLETE_TASK_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )

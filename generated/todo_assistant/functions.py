@@ -68,8 +68,8 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "description": {"type": ["string", "null"], "maxLength": 5000},
                     "clear": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "enum": ["description"]},
                         "description": "Fields to empty",
+                        "items": {"type": "string", "enum": ["description"]},
                     },
                 },
                 "required": ["task_id", "title", "description", "clear"],

@@ -9,6 +9,9 @@ from uuid import UUID
 from pydantic import Field
 
 from codegen.runtime import Model
+from codegen.runtime.input_model import Arguments
+
+from . import schemas
 
 
 class Task(Model):
@@ -18,13 +21,13 @@ class Task(Model):
     completed: bool
 
 
-class AddTaskInput(Model):
+class AddTaskInput(Arguments, tool=schemas.ADD_TASK_SCHEMA):
     user_id: UUID
     title: Annotated[str, Field(max_length=500, min_length=1)]
     description: Annotated[str | None, Field(max_length=5000)] = None
 
 
-class ListTasksInput(Model):
+class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
     user_id: UUID
     status: Literal["all", "pending", "completed"] = "all"
 
@@ -34,12 +37,12 @@ class ListTasksResult(Model):
     count: int
 
 
-class CompleteTaskInput(Model):
+class CompleteTaskInput(Arguments, tool=schemas.COMPLETE_TASK_SCHEMA):
     user_id: UUID
     task_id: int
 
 
-class UpdateTaskInput(Model):
+class UpdateTaskInput(Arguments, tool=schemas.UPDATE_TASK_SCHEMA):
     user_id: UUID
     task_id: int
     title: Annotated[str | None, Field(max_length=500, min_length=1)] = None
@@ -47,6 +50,6 @@ class UpdateTaskInput(Model):
     clear: Annotated[list[Literal["description"]] | None, Field(description="Fields to empty")] = None
 
 
-class DeleteTaskInput(Model):
+class DeleteTaskInput(Arguments, tool=schemas.DELETE_TASK_SCHEMA):
     user_id: UUID
     task_id: int

@@ -82,8 +82,8 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "description": {"type": ["string", "null"], "description": "New task description (optional)"},
                     "clear": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "enum": ["description"]},
                         "description": "Fields to empty (optional)",
+                        "items": {"type": "string", "enum": ["description"]},
                     },
                 },
                 "required": ["task_id", "title", "description", "clear"],

@@ -8,6 +8,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from codegen.runtime import Model
+from codegen.runtime.input_model import Arguments
+
+from . import schemas
 
 
 class Task(Model):
@@ -16,7 +19,7 @@ class Task(Model):
     completed: Annotated[bool, Field(description="Whether the task is completed")]
 
 
-class AddTaskInput(Model):
+class AddTaskInput(Arguments, tool=schemas.ADD_TASK_SCHEMA):
     user_id: Annotated[str, Field(description="User identifier")]
     title: Annotated[str, Field(description="Task title")]
     description: Annotated[str | None, Field(description="Task description (optional)")] = None
@@ -28,7 +31,7 @@ class AddTaskResult(Model):
     title: Annotated[str, Field(description="Title of the created task")]
 
 
-class ListTasksInput(Model):
+class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
     user_id: Annotated[str, Field(description="User identifier")]
     status: Annotated[
         Literal["all", "pending", "completed"],
@@ -36,7 +39,7 @@ class ListTasksInput(Model):
     ] = "all"
 
 
-class CompleteTaskInput(Model):
+class CompleteTaskInput(Arguments, tool=schemas.COMPLETE_TASK_SCHEMA):
     user_id: Annotated[str, Field(description="User identifier")]
     task_id: Annotated[int, Field(description="Task identifier")]
 
@@ -47,7 +50,7 @@ class CompleteTaskResult(Model):
     title: Annotated[str, Field(description="Title of the completed task")]
 
 
-class DeleteTaskInput(Model):
+class DeleteTaskInput(Arguments, tool=schemas.DELETE_TASK_SCHEMA):
     user_id: Annotated[str, Field(description="User identifier")]
     task_id: Annotated[int, Field(description="Task identifier")]
 
@@ -58,7 +61,7 @@ class DeleteTaskResult(Model):
     title: Annotated[str, Field(description="Title of the deleted task")]
 
 
-class UpdateTaskInput(Model):
+class UpdateTaskInput(Arguments, tool=schemas.UPDATE_TASK_SCHEMA):
     user_id: Annotated[str, Field(description="User identifier")]
     task_id: Annotated[int, Field(description="Task identifier")]
     title: Annotated[str | None, Field(description="New task title (optional)")] = None

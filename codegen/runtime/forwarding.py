@@ -1,0 +1,37 @@
+"""A tool whose body is a call to the upstream."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from .errors import ToolError
+
+if TYPE_CHECKING:
+    from mcp_types import CallToolResult
+
+
+@dataclass(frozen=True)
+class Relayed:
+    """An upstream's result, on its way through the dispatcher."""
+
+    result: CallToolResult
+
+
+class RelayedError(ToolError):
+    """An upstream's result that is an error."""
+
+    code = "upstream_error"
+
+    def __init__(self, result: CallToolResult) -> None:
+        super().__init__("\n".join(block.text for block in result.content if block.type == "text") or "The call failed")
+        self.result = result
+
+
+def response_of(result: CallToolResult) -> object:
+    """A result as data: its structured content, or else its one text, or else its list of content blocks."""
+    if result.structured_content is not None:
+        return result.structured_content
+    if len(result.content) == 1 and result.content[0].type == "text":
+        return result.content[0].text
+    return [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in result.content]
