@@ -19,12 +19,13 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": "array",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 100,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "ranges": {
                         "type": ["array", "null"],
+                        "maxItems": 100,
                         "items": {
                             "type": "object",
                             "properties": {
@@ -45,7 +46,6 @@ FUNCTIONS: dict[str, JsonObject] = {
                             "required": ["path", "start_line", "end_line"],
                             "additionalProperties": False,
                         },
-                        "maxItems": 100,
                     },
                     "encoding": {
                         "type": ["string", "null"],
@@ -129,6 +129,8 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "edits": {
                         "type": "array",
+                        "minItems": 1,
+                        "maxItems": 1000,
                         "items": {
                             "type": "object",
                             "properties": {
@@ -193,8 +195,6 @@ FUNCTIONS: dict[str, JsonObject] = {
                             ],
                             "additionalProperties": False,
                         },
-                        "minItems": 1,
-                        "maxItems": 1000,
                     },
                     "dry_run": {
                         "type": ["boolean", "null"],
@@ -233,9 +233,9 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "include_untracked": {"type": ["boolean", "null"], "description": "(default: true)"},
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "cursor": {
                         "type": ["string", "null"],
@@ -279,9 +279,9 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "context_lines": {
                         "type": ["integer", "null"],
@@ -337,10 +337,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only commits that touch these.",
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "author": {
                         "type": ["string", "null"],
@@ -412,10 +412,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only the changes to these.",
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "path": {
                         "type": ["string", "null"],
@@ -552,9 +552,9 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": "array",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "session_id": {
                         "type": ["string", "null"],
@@ -583,9 +583,9 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": "array",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "session_id": {
                         "type": ["string", "null"],
@@ -614,9 +614,9 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": "array",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "staged": {
                         "type": ["boolean", "null"],
@@ -660,10 +660,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Stage these, and commit nothing else.",
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "amend": {"type": ["boolean", "null"], "description": "(default: false)"},
                     "allow_empty": {"type": ["boolean", "null"], "description": "(default: false)"},
@@ -828,10 +828,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "For push.",
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "include_untracked": {"type": ["boolean", "null"], "description": "For push. (default: false)"},
                     "ref": {
@@ -989,10 +989,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "action": {"type": "string", "enum": ["continue", "skip", "abort"]},
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Files to mark as resolved before continuing.",
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "take": {
                         "type": ["string", "null"],
@@ -1244,10 +1244,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only these files and folders.",
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "glob": {
                         "type": ["string", "null"],
@@ -1405,10 +1405,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "keyword": {
                         "type": ["string", "null"],
@@ -1475,10 +1475,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     },
                     "paths": {
                         "type": ["array", "null"],
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "keyword": {
                         "type": ["string", "null"],

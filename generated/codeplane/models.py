@@ -8,6 +8,9 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from codegen.runtime import Model
+from codegen.runtime.input_model import Arguments
+
+from . import schemas
 
 
 class LineRange(Model):
@@ -390,7 +393,7 @@ class RunResult(Model):
     ] = None
 
 
-class FileReadInput(Model):
+class FileReadInput(Arguments, tool=schemas.FILE_READ_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -408,7 +411,7 @@ class FileReadInput(Model):
     ] = None
 
 
-class FileMapInput(Model):
+class FileMapInput(Arguments, tool=schemas.FILE_MAP_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -425,7 +428,7 @@ class FileMapInput(Model):
     ] = None
 
 
-class FileEditInput(Model):
+class FileEditInput(Arguments, tool=schemas.FILE_EDIT_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -440,7 +443,7 @@ class FileEditInput(Model):
     ] = None
 
 
-class GitStatusInput(Model):
+class GitStatusInput(Arguments, tool=schemas.GIT_STATUS_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -455,7 +458,7 @@ class GitStatusInput(Model):
     ] = None
 
 
-class GitDiffInput(Model):
+class GitDiffInput(Arguments, tool=schemas.GIT_DIFF_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -480,7 +483,7 @@ class GitDiffInput(Model):
     ] = None
 
 
-class GitLogInput(Model):
+class GitLogInput(Arguments, tool=schemas.GIT_LOG_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -514,7 +517,7 @@ class GitLogInput(Model):
     ] = None
 
 
-class GitShowInput(Model):
+class GitShowInput(Arguments, tool=schemas.GIT_SHOW_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -536,7 +539,7 @@ class GitShowInput(Model):
     ] = None
 
 
-class GitBlameInput(Model):
+class GitBlameInput(Arguments, tool=schemas.GIT_BLAME_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -556,7 +559,7 @@ class GitBlameInput(Model):
     ] = None
 
 
-class GitRefsInput(Model):
+class GitRefsInput(Arguments, tool=schemas.GIT_REFS_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -574,7 +577,7 @@ class GitRefsInput(Model):
     ] = None
 
 
-class GitStageInput(Model):
+class GitStageInput(Arguments, tool=schemas.GIT_STAGE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -587,7 +590,7 @@ class GitStageInput(Model):
     ] = None
 
 
-class GitUnstageInput(Model):
+class GitUnstageInput(Arguments, tool=schemas.GIT_UNSTAGE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -600,7 +603,7 @@ class GitUnstageInput(Model):
     ] = None
 
 
-class GitDiscardInput(Model):
+class GitDiscardInput(Arguments, tool=schemas.GIT_DISCARD_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -616,7 +619,7 @@ class GitDiscardInput(Model):
     ] = None
 
 
-class GitCommitInput(Model):
+class GitCommitInput(Arguments, tool=schemas.GIT_COMMIT_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -636,7 +639,7 @@ class GitCommitInput(Model):
     ] = None
 
 
-class GitBranchInput(Model):
+class GitBranchInput(Arguments, tool=schemas.GIT_BRANCH_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -655,7 +658,7 @@ class GitBranchInput(Model):
     ] = None
 
 
-class GitCheckoutInput(Model):
+class GitCheckoutInput(Arguments, tool=schemas.GIT_CHECKOUT_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -672,7 +675,7 @@ class GitCheckoutInput(Model):
     ] = None
 
 
-class GitResetInput(Model):
+class GitResetInput(Arguments, tool=schemas.GIT_RESET_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -687,7 +690,7 @@ class GitResetInput(Model):
     ] = None
 
 
-class GitStashInput(Model):
+class GitStashInput(Arguments, tool=schemas.GIT_STASH_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -707,7 +710,7 @@ class GitStashInput(Model):
     ] = None
 
 
-class GitMergeInput(Model):
+class GitMergeInput(Arguments, tool=schemas.GIT_MERGE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -722,7 +725,7 @@ class GitMergeInput(Model):
     ] = None
 
 
-class GitRebaseInput(Model):
+class GitRebaseInput(Arguments, tool=schemas.GIT_REBASE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -739,7 +742,7 @@ class GitRebaseInput(Model):
     ] = None
 
 
-class GitCherrypickInput(Model):
+class GitCherrypickInput(Arguments, tool=schemas.GIT_CHERRYPICK_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -756,7 +759,7 @@ class GitCherrypickInput(Model):
     ] = None
 
 
-class GitResolveInput(Model):
+class GitResolveInput(Arguments, tool=schemas.GIT_RESOLVE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -778,7 +781,7 @@ class GitResolveInput(Model):
     ] = None
 
 
-class GitFetchInput(Model):
+class GitFetchInput(Arguments, tool=schemas.GIT_FETCH_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -795,7 +798,7 @@ class GitFetchInput(Model):
     ] = None
 
 
-class GitPushInput(Model):
+class GitPushInput(Arguments, tool=schemas.GIT_PUSH_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -823,7 +826,7 @@ class GitPushInput(Model):
     ] = None
 
 
-class RefactorRenameInput(Model):
+class RefactorRenameInput(Arguments, tool=schemas.REFACTOR_RENAME_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -848,7 +851,7 @@ class RefactorRenameInput(Model):
     ] = None
 
 
-class RefactorMoveInput(Model):
+class RefactorMoveInput(Arguments, tool=schemas.REFACTOR_MOVE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -864,7 +867,7 @@ class RefactorMoveInput(Model):
     ] = None
 
 
-class RefactorApplyInput(Model):
+class RefactorApplyInput(Arguments, tool=schemas.REFACTOR_APPLY_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -879,7 +882,7 @@ class RefactorApplyInput(Model):
     ] = None
 
 
-class SearchCodeInput(Model):
+class SearchCodeInput(Arguments, tool=schemas.SEARCH_CODE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -906,7 +909,7 @@ class SearchCodeInput(Model):
     ] = None
 
 
-class SessionCreateInput(Model):
+class SessionCreateInput(Arguments, tool=schemas.SESSION_CREATE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -916,7 +919,7 @@ class SessionCreateInput(Model):
     ] = None
 
 
-class SessionInfoInput(Model):
+class SessionInfoInput(Arguments, tool=schemas.SESSION_INFO_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -928,7 +931,7 @@ class SessionInfoInput(Model):
     ] = None
 
 
-class SessionCloseInput(Model):
+class SessionCloseInput(Arguments, tool=schemas.SESSION_CLOSE_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -937,7 +940,7 @@ class SessionCloseInput(Model):
     ] = None
 
 
-class StatusGetInput(Model):
+class StatusGetInput(Arguments, tool=schemas.STATUS_GET_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -949,7 +952,7 @@ class StatusGetInput(Model):
     ] = None
 
 
-class TestDiscoverInput(Model):
+class TestDiscoverInput(Arguments, tool=schemas.TEST_DISCOVER_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -978,7 +981,7 @@ class TestDiscoverInput(Model):
     ] = None
 
 
-class TestRunInput(Model):
+class TestRunInput(Arguments, tool=schemas.TEST_RUN_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
