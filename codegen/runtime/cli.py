@@ -1,6 +1,6 @@
 """`python -m generated.NAME`. Each module of `commands` is one command."""
 
-import importlib
+import importlib.util
 import logging
 import os
 import pkgutil
@@ -16,6 +16,16 @@ from .registry import MCPToolRegistry
 from .toolset import Toolset
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+_MODEL_SETTINGS = (
+    ("OPENAI_BASE_URL", "URL", "A Chat Completions server to use in place of OpenAI."),
+    ("OPENAI_MODEL", "NAME", "The model, in place of the spec's."),
+    ("CHAT_MAX_TURNS", "N", "The most model calls for one message."),
+    ("CHAT_MAX_MESSAGE", "N", "The most characters in a message."),
+    ("CHAT_MAX_CONTEXT", "N", "The most characters of a conversation that the model is shown."),
+    ("CHAT_RATE", "N", "The most messages a minute from one user."),
+    ("CHAT_TIMEOUT", "N", "The most seconds for one model call."),
+)
 
 
 class _Commands(click.Group):
@@ -78,7 +88,7 @@ def setting_options(toolset: Toolset) -> Decorator:
                 flag = f"{setting.flag}/--no-{setting.flag[2:]}" if setting.type == "boolean" else setting.flag
                 described = f"{setting.description} [env: {setting.env}]"
                 function = click.option(flag, setting.name, default=None, help=described)(function)
-        if toolset.has_tables:
+        if toolset.has_tables or has_agent(toolset):
             described = "A SQLite or PostgreSQL URL. Default: a file in your data folder. [env: DATABASE_URL]"
             function = click.option("--database-url", metavar="URL", help=described)(function)
         return function
@@ -101,6 +111,21 @@ def environment_option(variable: str, metavar: str, description: str) -> Decorat
 def token_options(function: Callable[..., Any]) -> Callable[..., Any]:
     function = environment_option("JWT_AUDIENCE", "TEXT", "A token's `aud`.")(function)
     return environment_option("JWT_ISSUER", "TEXT", "A token's `iss`.")(function)
+
+
+def has_agent(toolset: Toolset) -> bool:
+    return importlib.util.find_spec(f"{toolset.package}.agent") is not None
+
+
+def model_options(toolset: Toolset) -> Decorator:
+    """The flags of the agent, for a spec that has one."""
+
+    def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
+        for variable, metavar, description in reversed(_MODEL_SETTINGS if has_agent(toolset) else ()):
+            function = environment_option(variable, metavar, description)(function)
+        return function
+
+    return decorate
 
 
 user_option = click.option("--user", metavar="ID", help="Make every call as this user, and hide that parameter.")

@@ -5,7 +5,16 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..cli import environment_option, example, offered, read_only_option, setting_options, token_options, user_option
+from ..cli import (
+    environment_option,
+    example,
+    model_options,
+    offered,
+    read_only_option,
+    setting_options,
+    token_options,
+    user_option,
+)
 from ..identity import pinned_user
 from ..registry import MCPToolRegistry
 
@@ -28,6 +37,7 @@ def command(registry: MCPToolRegistry) -> click.Command:
     @token_options
     @environment_option("ALLOWED_HOSTS", "NAMES", "The names by which clients reach this server, with commas.")
     @environment_option("ALLOWED_ORIGINS", "URLS", "The web origins that may call this server, with commas.")
+    @model_options(toolset)
     def serve(
         user: str | None,
         read_only: bool,

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
 from starlette.exceptions import HTTPException
@@ -11,6 +12,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
+from ..cli import has_agent, offered
 from ..errors import NotFound, SetupError, ToolError
 from ..identity import pinned_user
 from ..registry import MCPToolRegistry
@@ -21,9 +23,12 @@ from .openapi import Document
 from .replies import error_reply, json_reply, read_json, shaped
 from .tokens import Verifier
 
+if TYPE_CHECKING:
+    from ..chat.assistant import Assistant
+
 
 class App(FastAPI):
-    """MCP and REST, behind one gate. Raises SetupError if the settings are unsound."""
+    """MCP, REST and chat, behind one gate. Raises SetupError if the settings are unsound."""
 
     def __init__(
         self, registry: MCPToolRegistry, *, read_only: bool = False, no_auth: bool = False, user: str | None = None
@@ -31,7 +36,7 @@ class App(FastAPI):
         if user is not None and not no_auth:
             raise SetupError("Over HTTP the token says who is calling, so --user goes only with --no-auth")
         self._verifier = None if no_auth else Verifier()
-        self._registry = registry.subset(lambda tool: tool.read_only) if read_only else registry
+        self._registry = offered(registry, read_only=read_only)
         hosts, user = Hosts(), pinned_user(registry, user)
         identified = not no_auth or user is not None
         self._mcp = McpRoute(self._registry, identified=identified)
@@ -53,6 +58,14 @@ class App(FastAPI):
             Route(METADATA, self._metadata),
             Route(f"{METADATA}/mcp", self._metadata),
         ]
+        self._assistant: Assistant | None = None
+        if has_agent(registry.toolset):
+            # Imported here, since the history needs SQLAlchemy, and a spec may have no other use for it.
+            from .chat_routes import ChatRoutes
+
+            chat = ChatRoutes(self._registry, self._document)
+            self._assistant = chat.assistant
+            self.router.routes += chat.routes
         self.add_middleware(Gate, toolset=registry.toolset, hosts=hosts, verifier=self._verifier, user=user)
         if hosts.origins:
             self.add_middleware(
@@ -69,6 +82,8 @@ class App(FastAPI):
         try:
             if self._registry.toolset.has_tables:
                 self._registry.toolset.database.prepare()
+            if self._assistant is not None:
+                self._assistant.prepare()
         except ToolError as error:
             raise SetupError(error.message) from None
 
@@ -86,6 +101,8 @@ class App(FastAPI):
             async with self._mcp.running():
                 yield
         finally:
+            if self._assistant is not None:
+                await self._assistant.close()
             await asyncio.to_thread(self._registry.toolset.close)
 
     async def _call(self, request: Request) -> Response:

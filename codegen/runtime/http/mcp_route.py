@@ -38,7 +38,10 @@ class McpRoute(ToolServer):
         self._direct = {
             tool.tool_name
             for tool in registry
-            if registry.toolset.has_tables and tool.handler is None and not isinstance(tool, FunctionTool)
+            if getattr(tool, "forward", None) is None
+            and registry.toolset.has_tables
+            and tool.handler is None
+            and not isinstance(tool, FunctionTool)
         }
 
     def running(self) -> AbstractAsyncContextManager[None]:
@@ -107,7 +110,8 @@ def _request_state() -> State:
     request = None if context is None else context.request_context.request
     if not isinstance(request, Request):
         raise RuntimeError("a call arrived without the HTTP request that says whose it is")
-    return request.state
+    state: State = request.state
+    return state
 
 
 def _is_plain_call(message: Any) -> bool:

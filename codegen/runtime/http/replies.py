@@ -27,17 +27,6 @@ from .hosts import Misdirected
 MAX_BODY_BYTES = 4 * MAX_ARGUMENT_BYTES
 
 
-class RateLimited(ToolError):
-    """The caller has used up what it may send for now."""
-
-    code = "rate_limited"
-    retryable = True
-
-    def __init__(self, message: str, seconds: int) -> None:
-        super().__init__(message)
-        self.seconds = seconds
-
-
 _STATUS: dict[type, int] = {
     ToolError: 400,
     Unauthenticated: 401,
@@ -47,7 +36,6 @@ _STATUS: dict[type, int] = {
     TooLarge: 413,
     Misdirected: 421,
     InvalidInput: 422,
-    RateLimited: 429,
     InternalError: 500,
     Unavailable: 503,
 }
@@ -60,11 +48,7 @@ def json_reply(data: object, status: int = 200, headers: dict[str, str] | None =
 def error_reply(error: ToolError, response: object) -> Response:
     """`response` is the error, already in the spec's shape."""
     status = next(_STATUS[kind] for kind in type(error).__mro__ if kind in _STATUS)
-    headers = {}
-    if isinstance(error, Unauthenticated):
-        headers["WWW-Authenticate"] = 'Bearer error="invalid_token"'
-    elif isinstance(error, RateLimited):
-        headers["Retry-After"] = str(error.seconds)
+    headers = {"WWW-Authenticate": 'Bearer error="invalid_token"'} if status == 401 else None
     return json_reply(response, status, headers)
 
 

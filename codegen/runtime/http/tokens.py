@@ -66,7 +66,7 @@ class Verifier:
             raise Unauthenticated(f"The token is longer than {MAX_TOKEN_LENGTH:,} characters")
         try:
             claims = await self._claims(token)
-            subject, until = claims["sub"], min(claims["exp"], time.time() + _TRUST_SECONDS)
+            subject, until = str(claims["sub"]), min(claims["exp"], time.time() + _TRUST_SECONDS)
         except jwt.MissingRequiredClaimError as error:
             raise Unauthenticated(f"The token has no `{error.claim}` claim") from None
         except (jwt.PyJWTError, ValueError, TypeError, OverflowError, RecursionError) as error:

@@ -1,0 +1,90 @@
+"""What the model is shown of a conversation, as the Agents SDK's input items."""
+
+import json
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any
+
+from .exchange import Exchange
+
+Item = Any
+_SHORTEST = 60
+
+
+def replayed(exchanges: Iterable[Exchange]) -> list[Item]:
+    """Earlier exchanges. Call ids are made anew, since some servers give every call the same one."""
+    items: list[Item] = []
+    for exchange in exchanges:
+        if exchange.error is not None and not exchange.calls:
+            continue  # Nothing came of it, and the user has probably sent it again.
+        items.append({"role": "user", "content": exchange.message})
+        for _, step in groupby(exchange.calls, lambda call: call.step):
+            calls = {f"past{len(items) + index:05}": call for index, call in enumerate(step)}
+            items += [
+                {"type": "function_call", "call_id": key, "name": call.tool_name, "arguments": call.arguments}
+                for key, call in calls.items()
+            ]
+            items += [
+                {"type": "function_call_output", "call_id": key, "output": call.result} for key, call in calls.items()
+            ]
+        items.append({"role": "assistant", "content": exchange.answer})
+    return items
+
+
+def bounded(items: Sequence[Item], limit: int) -> list[Item]:
+    """The newest exchanges that fit in `limit` characters.
+
+    Only whole exchanges are dropped, so a call always has its result. The one under way is never dropped, or the
+    model would repeat its calls: its texts are cut instead.
+    """
+    starts = [index for index, item in enumerate(items) if item.get("role") == "user"]
+    *earlier, current = (items[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True))
+    longest = limit // 2
+    while _size(kept := [_fitted(item, longest) for item in current]) > limit and longest > _SHORTEST:
+        longest //= 2
+    for exchange in reversed(earlier):
+        more = [_fitted(item, limit // 4) for item in exchange] + kept
+        if _size(more) > limit:
+            break
+        kept = more
+    return kept
+
+
+def cut(text: str, length: int) -> str:
+    """Text that says so if it has been shortened, and that UTF-8 can hold."""
+    if len(text) > length:
+        note = f"… [cut: {len(text):,} characters in all]"
+        text = text[: max(0, length - len(note))] + note
+    return text.encode(errors="replace").decode()
+
+
+def _fitted(item: Item, longest: int) -> Item:
+    if item.get("type") == "function_call":
+        # Servers refuse a whole request over one call that their chat template can't render.
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", item["name"])[:64] or "_"
+        return {**item, "name": name, "arguments": _sound_arguments(item["arguments"], longest)}
+    if item.get("type") == "function_call_output":
+        return {**item, "output": cut(item["output"], longest)}
+    if item.get("role") != "assistant":
+        return item
+    if isinstance(item["content"], str):
+        return {**item, "content": cut(item["content"], longest)}
+    parts = [{**part, "text": cut(part["text"], longest)} if "text" in part else part for part in item["content"]]
+    return {**item, "content": parts}
+
+
+def _sound_arguments(text: str, longest: int) -> str:
+    if len(text) > longest:
+        return '{"note": "too long to repeat"}'
+    try:
+        return cut(text, longest) if isinstance(json.loads(text), dict) else "{}"
+    except (ValueError, RecursionError):
+        return "{}"
+
+
+def _size(items: Iterable[Item]) -> int:
+    texts = [item.get(key, "") for item in items for key in ("content", "name", "arguments", "output")]
+    return sum(
+        len(text) if isinstance(text, str) else sum(len(part.get("text", "")) for part in text or ()) for text in texts
+    )

@@ -1,0 +1,215 @@
+"""Conversations in the database, which is also all that replicas know of each other's turns and rates."""
+
+import math
+import uuid
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy.dialects import postgresql, sqlite
+
+from ..data import JsonObject, to_data
+from ..db.columns import Integer, Text, Timestamp
+from ..db.database import Database
+from ..errors import Conflict, NotFound, ToolError
+from ..toolset import Toolset
+from .exchange import Exchange
+from .settings import MAX_REMEMBERED
+
+# A running turn renews its hold on the conversation. When a replica dies, the hold lapses after this long.
+HOLD = timedelta(seconds=30)
+_MINUTE = timedelta(minutes=1)
+
+metadata = sa.MetaData()
+conversations = sa.Table(
+    "toolspec_conversations",
+    metadata,
+    sa.Column("id", Text(), primary_key=True),
+    sa.Column("spec", Text(), nullable=False),
+    sa.Column("owner", Text(), nullable=False),
+    sa.Column("title", Text(), nullable=False),
+    sa.Column("length", Integer, nullable=False),
+    sa.Column("created_at", Timestamp(), nullable=False),
+    sa.Column("updated_at", Timestamp(), nullable=False),
+    sa.Column("held_until", Timestamp()),
+    sa.Index("toolspec_conversations_by_owner", "spec", "owner", "updated_at"),
+)
+exchanges = sa.Table(
+    "toolspec_exchanges",
+    metadata,
+    sa.Column("conversation_id", Text(), sa.ForeignKey(conversations.c.id, ondelete="CASCADE"), primary_key=True),
+    sa.Column("number", Integer, primary_key=True, autoincrement=False),
+    sa.Column("created_at", Timestamp(), nullable=False),
+    sa.Column("record", Text(), nullable=False),
+)
+rates = sa.Table(
+    "toolspec_chat_rates",
+    metadata,
+    sa.Column("spec", Text(), primary_key=True),
+    sa.Column("owner", Text(), primary_key=True),
+    sa.Column("since", Timestamp(), nullable=False),
+    sa.Column("messages", Integer, nullable=False),
+)
+
+
+class RateLimited(ToolError):
+    """The user has sent all the messages that a minute allows."""
+
+    code = "rate_limited"
+    retryable = True
+
+    def __init__(self, rate: int, seconds: int) -> None:
+        super().__init__(f"The limit is {rate} messages a minute; try again in {seconds} s")
+        self.seconds = seconds
+
+
+@dataclass(frozen=True)
+class Hold:
+    """The right to write a conversation's newest exchange, and the exchanges before it."""
+
+    conversation_id: str
+    number: int
+    earlier: list[Exchange]
+
+
+class History:
+    """One spec's conversations. Another owner's conversation gets the answer that a missing one gets."""
+
+    def __init__(self, toolset: Toolset) -> None:
+        self._spec = toolset.name
+        self.database = Database(toolset.database_url, "toolspec:chat", metadata)
+
+    async def begin(self, owner: str, conversation_id: str | None, exchange: Exchange, rate: int) -> Hold:
+        """Count the message, and store it in a conversation that no other turn is using."""
+
+        def work(connection: sa.Connection) -> Hold:
+            now = datetime.now(UTC)
+            self._count(connection, owner, now, rate)
+            taken = {"updated_at": now, "held_until": now + HOLD}
+            if conversation_id is None:
+                hold = Hold(str(uuid.uuid4()), 1, [])
+                title = "".join(filter(str.isprintable, " ".join(exchange.message.split())[:80]))
+                new = {"id": hold.conversation_id, "spec": self._spec, "owner": owner, "title": title, "length": 1}
+                connection.execute(conversations.insert().values(**new, **taken, created_at=now))
+            else:
+                row = self._find(connection, owner, conversation_id, lock=True)
+                if _is_held(row):
+                    raise Conflict("This conversation is still answering an earlier message", retryable=True)
+                earlier = [each for _, each in _latest(connection, row, MAX_REMEMBERED, 0)]
+                hold = Hold(row.id, row.length + 1, earlier)
+                taking = conversations.update().where(conversations.c.id == row.id)
+                connection.execute(taking.values(**taken, length=hold.number))
+            first = {"conversation_id": hold.conversation_id, "number": hold.number, "record": exchange.dump()}
+            connection.execute(exchanges.insert().values(**first, created_at=now))
+            return hold
+
+        return await self.database.run(work, None, write=True)
+
+    async def save(self, hold: Hold, exchange: Exchange | None) -> bool:
+        """Store the exchange, if one is given, and renew the hold or end it. False if the hold has been lost."""
+        record = None if exchange is None else exchange.dump()
+        ended = exchange is not None and exchange.answer is not None
+
+        def work(connection: sa.Connection) -> bool:
+            ours = conversations.update().where(
+                conversations.c.id == hold.conversation_id,
+                conversations.c.length == hold.number,
+                conversations.c.held_until.is_not(None),
+            )
+            held = connection.execute(ours.values(held_until=None if ended else datetime.now(UTC) + HOLD)).rowcount
+            if record is not None:
+                key = (exchanges.c.conversation_id == hold.conversation_id, exchanges.c.number == hold.number)
+                connection.execute(exchanges.update().where(*key).values(record=record))
+            return bool(held)
+
+        return await self.database.run(work, None, write=True)
+
+    async def list(self, owner: str, limit: int, offset: int) -> JsonObject:
+        """The owner's conversations, the last used first."""
+
+        def work(connection: sa.Connection) -> JsonObject:
+            owned = self._owned_by(owner)
+            page = conversations.select().where(owned).order_by(conversations.c.updated_at.desc(), conversations.c.id)
+            return {
+                "conversations": [_summary(row) for row in connection.execute(page.limit(limit).offset(offset))],
+                "total": connection.scalar(sa.select(sa.func.count()).where(owned)),
+            }
+
+        return await self.database.run(work, None, write=False)
+
+    async def read(self, owner: str, conversation_id: str, limit: int, offset: int) -> JsonObject:
+        """A conversation with its messages in order. The page is counted in exchanges, back from the newest."""
+
+        def work(connection: sa.Connection) -> JsonObject:
+            row, messages = self._find(connection, owner, conversation_id), []
+            for sent, exchange in _latest(connection, row, limit, offset):
+                calls = [{**call.described(), "arguments": call.arguments} for call in exchange.calls]
+                messages += [
+                    {"role": "user", "content": exchange.message, "created_at": to_data(sent)},
+                    {"role": "assistant", "content": exchange.answer, "tool_calls": calls, "error": exchange.error},
+                ]
+            return {**_summary(row), "messages": messages}
+
+        return await self.database.run(work, None, write=False)
+
+    async def delete(self, owner: str, conversation_id: str) -> None:
+        def work(connection: sa.Connection) -> None:
+            row = self._find(connection, owner, conversation_id)
+            connection.execute(conversations.delete().where(conversations.c.id == row.id))
+
+        await self.database.run(work, None, write=True)
+
+    def _owned_by(self, owner: str) -> sa.ColumnElement[bool]:
+        return (conversations.c.spec == self._spec) & (conversations.c.owner == owner)
+
+    def _find(self, connection: sa.Connection, owner: str, conversation_id: str, *, lock: bool = False) -> Any:
+        row = None
+        if len(conversation_id) <= 36 and conversation_id.isprintable():
+            query = conversations.select().where(self._owned_by(owner), conversations.c.id == conversation_id.lower())
+            row = connection.execute(query.with_for_update() if lock else query).first()
+        if row is None:
+            raise NotFound("Conversation not found")
+        return row
+
+    def _count(self, connection: sa.Connection, owner: str, now: datetime, rate: int) -> None:
+        """A user's minute starts with the first message after the last one ended. One statement, so none is missed."""
+        insert = sqlite.insert(rates) if connection.dialect.name == "sqlite" else postgresql.insert(rates)
+        ended = rates.c.since <= now - _MINUTE
+        counting = insert.values(spec=self._spec, owner=owner, since=now, messages=1).on_conflict_do_update(
+            index_elements=[rates.c.spec, rates.c.owner],
+            set_={
+                "since": sa.case((ended, insert.excluded.since), else_=rates.c.since),
+                "messages": sa.case((ended, 1), else_=rates.c.messages + 1),
+            },
+        )
+        since, messages = connection.execute(counting.returning(rates.c.since, rates.c.messages)).one()
+        if messages > rate:
+            raise RateLimited(rate, min(60, math.ceil((since + _MINUTE - now).total_seconds())))
+
+
+def interrupted() -> ToolError:
+    return ToolError("The answer was interrupted", code="interrupted")
+
+
+def _is_held(row: Any) -> bool:
+    return row.held_until is not None and row.held_until > datetime.now(UTC)
+
+
+def _latest(connection: sa.Connection, row: Any, limit: int, offset: int) -> list[tuple[datetime, Exchange]]:
+    newest = row.length - offset
+    query = exchanges.select().where(
+        exchanges.c.conversation_id == row.id, exchanges.c.number.between(newest - limit + 1, newest)
+    )
+    found = []
+    for each in connection.execute(query.order_by(exchanges.c.number)):
+        exchange = Exchange.load(each.record)
+        if exchange.answer is None and not (each.number == row.length and _is_held(row)):
+            exchange.fail(interrupted())
+        found.append((each.created_at, exchange))
+    return found
+
+
+def _summary(row: Any) -> JsonObject:
+    times = {"created_at": to_data(row.created_at), "updated_at": to_data(row.updated_at)}
+    return {"conversation_id": row.id, "title": row.title, "exchanges": row.length, **times}

@@ -1,0 +1,53 @@
+"""How an agent reaches its model."""
+
+import os
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+
+from agents import (
+    Agent,
+    ModelSettings,
+    OpenAIChatCompletionsModel,
+    OpenAIResponsesModel,
+    RunConfig,
+    RunContextWrapper,
+    ToolExecutionConfig,
+)
+from openai import AsyncOpenAI
+
+from .settings import Limits, require_model
+
+
+def dated(instructions: str) -> Callable[[RunContextWrapper[Any], Agent[Any]], str]:
+    """Instructions that end with the date on which they are used."""
+
+    def on_this_day(context: RunContextWrapper[Any], agent: Agent[Any]) -> str:
+        now = datetime.now().astimezone()
+        return f"{instructions}\n\nToday is {now:%A}, {now:%Y-%m-%d} (UTC{now:%z})."
+
+    return on_this_day
+
+
+def new_client() -> AsyncOpenAI:
+    require_model()
+    return AsyncOpenAI(
+        # The library insists on a key, which a local server ignores.
+        api_key=os.environ.get("OPENAI_API_KEY") or "none",
+        base_url=os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
+        max_retries=1,
+    )
+
+
+def run_config(agent: Agent[Any], client: AsyncOpenAI | None = None) -> RunConfig:
+    """The model that the `OPENAI_*` settings name, with tracing off unless CHAT_TRACING asks for it."""
+    name = os.environ.get("OPENAI_MODEL") or str(agent.model)
+    kind = OpenAIChatCompletionsModel if os.environ.get("OPENAI_BASE_URL") else OpenAIResponsesModel
+    return RunConfig(
+        model=kind(name, client or new_client()),
+        model_settings=ModelSettings(timeout=Limits.from_environment().timeout),
+        tracing_disabled=os.environ.get("CHAT_TRACING", "").lower() not in ("1", "true"),
+        tool_not_found_behavior="return_error_to_model",
+        # One at a time, in the model's order, since a later call may depend on an earlier one.
+        tool_execution=ToolExecutionConfig(max_function_tool_concurrency=1),
+    )
