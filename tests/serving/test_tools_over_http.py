@@ -82,6 +82,7 @@ def test_read_only_offers_nothing_that_writes(shop, serve, bearer):
 async def test_mcp_callers_are_kept_apart_and_get_progress(shop, serve, bearer, mode):
     client = serve(shop)
     client.post("/tools/add_product", headers=bearer("ann"), json=TEA)
+    anothers = client.post("/tools/open_order", headers=bearer("eve")).json()["id"]
 
     async def buy(user):
         steps = []
@@ -94,7 +95,7 @@ async def test_mcp_callers_are_kept_apart_and_get_progress(shop, serve, bearer, 
                 "customer" not in tool.input_schema.get("required", ()) for tool in (await session.list_tools()).tools
             )
             order = (await session.call_tool("open_order", {})).structured_content
-            assert order["customer"] == user
+            assert (await session.call_tool("place_order", {"order_id": anothers})).is_error
             await session.call_tool("add_line", {"order_id": order["id"], "product_id": 1, "quantity": 2})
             named = await session.call_tool("place_order", {"order_id": order["id"], "customer": "eve"})
             assert named.is_error

@@ -1,12 +1,13 @@
 """How an agent reaches its model."""
 
 import os
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Iterable
 from datetime import datetime
 from typing import Any
 
 from agents import (
     Agent,
+    ModelResponse,
     ModelSettings,
     OpenAIChatCompletionsModel,
     OpenAIResponsesModel,
@@ -14,7 +15,9 @@ from agents import (
     RunContextWrapper,
     ToolExecutionConfig,
 )
+from agents.items import TResponseStreamEvent
 from openai import AsyncOpenAI
+from openai.types.responses import ResponseCompletedEvent, ResponseFunctionToolCall
 
 from .settings import Limits, require_model
 
@@ -42,7 +45,7 @@ def new_client() -> AsyncOpenAI:
 def run_config(agent: Agent[Any], client: AsyncOpenAI | None = None) -> RunConfig:
     """The model that the `OPENAI_*` settings name, with tracing off unless CHAT_TRACING asks for it."""
     name = os.environ.get("OPENAI_MODEL") or str(agent.model)
-    kind = OpenAIChatCompletionsModel if os.environ.get("OPENAI_BASE_URL") else OpenAIResponsesModel
+    kind = _CompatibleModel if os.environ.get("OPENAI_BASE_URL") else OpenAIResponsesModel
     return RunConfig(
         model=kind(name, client or new_client()),
         model_settings=ModelSettings(timeout=Limits.from_environment().timeout),
@@ -51,3 +54,29 @@ def run_config(agent: Agent[Any], client: AsyncOpenAI | None = None) -> RunConfi
         # One at a time, in the model's order, since a later call may depend on an earlier one.
         tool_execution=ToolExecutionConfig(max_function_tool_concurrency=1),
     )
+
+
+class _CompatibleModel(OpenAIChatCompletionsModel):
+    """Some servers give every tool call the same id, or none, and the SDK would end the run over that."""
+
+    def __init__(self, name: str, client: AsyncOpenAI) -> None:
+        super().__init__(name, client)
+        self._call_ids = {""}
+
+    async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
+        response = await super().get_response(*args, **kwargs)
+        self._tell_apart(response.output)
+        return response
+
+    async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
+        async for event in super().stream_response(*args, **kwargs):
+            if isinstance(event, ResponseCompletedEvent):
+                self._tell_apart(event.response.output)
+            yield event
+
+    def _tell_apart(self, output: Iterable[object]) -> None:
+        for item in output:
+            if isinstance(item, ResponseFunctionToolCall):
+                if item.call_id in self._call_ids:
+                    item.call_id = f"call_{os.urandom(8).hex()}"
+                self._call_ids.add(item.call_id)

@@ -1,7 +1,6 @@
 """One run of the agent, which notes each tool call in the exchange as it happens."""
 
 import logging
-import os
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from typing import Any
@@ -48,7 +47,6 @@ class Turn(RunHooks[Any]):
         self._checkpoint = checkpoint
         self._emit = emit
         self._step = 0
-        self._call_ids: set[str] = set()
         self._stopped: ToolError | None = None
         functions = self._toolset.module("functions").FUNCTIONS
         offered = [self._noted(tool, functions[tool.tool_name]) for tool in registry if tool.tool_name in functions]
@@ -81,14 +79,10 @@ class Turn(RunHooks[Any]):
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse) -> None:
         self._step += 1
         asked = [item for item in response.output if isinstance(item, ResponseFunctionToolCall)]
-        if len(self._call_ids) + len(asked) > MAX_TOOL_CALLS:
+        if len(self._exchange.calls) + len(asked) > MAX_TOOL_CALLS:
             self._stopped = ToolError(f"The model asked for over {MAX_TOOL_CALLS} tool calls", code="too_many_turns")
             raise self._stopped
         for item in asked:
-            # Some servers give every call the same id, or none, and the SDK would end the run over that.
-            if not item.call_id or item.call_id in self._call_ids:
-                item.call_id = f"call_{os.urandom(8).hex()}"
-            self._call_ids.add(item.call_id)
             if item.name not in self._tools:
                 call = self._note(cut(item.name, 128), item.arguments, changes=False)
                 call.status, call.result = "failed", self._no_such_tool(item.name)

@@ -7,7 +7,8 @@ from typing import Any
 from mcp.server.streamable_http import check_accept_headers
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.shared.inbound import InboundModernRoute, classify_inbound_request, find_duplicated_routing_header
-from mcp_types import SERVER_INFO_META_KEY
+from mcp_types import DEFAULT_NEGOTIATED_VERSION, SERVER_INFO_META_KEY
+from mcp_types.methods import validate_client_request
 from mcp_types.version import HANDSHAKE_PROTOCOL_VERSIONS
 from starlette.datastructures import State
 from starlette.requests import Request
@@ -69,8 +70,13 @@ class McpRoute(ToolServer):
         headers, params = request.headers, message["params"]
         if not headers.get("content-type", "").startswith("application/json") or not all(check_accept_headers(request)):
             return None
-        modern = headers.get("mcp-protocol-version") not in (None, *HANDSHAKE_PROTOCOL_VERSIONS)
+        version = headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
+        modern = version not in HANDSHAKE_PROTOCOL_VERSIONS
         if request.method != "POST" or (modern and not _has_sound_envelope(message, request)):
+            return None
+        try:
+            validate_client_request("tools/call", version, params)
+        except ValueError:
             return None
         outcome = await self.registry.dispatch(
             params["name"],
@@ -122,7 +128,6 @@ def _is_plain_call(message: Any) -> bool:
                 and not isinstance(message["id"], bool)
                 and params.keys() <= {"name", "arguments", "_meta"}
                 and isinstance(params.get("arguments", {}), dict)
-                and isinstance(params.get("_meta", {}), dict)
             )
     return False
 
