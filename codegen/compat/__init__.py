@@ -1,0 +1,1 @@
+"""Whether a change to the specs breaks callers."""
