@@ -25,7 +25,6 @@ _RUFF_SETTINGS = """
 line-length = 120
 target-version = "py311"
 format.line-ending = "lf"
-lint.isort.known-first-party = ["codegen"]
 """
 
 
@@ -37,6 +36,12 @@ def render(packages: Iterable[ir.Package]) -> dict[str, str]:
         for path, text in _render_package(package):
             files[path] = f"# {header}\n{text}" if path.endswith(".py") else f"<!-- {header} -->\n\n{text}"
     return dict(sorted({**files, **_tidied({p: text for p, text in files.items() if p.endswith(".py")})}.items()))
+
+
+def render_handlers(package: ir.Package, module: str) -> str:
+    """A first version of the handlers that a package names. `module` is the package's import name."""
+    text = _environment().get_template("handlers.py.j2").render(package=package, module=module)
+    return _tidied({"handlers.py": text}, first_party=module.partition(".")[0])["handlers.py"]
 
 
 def _render_package(package: ir.Package) -> Iterator[tuple[str, str]]:
@@ -108,13 +113,13 @@ def _pydantic_classes(package: ir.Package) -> str:
     return text.removeprefix("#").replace("import Model\n", imports, 1).strip()
 
 
-def _tidied(files: dict[str, str]) -> dict[str, str]:
+def _tidied(files: dict[str, str], first_party: str = "generated") -> dict[str, str]:
     """Templates import all that they might need and ignore line length; ruff drops, sorts and formats."""
     if not files:
         return {}
     with tempfile.TemporaryDirectory() as folder:
         root = Path(folder)
-        (root / "ruff.toml").write_text(_RUFF_SETTINGS)
+        (root / "ruff.toml").write_text(f"{_RUFF_SETTINGS}lint.isort.known-first-party = {['codegen', first_party]}")
         for path, text in files.items():
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_bytes(text.encode())

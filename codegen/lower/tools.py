@@ -37,7 +37,7 @@ _PAGINATION: JsonObject = {
     "properties": {"next_cursor": {"type": ["string", "null"]}, "total_estimate": {"type": ["integer", "null"]}},
 }
 _NOT_WITH = {"handler": ("returns",), "forward": ("returns", "paged", "all_rows", "message")}
-_HINTS = {
+HINTS = {
     "title": "title",
     "read_only": "readOnlyHint",
     "destructive": "destructiveHint",
@@ -249,7 +249,7 @@ def _annotations(spec: language.Tool, word: str, body: Body | None) -> JsonObjec
         if spec.annotations.read_only not in (None, hints["read_only"]):
             body.problems.add((*body.at[:2], "annotations", "read_only"), f"`read_only` follows from `{word}`")
     hints |= spec.annotations.model_dump(exclude_none=True)
-    return {wire: hints[key] for key, wire in _HINTS.items() if key in hints}
+    return {wire: hints[key] for key, wire in HINTS.items() if key in hints}
 
 
 def _openai_parameters(schema: JsonObject, *, null_is_absent: bool) -> tuple[JsonObject, NotStrict | None]:

@@ -202,7 +202,7 @@ class Tool(Part):
     """Adds `limit` and `cursor`. The handler returns a `Page` of `output`."""
     create: Create | None = None
     get: Get | None = None
-    list_: List | None = Field(None, alias="list")
+    list_: List | None = Field(default=None, alias="list")
     update: Update | None = None
     delete: Delete | None = None
     handler: ImportPath | None = None

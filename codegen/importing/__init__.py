@@ -1,0 +1,1 @@
+"""From another server's tools to a spec."""
