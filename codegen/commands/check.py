@@ -7,6 +7,7 @@ import click
 
 from ..cli import example, folder_options
 from ..project import Project
+from ..terminal import working
 
 _MOST_LINES = 60
 
@@ -16,7 +17,8 @@ _MOST_LINES = 60
 def command(specs: Path | None, out: Path | None) -> None:
     """Exit with 1 if a generated file is stale, edited, missing or left over."""
     project = Project.find(specs, out)
-    differences = project.check()
+    with working("Checking"):
+        differences = project.check()
     for difference in differences:
         lines = difference.diff()
         more = [f"... and {len(lines) - _MOST_LINES} more lines"] if len(lines) > _MOST_LINES else []

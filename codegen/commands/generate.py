@@ -6,6 +6,7 @@ import click
 
 from ..cli import example, folder_options
 from ..project import Project
+from ..terminal import working
 
 
 @click.command("generate", epilog=example("generate --specs specs --out generated"))
@@ -13,7 +14,8 @@ from ..project import Project
 def command(specs: Path | None, out: Path | None) -> None:
     """Render each spec as a package."""
     project = Project.find(specs, out)
-    changes = project.generate()
+    with working("Generating"):
+        changes = project.generate()
     removed = sum(change.wanted is None for change in changes)
     if changes:
         click.echo(f"{project.out}: {len(changes) - removed} written, {removed} removed")

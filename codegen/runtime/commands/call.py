@@ -30,9 +30,16 @@ def command(registry: MCPToolRegistry) -> click.Command:
         toolset.configure(**settings)
         with private_stdout():
             registry.subset(lambda each: each.tool_name == tool).check_setup()
-            outcome = asyncio.run(registry.dispatch(tool, arguments, caller=user))
+            outcome = asyncio.run(
+                registry.dispatch(tool, arguments, caller=user, progress=_show if sys.stderr.isatty() else None)
+            )
         print_json(json.dumps(outcome.response, indent=2, ensure_ascii=False))
         if outcome.error is not None:
             sys.exit(1)
 
     return call
+
+
+async def _show(progress: float, total: float | None, message: str | None) -> None:
+    done = f"{progress:g}" if total is None else f"{progress:g}/{total:g}"
+    click.echo(f"[{done}] {''.join(filter(str.isprintable, message or ''))}", err=True)

@@ -1,0 +1,76 @@
+"""The files with which a new project starts."""
+
+import json
+import re
+from importlib import metadata
+from pathlib import Path
+
+import jinja2
+
+from . import ir
+from .lower.package import lower
+from .problems import ProjectError
+from .quoting import literal
+from .spec.language import json_schema
+from .spec.loading import find_specs, load
+
+
+def _shipped(installed: str, in_checkout: str) -> Path:
+    here = Path(__file__).parent
+    return here / installed if (here / installed).is_dir() else here.parent / in_checkout
+
+
+def examples() -> dict[str, Path]:
+    return {path.stem: path for path in find_specs(_shipped("_examples", "specs"))}
+
+
+def starter_files(folder_name: str, example: str | None) -> dict[str, str]:
+    """Each file's text, by its path in the project."""
+    if example is not None and example not in examples():
+        raise ProjectError(f"There is no example named {example}; choose from {', '.join(examples())}")
+    folder = _shipped("_templates", "templates") / "init"
+    spec = examples()[example] if example else folder / "specs" / "library.yaml"
+    package = lower(load(spec))
+    files = {"spec.schema.json": json.dumps(json_schema(), indent=2) + "\n"}
+    for path in sorted(spec.glob("*.y*ml")) if spec.is_dir() else [spec]:
+        files[f"specs/{path.relative_to(spec.parent).as_posix()}"] = path.read_text("utf-8")
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(folder), undefined=jinja2.StrictUndefined, keep_trailing_newline=True
+    )
+    tool = _tool_to_try(package)
+    name = "-".join(re.findall("[a-z0-9]+", folder_name.lower()))
+    context = {
+        # A distribution of our own name would replace us when it is installed.
+        "project": name if name not in ("", "toolspec") else "my-tools",
+        "requirement": json.dumps(requirement(extra=example)),
+        "package": package.name,
+        "tool": tool.name,
+        "arguments": json.dumps(tool.tests.valid),
+        "call": json.dumps(f"await Client().call({literal(tool.name)}, {literal(tool.tests.valid)})"),
+    }
+    for template in templates.list_templates(extensions=["j2"]):
+        files[template.removesuffix(".j2")] = templates.get_template(template).render(context)
+    return files
+
+
+def requirement(extra: str | None = None) -> str:
+    """Toolspec, from where this copy was installed: the bare name could find another's package in an index."""
+    try:
+        distribution = metadata.distribution("toolspec")
+    except metadata.PackageNotFoundError:
+        return f"toolspec @ {Path(__file__).parent.parent.as_uri()}"
+    name = f"toolspec[{extra}]" if extra in distribution.metadata.get_all("Provides-Extra", ()) else "toolspec"
+    origin = json.loads(distribution.read_text("direct_url.json") or "null")
+    if origin is None:
+        return f"{name}>={distribution.version}"
+    if "vcs_info" in origin:
+        return f"{name} @ {origin['vcs_info']['vcs']}+{origin['url']}@{origin['vcs_info']['commit_id']}"
+    return f"{name} @ {origin['url']}"
+
+
+def _tool_to_try(package: ir.Package) -> ir.Tool:
+    """The first that is known to work, by its example, or else the last that only reads and needs nothing."""
+    shown = [tool for tool in package.tools if any(example.error is None for example in tool.tests.examples)]
+    reading = [tool for tool in package.tools if tool.definition.get("annotations", {}).get("readOnlyHint")]
+    return next(iter(shown or [tool for tool in reversed(reading) if tool.tests.valid == {}]), package.tools[0])

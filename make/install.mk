@@ -1,0 +1,6 @@
+# `make install-test PYTHON=python3.13 FROM=git` tries another Python, and the last commit instead of a wheel.
+FROM ?= wheel
+
+.PHONY: install-test
+install-test:
+	packaging/install-test.sh $(PYTHON) $(FROM)

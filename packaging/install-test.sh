@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Install Toolspec into a clean environment outside the checkout, and use it as a newcomer would.
+# Usage: install-test.sh PYTHON wheel|git
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'echo "install-test failed at line $LINENO: $BASH_COMMAND" >&2' ERR
+unset PYTHONPATH DATABASE_URL
+export XDG_DATA_HOME=$scratch/data
+
+"$1" -m venv "$scratch/venv"
+PATH=$scratch/venv/bin:$PATH
+cd "$scratch"
+if [ "$2" = wheel ]; then
+  pip wheel --quiet --no-deps --wheel-dir dist "$checkout"
+  pip install --quiet --constraint "$checkout/constraints.txt" dist/*.whl
+else
+  pip install --quiet --constraint "$checkout/constraints.txt" "git+file://$checkout"
+fi
+
+server_name() { python -c 'from generated.todo_chatbot.toolset import toolset; print(toolset.server_name)'; }
+says() { grep "$1" > /dev/null; }
+
+echo "The shipped packages and their types are inside"
+test "$(server_name)" = todo-mcp-server
+python -m generated.todo_chatbot call add_task '{"user_id": "me", "title": "Shipped"}' | says '"created"'
+python -m generated.codeplane tools | says '"inputSchema"'
+test "$(find venv -name py.typed | grep -cE '/(codegen|codeplane|generated)/py.typed')" = 3
+
+echo "A new project works at once"
+mkdir small own
+cd small
+python -m codegen init > /dev/null
+python -m codegen
+python -m codegen check
+pytest -q generated
+python -m generated.library call borrow_book '{"member_id": "m1", "title": "Emma"}' | says Emma
+
+echo "A user's package wins over a shipped one of the same name"
+cd ../own
+python -m codegen init --example todo_chatbot > /dev/null
+sed -i.bak 's/todo-mcp-server/my-own/' specs/todo_chatbot.yaml
+python -m codegen
+test "$(server_name)" = my-own
+pip install --quiet --no-deps --editable .
+test "$(cd notebooks && server_name)" = my-own
+test "$(cd / && server_name)" = my-own
+pip install --quiet --no-deps --force-reinstall .
+test "$(cd / && server_name)" = my-own
+pip uninstall --quiet --yes own
+test "$(cd / && server_name)" = todo-mcp-server
+echo "Installed from $2 on $(python --version): all hold"
