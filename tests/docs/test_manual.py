@@ -1,0 +1,108 @@
+"""The manual's specs and commands work as they are printed."""
+
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import click
+import pytest
+
+from codegen import cli as generator_cli
+from codegen.lower.package import lower
+from codegen.runtime import cli as package_cli
+from codegen.spec.language import json_schema
+from codegen.spec.loading import load_text
+from generated.todo_assistant.registry import tool_registry
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PYTEST = ("pytest", "-q", "--import-mode=importlib", "-o", "consider_namespace_packages=true")
+
+
+def blocks(page, language=None):
+    """Each fenced block's language, the `key=value` words after it, and its text."""
+    for info, text in re.findall(r"^```(.*?)\n(.*?)^```$", (ROOT / page).read_text("utf-8"), re.M | re.S):
+        kind, *words = shlex.split(info) or [""]
+        if language in (None, kind):
+            yield kind, dict(word.split("=", 1) for word in words), text
+
+
+def follow(page, folder):
+    """Do what the page says, in order: run its `sh` blocks, and save those that name a file."""
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    for kind, place, text in blocks(page):
+        if kind == "sh":
+            command = ["bash", "-e", "-o", "pipefail", "-c", text]
+            done = subprocess.run(command, cwd=folder, env={**os.environ, "PATH": path}, capture_output=True, text=True)
+            assert done.returncode == 0, text + done.stdout + done.stderr
+        elif "after" in place:
+            before = (folder / place["in"]).read_text()
+            assert place["after"] in before
+            (folder / place["in"]).write_text(before.replace(f"{place['after']}\n", f"{place['after']}\n{text}"))
+        elif place:
+            with (folder / (place.get("file") or place["append"])).open("a") as file:
+                file.write(text)
+
+
+def test_the_tutorial_can_be_followed(tmp_path):
+    follow("docs/tutorial.md", tmp_path)
+    assert "due" in (tmp_path / "generated/library/tables.py").read_text()
+
+
+def test_the_language_pages_blocks_are_one_working_spec(tmp_path, python):
+    (tmp_path / "specs").mkdir()
+    (tmp_path / "specs/lending.yaml").write_text("".join(text for *_, text in blocks("docs/spec-language.md", "yaml")))
+    (tmp_path / "lending_logic.py").write_text("".join(text for *_, text in blocks("docs/spec-language.md", "python")))
+    database = ("--user", "m1", "--database-url", "sqlite:///a.db")
+    for command in (
+        ("codegen",),
+        (*PYTEST, "generated"),
+        ("generated.lending", "call", "add_book", '{"isbn": "9780000000001", "title": "Emma"}', *database),
+        ("generated.lending", "call", "borrow", '{"book_id": 1}', *database),
+        ("generated.lending", "call", "most_borrowed", *database),
+    ):
+        done = python(*command, cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert json.loads(done.stdout)["data"]["results"] == [{"id": 1, "title": "Emma"}]
+
+
+def test_the_python_of_using_the_tools_runs(tmp_path, python):
+    (tmp_path / "example.py").write_text("".join(text for *_, text in blocks("docs/using-tools.md", "python")))
+    assert python("example", cwd=tmp_path).stdout.startswith("not_found Task 2 not found\n{'task_id': 2")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere_and_its_whole_specs_are_sound(page):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+    for *_, text in blocks(page, "yaml"):
+        if text.startswith("spec: 1") and "\ntools:" in text:
+            assert lower(load_text(text, page.name)).tools
+
+
+def test_every_key_of_the_language_is_in_the_manual():
+    schema = json_schema()
+    keys = {key for part in [schema, *schema["$defs"].values()] for key in part.get("properties", ())}
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    assert {key for key in keys if not re.search(rf"[`.]{key}[`:]|\b{key}: ", manual)} == set()
+
+
+@pytest.mark.parametrize(
+    "group", [generator_cli._Commands(), package_cli._Commands(tool_registry)], ids=["codegen", "package"]
+)
+def test_every_command_has_an_example_and_every_flag_is_in_the_manual(group):
+    context = click.Context(group)
+    page = (ROOT / "docs/commands.md").read_text("utf-8")
+    for name in group.list_commands(context):
+        command = group.get_command(context, name)
+        flags = [each.opts[-1] for each in command.params if isinstance(each, click.Option)]
+        assert "Example:" in command.get_help(click.Context(command))
+        assert [word for word in (f"`{name}", *flags) if word not in page] == []
