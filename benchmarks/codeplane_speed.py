@@ -8,6 +8,7 @@ in a temporary clone with ten changed files. Exits 1 if a ratio is over its targ
 
 import argparse
 import asyncio
+import itertools
 import os
 import statistics
 import subprocess
@@ -46,6 +47,11 @@ def calling(client: Client, tool: str, **arguments: object) -> Work:
     return call
 
 
+def alternating(*works: Work) -> Work:
+    turns = itertools.cycle(works)
+    return lambda: next(turns)()
+
+
 async def medians(ours: Work, theirs: Work, rounds: int) -> tuple[float, float]:
     """Median milliseconds of each, after a few calls to warm up."""
     times: dict[Work, list[float]] = {ours: [], theirs: []}
@@ -67,18 +73,21 @@ async def compare(clone: Path, symbol: str, peer_command: list[str], rounds: int
 
     async with Client(own, mode="legacy") as ours, Client(peer, mode="legacy") as theirs:
         at = str(clone)
+        fresh_logs = [calling(ours, "git_log", limit=limit) for limit in (19, 21)]
         cases = [
             ("status", 1.0, calling(ours, "git_status"), calling(theirs, "git_status", repo_path=at)),
             ("diff", 1.0, calling(ours, "git_diff"), calling(theirs, "git_diff_unstaged", repo_path=at)),
             ("log of 20", 0.5, calling(ours, "git_log"), calling(theirs, "git_log", repo_path=at, max_count=20)),
+            # The server remembers only the last log, so a change of length makes it ask git, as a commit would.
+            ("log, unseen", None, alternating(*fresh_logs), calling(theirs, "git_log", repo_path=at, max_count=20)),
             ("symbol search", 2.0, calling(ours, "search_code", query=symbol, mode="symbol"), grep),
         ]
         print(f"{'':14}{'CodePlane ms':>14}{'other ms':>10}{'ratio':>7}{'target':>8}")
         met = True
         for name, target, own_work, other_work in cases:
             own_ms, other_ms = await medians(own_work, other_work, rounds)
-            print(f"{name:14}{own_ms:14.1f}{other_ms:10.1f}{own_ms / other_ms:7.2f}{target:8.1f}")
-            met = met and own_ms / other_ms <= target
+            print(f"{name:14}{own_ms:14.1f}{other_ms:10.1f}{own_ms / other_ms:7.2f}{target or '':>8}")
+            met = met and (target is None or own_ms / other_ms <= target)
     return met
 
 

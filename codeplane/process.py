@@ -14,7 +14,7 @@ from typing import IO, Self
 from codegen.runtime import InvalidInput, ToolError
 
 # The first would let a hook or a test mint tokens. The others would point git at another repository.
-_WITHHELD = (
+_WITHHELD = {
     "JWT_SECRET",
     "GIT_DIR",
     "GIT_WORK_TREE",
@@ -26,15 +26,12 @@ _WITHHELD = (
     "GIT_GLOB_PATHSPECS",
     "GIT_NOGLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
-)
+}
 _KEPT_ERROR_BYTES = 1 << 20
 
 
 def environment(**changes: str) -> dict[str, str]:
-    inherited = {**os.environ, **changes}
-    for name in _WITHHELD:
-        inherited.pop(name, None)
-    return inherited
+    return {name: value for name, value in os.environ.items() if name not in _WITHHELD} | changes
 
 
 def missing_engine(name: str, remedy: str = "Install it with: pip install 'toolspec[codeplane]'") -> ToolError:

@@ -1,6 +1,7 @@
 """The folder that a call works in, and the rule that no path leaves it."""
 
 import hashlib
+import itertools
 import os
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
@@ -42,11 +43,11 @@ class Workspace:
             start = Path(os.path.realpath(path))
         else:
             root = Path(os.path.realpath(root))
-            start = _confine(root, str(path))[1]
+            start = root if path == "." else _confine(root, str(path))[1]
         if not os.path.isdir(start):
             raise NotFound(f"{str(path)!r} is not a folder.")
         reply_bytes = max(reply_bytes, _SMALLEST_REPLY)
-        for folder in (start, *start.parents):
+        for folder in itertools.chain([start], start.parents):
             if git_dir := _git_dir(folder):
                 return cls(folder, git_dir, reply_bytes, timeout)
             if folder == root:
@@ -118,7 +119,7 @@ def _git_dir(folder: Path) -> Path | None:
     """Read the layout directly: asking git would double the time of a quick call."""
     marker = folder / ".git"
     if os.path.exists(marker / "HEAD"):
-        return marker.resolve()
+        return marker.resolve() if marker.is_symlink() else marker
     if os.path.isfile(marker):
         label, _, target = os.fsdecode(marker.read_bytes()).strip().partition(": ")
         if label == "gitdir" and os.path.exists(folder / target / "HEAD"):

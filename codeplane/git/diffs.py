@@ -24,6 +24,11 @@ POSITIONS = Cursors(Position)
 # The same format under any configuration, and no program of the repository's choosing.
 _FORMAT = ("--no-ext-diff", "--no-textconv", "--no-color", "--src-prefix=a/", "--dst-prefix=b/", "--submodule=short")
 
+# For each path, git's letter for the change and the path that it had before.
+_Changes = dict[str, tuple[str, str | None]]
+# Lines added and deleted, or None for a binary file.
+_Lines = tuple[int, int] | None
+
 
 class DiffReader(Git):
     def diff(
@@ -42,10 +47,10 @@ class DiffReader(Git):
         specs = self.pathspecs(paths)
         question = ("diff", ref, staged, specs, context_lines, summary_only)
         position = POSITIONS.read(question, cursor) if cursor else (self._compared(ref), 0, 0, "")
-        options = ["--cached"] if staged else ["--ours"] * (not ref)
-        if not summary_only:
-            options += ["--patch", f"--unified={context_lines}"]
-        return self._diff_page(question, position, options, specs, Budget(self.workspace.room))
+        # Without --ours, a conflicted file would come in a format of its own.
+        sides = ["--cached"] if staged else ["--ours"] * (not ref)
+        context = None if summary_only else context_lines
+        return self._diff_page(question, position, [*sides, "--", *specs], context, Budget(self.workspace.room))
 
     def _compared(self, ref: str | None) -> list[str]:
         if ref == "HEAD":
@@ -53,19 +58,24 @@ class DiffReader(Git):
         return [self._revisions(ref)] if ref else []
 
     def _diff_page(
-        self, question: object, position: Position, options: Sequence[str], specs: Sequence[str], budget: Budget
+        self, question: object, position: Position, scope: Sequence[str], context_lines: int | None, budget: Budget
     ) -> Diff:
+        """Without `context_lines` there is no patch."""
         revisions, files_done, offset, seen = position
-        command = ("diff", "--raw", "--numstat", "-z", "--find-renames", *_FORMAT, *options, *revisions, "--", *specs)
-        with self.stream(*command) as running:
-            chunks = running.chunks()
-            summary, patch_start = _split_summary(chunks)
-            window = Window(itertools.chain([patch_start], chunks), offset, budget.left, summary)
-            if window.ended and running.status:
-                raise Finished(running.status, b"", running.errors).failure("git diff failed")
+        form = "--numstat" if context_lines is None else f"--unified={context_lines}"
+        summary, window = self._read_diff([form, *revisions, *scope], offset, budget.left)
         if seen and seen != window.digest():
             raise stale_cursor("The diff")
-        files = _parse_summary(summary)
+        changes, counts = _parse_summary(summary)
+        if context_lines is not None:
+            # To give counts, git works out each diff again. A patch that is here whole can be counted instead.
+            sections = f"\n{window.text}".split("\ndiff --git ")[1:] if offset == 0 and window.ended else None
+            if sections is not None and _pair_up(changes, sections):
+                counts = dict(zip(changes, map(_count_lines, sections), strict=True))
+            else:
+                changes, counts = _parse_summary(self._read_diff(["--numstat", *revisions, *scope], 0, 0)[0])
+        # A file that was only touched may be among the changes, but has no counts.
+        files = [_file_diff(path, *changes[path], lines) for path, lines in counts.items()]
         listed = budget.items(files[files_done:])
         patch = budget.text(window.text)
         files_done += len(listed)
@@ -80,6 +90,15 @@ class DiffReader(Git):
             patch=patch,
             next_cursor=more,
         )
+
+    def _read_diff(self, arguments: Sequence[str], offset: int, size: int) -> tuple[bytes, "Window"]:
+        with self._inspect("diff", "--raw", "-z", "--find-renames", *_FORMAT, *arguments) as running:
+            chunks = running.chunks()
+            summary, patch_start = _split_summary(chunks)
+            window = Window(itertools.chain([patch_start], chunks), offset, size, summary)
+            if window.ended and running.status:
+                raise Finished(running.status, b"", running.errors).failure("git diff failed")
+        return summary, window
 
 
 class Window:
@@ -116,30 +135,42 @@ def _split_summary(chunks: Iterator[bytes]) -> tuple[bytes, bytes]:
     return bytes(read), b""
 
 
-def _parse_summary(summary: bytes) -> list[FileDiff]:
-    letters: dict[str, str] = {}
-    files: dict[str, FileDiff] = {}
+def _parse_summary(summary: bytes) -> tuple[_Changes, dict[str, _Lines]]:
+    changes: _Changes = {}
+    counts: dict[str, _Lines] = {}
     records = iter(summary.decode("utf-8", "surrogateescape").split("\0")[:-1])
     for record in records:
         if record.startswith(":"):
             letter = record.rpartition(" ")[2][0]
-            path = next(records)
-            letters.setdefault(next(records) if letter in "RC" else path, letter)
-            continue
-        # A file that was only touched has a raw record but no counts, and so is left out.
-        added, deleted, path = record.split("\t", 2)
-        old_path = None
-        if not path:
-            old_path, path = shown(next(records)), next(records)
-        binary = added == "-"
-        files[path] = FileDiff.model_validate(
-            {
-                "path": shown(path),
-                "status": CHANGE_KINDS.get(letters.get(path, "M"), "modified"),
-                "old_path": old_path,
-                "additions": 0 if binary else int(added),
-                "deletions": 0 if binary else int(deleted),
-                "binary": binary or None,
-            }
-        )
-    return list(files.values())
+            old_path = next(records) if letter in "RC" else None
+            changes.setdefault(next(records), (letter, old_path))
+        else:
+            added, deleted, path = record.split("\t", 2)
+            if not path:
+                _, path = next(records), next(records)
+            counts[path] = None if added == "-" else (int(added), int(deleted))
+    return changes, counts
+
+
+def _pair_up(changes: _Changes, sections: Sequence[str]) -> bool:
+    """Whether a patch has one section for each file. A conflict or a change of type may have none, or two."""
+    return len(changes) == len(sections) and all(letter in "AMDRC" for letter, _ in changes.values())
+
+
+def _count_lines(section: str) -> _Lines:
+    heading, _, hunks = section.partition("\n@@ ")
+    return None if "\nBinary files " in heading else (hunks.count("\n+"), hunks.count("\n-"))
+
+
+def _file_diff(path: str, letter: str, old_path: str | None, lines: _Lines) -> FileDiff:
+    additions, deletions = lines or (0, 0)
+    return FileDiff.model_validate(
+        {
+            "path": shown(path),
+            "status": CHANGE_KINDS.get(letter, "modified"),
+            "old_path": old_path and shown(old_path),
+            "additions": additions,
+            "deletions": deletions,
+            "binary": lines is None or None,
+        }
+    )

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, timezone
+from pathlib import Path
 
 from pydantic import NonNegativeInt, PositiveInt
 
 from codegen.runtime import InvalidInput, NotFound, Page, Pagination
 from codeplane.git.diffs import POSITIONS, DiffReader, Pinned, Position, Window
+from codeplane.git.shortcuts import log_version
 from codeplane.paging import Budget, Cursors, clip, stale_cursor
 from codeplane.storage import read_state
 from codeplane.text import excerpt, shown
@@ -17,6 +19,8 @@ _COMMIT_FORMAT = "--format=%H%x00%P%x00%aN%x00%aE%x00%aI%x00%B"
 _LOG_CURSORS = Cursors(tuple[Pinned, NonNegativeInt, list[NonNegativeInt | None]])
 _BLAME_CURSORS = Cursors(tuple[Pinned | None, PositiveInt, str])
 _HUNK_CHARACTERS = 2000
+
+_latest_commits: dict[Path, tuple[object, list[Commit]]] = {}
 
 
 class HistoryReader(DiffReader):
@@ -49,7 +53,7 @@ class HistoryReader(DiffReader):
             if not plain and not cursor:
                 start = self._revisions(start)
             options = ["--fixed-strings", "--regexp-ignore-case", *filters, f"--skip={skip}"]
-            commits = self._commits(start, limit + 1, options, specs)
+            commits = self._latest(limit + 1) if plain else self._commits(start, limit + 1, options, specs)
         except NotFound:
             if start != "HEAD":
                 raise
@@ -87,8 +91,7 @@ class HistoryReader(DiffReader):
             more = None if window.ends_with(content) else POSITIONS.write(question, after)
             return CommitDetail(commit=commit, content=content, next_cursor=more)
         compared = [commit.parents[0] if commit.parents else self._empty_tree(), commit.sha]
-        options = ["--patch", f"--unified={context_lines}"]
-        diff = self._diff_page(question, (compared, files_done, offset, seen), options, specs, budget)
+        diff = self._diff_page(question, (compared, files_done, offset, seen), ["--", *specs], context_lines, budget)
         return CommitDetail(commit=commit, files=diff.files, patch=diff.patch, next_cursor=diff.next_cursor)
 
     def blame(
@@ -129,6 +132,16 @@ class HistoryReader(DiffReader):
         return Page(
             results=results, pagination=Pagination(next_cursor=more, total_estimate=None if cursor else len(hunks))
         )
+
+    def _latest(self, count: int) -> list[Commit]:
+        """The top of HEAD's log, which is asked for far more often than it changes."""
+        version = count, log_version(self.workspace.top, self._git_dir)
+        seen, commits = _latest_commits.get(self._git_dir, (None, []))
+        if seen != version:
+            commits = self._commits("HEAD", count)
+            if version == (count, log_version(self.workspace.top, self._git_dir)):
+                _latest_commits[self._git_dir] = version, commits
+        return [commit.model_copy(update={"parents": [*commit.parents]}) for commit in commits]
 
     def _moment(self, date: str | None) -> int | None:
         """Read a date once, so that '2 weeks ago' means the same on every page."""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from codegen.runtime import InvalidInput, NotFound, ToolError
+from codeplane.git.shortcuts import index_copy
 from codeplane.paging import clip
 from codeplane.process import Running, environment, missing_engine
 from codeplane.text import shown
@@ -26,6 +27,7 @@ _UNATTENDED = {
     "LANGUAGE": "C",
 }
 _SETTINGS = ("core.quotePath=false", "core.fsmonitor=false", "color.ui=false", "diff.autoRefreshIndex=false")
+_ON_A_COPY = ("diff.autoRefreshIndex=true", "core.splitIndex=false", f"core.hooksPath={os.devnull}")
 _CREDENTIALS = re.compile(r"(?<=://)[^/@\s]+@")
 _RANGE = re.compile(r"(.*?)(\.\.\.?)(.*)", re.DOTALL)
 
@@ -35,6 +37,11 @@ class Finished:
     status: int
     data: bytes
     errors: bytes
+
+    @classmethod
+    def of(cls, running: Running) -> "Finished":
+        data = b"".join(running.chunks())
+        return cls(running.status, data, running.errors)
 
     @property
     def line(self) -> str:
@@ -107,7 +114,7 @@ class Git:
     ) -> Iterator[Running]:
         top, timeout = self.workspace.top, self.workspace.timeout
         options = [word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)]
-        env = environment(**_UNATTENDED, GIT_CEILING_DIRECTORIES=str(top.parent), **variables)
+        env = environment(**_UNATTENDED | variables, GIT_CEILING_DIRECTORIES=os.path.dirname(top))
         try:
             running = Running(["git", *options, *arguments], top, env, timeout, feed)
         except FileNotFoundError:
@@ -120,10 +127,21 @@ class Git:
             message = f"git {arguments[0]} was ended after {timeout:g} seconds.\n{said}".strip()
             raise ToolError(message, code="timeout", retryable=True) from None
 
+    @contextlib.contextmanager
+    def _inspect(self, *arguments: str, settings: Sequence[str] = ()) -> Iterator[Running]:
+        """Like `stream`, for a command that compares the work tree with the index."""
+        with index_copy(self._git_dir, arguments[0]) as copy:
+            variables = {}
+            # Leave to write would pass on to submodules, whose indexes are not copies.
+            if copy and not os.path.exists(f"{self.workspace.top}/.gitmodules"):
+                variables = {"GIT_INDEX_FILE": copy, "GIT_OPTIONAL_LOCKS": "1"}
+                settings = (*settings, *_ON_A_COPY)
+            with self.stream(*arguments, feed=None, settings=settings, **variables) as running:
+                yield running
+
     def attempt(self, *arguments: str, feed: bytes | None = None, settings: Sequence[str] = ()) -> Finished:
         with self.stream(*arguments, feed=feed, settings=settings) as running:
-            data = b"".join(running.chunks())
-            return Finished(running.status, data, running.errors)
+            return Finished.of(running)
 
     def run(self, *arguments: str, feed: bytes | None = None) -> Finished:
         finished = self.attempt(*arguments, feed=feed)

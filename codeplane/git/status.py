@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple
 
-from codeplane.git.program import Git
+from codeplane.git.program import Finished, Git
 from codeplane.paging import Budget, Cursors
 from codeplane.text import shown
 from generated.codeplane.models import ConflictedFile, FileStatus, RepoStatus
@@ -110,7 +110,11 @@ class StatusReader(Git):
 
     def _scan(self, specs: Sequence[str], untracked: str, *options: str) -> tuple[dict[str, str], list[Entry]]:
         command = ("status", "--porcelain=v2", "--branch", "-z", f"--untracked-files={untracked}", *options)
-        records = iter(self.run(*command, "--", *specs).names)
+        with self._inspect(*command, "--", *specs, settings=["core.untrackedCache=true"]) as running:
+            listed = Finished.of(running)
+        if listed.status:
+            raise listed.failure("git status failed")
+        records = iter(listed.names)
         headers, entries = {}, []
         for record in records:
             if record.startswith("# branch."):

@@ -148,3 +148,33 @@ def test_refs_lists_every_kind_and_hides_passwords(repo, tools, other):
     assert (entries[0]["current"], entries[0]["upstream"]) == (True, "origin/main")
     assert entries[2]["sha"] == repo.git("rev-parse", "HEAD")
     assert "hunter2" not in str(entries)
+
+
+def test_the_counts_of_a_diff_are_gits_own(repo, tools):
+    repo.commit({"a.txt": "-- a\n++ b\nend", "kind": "file\n", "image": b"\0", "mode": "", "gone": "1\n2\n"})
+    repo.write({"a.txt": "++ c\n@@ d\ndiff --git a b\nBinary files \nend\n", "image": b"\0\0"})
+    (repo / "mode").chmod(0o755)
+    (repo / "gone").unlink()
+    for _ in range(2):
+        files = tools("git_diff")["files"]
+        assert files == tools("git_diff", summary_only=True)["files"]
+        rows = [f"{file['additions']}\t{file['deletions']}\t{file['path']}" for file in files]
+        assert rows == repo.git("diff", "--numstat").replace("-", "0").split("\n")
+        (repo / "kind").unlink()
+        (repo / "kind").symlink_to("a.txt")
+
+
+def test_nothing_remembered_hides_a_change_made_at_a_terminal(repo, tools):
+    def authors():
+        return [commit["author"] for commit in tools("git_log")["results"]]
+
+    for number in range(1, 4):
+        repo.commit({"deep/a.txt": str(number)})
+        assert (tools("git_status")["clean"], tools("git_diff")["files"], len(authors())) == (True, [], number)
+        repo.write({"deep/a.txt": "x", f"deep/{number}": ""})
+        assert (tools("git_status")["untracked"], tools("git_diff")["files_changed"]) == ([f"deep/{number}"], 1)
+        repo.git("pack-refs", "--all")
+    repo.write({".mailmap": "Renamed <test@example.com>\n"})
+    assert authors() == ["Renamed"] * 3
+    repo.git("replace", "--graft", "HEAD")
+    assert authors() == ["Renamed"]
