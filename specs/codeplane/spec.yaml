@@ -9,6 +9,7 @@ server:
     Paths are literal and relative to the top of the repository. When a reply has a next_cursor there is more: repeat
     the call with the same arguments and that cursor. A conflict is a result, not an error: mend the files that it
     names, then call git_resolve.
+  on_start: codeplane.handlers.startup:recover
 
 settings:
   root: {type: path, default: ".", description: The folder that the server works in. Nothing outside it is served.}

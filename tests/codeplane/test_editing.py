@@ -6,9 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from codeplane.handlers.startup import recover
 from codeplane.text import Document
-from generated.codeplane.toolset import toolset
 
 # Dies as it is about to put the last file of the batch in place.
 KILLED_WRITER = """
@@ -122,8 +120,8 @@ def before_the_kill(repo, tools):
     return before
 
 
-def test_a_batch_cut_short_by_a_kill_is_undone_at_the_next_start(repo, before_the_kill):
-    recover(toolset.settings)
+def test_a_batch_cut_short_by_a_kill_is_undone_at_the_next_start(repo, before_the_kill, python):
+    assert python("generated.codeplane", "serve", "--root", repo.path, input="").returncode == 0
     assert repo.snapshot() == before_the_kill
 
 
