@@ -13,7 +13,7 @@ from .tables import Renames
 from .values import differ, spelling, was_and_is
 
 _DECLARED = ("create", "get", "list", "update", "delete")
-_WORDING = ("description", "title", "message", "examples")
+_WORDING = ("description", "title", "icons", "message", "examples")
 # What the schemas, the hints and the names account for, and what only `lint` reads.
 _ELSEWHERE = ("input", "output", "paged", "annotations", "python_name", "lint")
 _WITH_COLUMNS = ("where", "set", "require", "order", "in")

@@ -5,31 +5,40 @@ from typing import Any
 import jsonschema_rs
 from jsonschema_rs.canonical import Containment
 
+from ..runtime.dialect import draft_of
+from ..runtime.patterns import for_engine
 from ..schemas.keywords import KNOWN, NOTES, JsonObject, Schema, map_children
 from ..schemas.parts import referred
 from .values import differ, spelling
 
 _RULES = KNOWN - {*NOTES, "$schema", "$defs", "contentEncoding", "contentMediaType", "contentSchema"}
 _UUID = {"pattern": "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}
+_PATTERNS = jsonschema_rs.FancyRegexOptions(syntax="engine")
 # Keywords whose meaning doesn't depend on the keywords beside them.
 _INDEPENDENT = ("anyOf", "oneOf", "allOf", "not", "pattern", "propertyNames", "dependentSchemas")
 
 
 def enforced(root: JsonObject) -> JsonObject:
     """A copy of a document with only what bears on the dispatcher's verdict."""
+    draft = draft_of(root)
+    known = _RULES - {"dependencies"} if draft > 7 else _RULES
 
     def strip(schema: Any, _: object = None) -> Any:
         if not isinstance(schema, dict):
             return schema
-        kept = map_children({key: value for key, value in schema.items() if key in _RULES}, strip)
+        kept = map_children({key: value for key, value in schema.items() if key in known}, strip)
         if kept.get("format", "date") not in ("date", "date-time") and kept.pop("format") == "uuid":
             kept["allOf"] = [*kept.get("allOf", ()), dict(_UUID)]  # Draft 7 has no such format.
+        if "pattern" in kept:
+            kept["pattern"] = for_engine(kept["pattern"])
+        if "patternProperties" in kept:
+            kept["patternProperties"] = {for_engine(key): each for key, each in kept["patternProperties"].items()}
         return kept
 
     document: JsonObject = strip(root)
     if "$defs" in root:
         document["$defs"] = {name: strip(each) for name, each in root["$defs"].items()}
-    return document | {key: root[key] for key in ("$schema",) if key in root}
+    return document if draft == 2020 else document | {"$schema": root["$schema"]}
 
 
 def fits(inner: JsonObject, outer: JsonObject) -> bool:
@@ -115,4 +124,4 @@ def _followed(schema: Schema, root: JsonObject) -> Schema:
 def _canonical(schema: Schema, root: JsonObject) -> jsonschema_rs.CanonicalSchema:
     own: JsonObject = schema if isinstance(schema, dict) else {} if schema else {"not": {}}
     document = {key: root[key] for key in ("$schema", "$defs") if key in root} | own
-    return jsonschema_rs.canonicalize(document, validate_formats=True, offline=True)
+    return jsonschema_rs.canonicalize(document, validate_formats=True, pattern_options=_PATTERNS, offline=True)

@@ -7,7 +7,8 @@ from collections.abc import Iterator
 
 from ..findings import Rule
 from ..runtime.complaints import shown
-from ..schemas.keywords import ALONE, BY_NAME, IN_LIST, KNOWN, NOTES, JsonObject
+from ..runtime.subschemas import ALONE, BY_NAME, IN_LIST
+from ..schemas.keywords import KNOWN, NOTES, JsonObject
 from ..schemas.parts import spelled
 from . import rules
 from .pairing import Pair, View, pairs, without_unlisted_keys

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ..lower.tables import Column, Table
 from ..problems import At
+from ..schemas.keywords import JsonObject
 from . import rules
 from .proof import enforced, fits
 from .rules import Change
@@ -19,9 +20,14 @@ class Renames:
 
 
 def _successors(old: Mapping[str, Table | Column], new: Mapping[str, Table | Column]) -> dict[str, str]:
-    """As in a migration, `renamed_from` counts only while the old name is there and the new one is not."""
-    renamed = {each.spec.renamed_from: name for name, each in new.items() if name not in old}
-    return {name: name if name in new else renamed[name] for name in old if name in new or name in renamed}
+    """As in a migration, a `renamed_from` counts once, so the old name may be put to a new use."""
+    renamed = {
+        source: name
+        for name, each in new.items()
+        if (source := each.spec.renamed_from) in old and not (name in old and old[name].spec.renamed_from == source)
+    }
+    kept = [name for name in old if name in renamed or (name in new and name not in renamed.values())]
+    return {name: renamed.get(name, name) for name in kept}
 
 
 def table_changes(old: Mapping[str, Table], new: Mapping[str, Table], renames: Renames) -> Iterator[Change]:
@@ -44,13 +50,11 @@ def _table(old: Table, new: Table, renames: Renames) -> Iterator[Change]:
     now = renames.columns[old.name]
     if old.name != new.name:
         yield Change(rules.TABLE_CHANGED, f"the table `{old.name}` is renamed to `{new.name}`", (*at, "renamed_from"))
-    if now.get(old.scope or "") != new.scope or (old.spec.shared, not old.spec.owner) != (
-        new.spec.shared,
-        not new.spec.owner,
-    ):
+    earlier = [name and now.get(name, "") for name in (old.spec.owner, old.spec.parent)]
+    if earlier != [new.spec.owner, new.spec.parent]:
         yield Change(rules.OWNERSHIP_CHANGED, f"`{new.name}` was {_ownership(old)} and is now {_ownership(new)}", at)
     if now.get(old.key.name) != new.key.name:
-        yield Change(rules.TABLE_STRICTER, f"the key of `{new.name}` is now `{new.key.name}`", at)
+        yield Change(rules.DATA_LOST, f"the key of `{new.name}` is now `{new.key.name}`, so its rows would go", at)
     if old.spec.fill != new.spec.fill:
         rule = rules.TABLE_CHANGED if new.spec.fill else rules.TABLE_STRICTER
         yield Change(rule, f"`{new.name}`: {was_and_is('fill', old.spec.fill, new.spec.fill)}", (*at, "fill"))
@@ -103,14 +107,30 @@ def _column(old: Column, new: Column, table: str, renames: Renames) -> Iterator[
     if old.name != new.name:
         yield Change(rules.TABLE_CHANGED, f"the column `{old.name}` is renamed to {subject}", (*at, "renamed_from"))
     if old.kind != new.kind:
-        yield Change(rules.DATA_LOST, f"{subject} held {old.kind} values and now holds {new.kind} values", at)
-        return
+        is_any_text = new.kind == "string" and new.schema.keys() <= {"type", "description"} and not new.spec.key
+        rule = rules.TABLE_CHANGED if old.kind == "integer" and is_any_text else rules.DATA_LOST
+        yield Change(rule, f"{subject} held {old.kind} values and now holds {new.kind} values", at)
+    else:
+        yield from _limits(old, new, subject, at)
+    yield from _storage(old, new, subject, at, renames)
+
+
+def _limits(old: Column, new: Column, subject: str, at: At) -> Iterator[Change]:
     limits = [key for key in {**old.schema, **new.schema} if differ(old.schema.get(key), new.schema.get(key))]
     if limits := [key for key in limits if key != "description"]:
         holds = fits(enforced(old.schema), enforced(new.schema))
         detail = "; ".join(was_and_is(key, old.schema.get(key), new.schema.get(key)) for key in limits)
-        yield Change(rules.TABLE_CHANGED if holds else rules.TABLE_STRICTER, f"{subject}: {detail}", (*at, limits[0]))
+        is_cut = not fits(_cutting_limits(old), _cutting_limits(new))
+        rule = rules.TABLE_CHANGED if holds else rules.DATA_LOST if is_cut else rules.TABLE_STRICTER
+        yield Change(rule, f"{subject}: {detail}", (*at, limits[0]))
 
+
+def _cutting_limits(column: Column) -> JsonObject:
+    """A migration cuts or replaces the values that break these."""
+    return {key: value for key, value in column.schema.items() if key in ("type", "maxLength", "enum")}
+
+
+def _storage(old: Column, new: Column, subject: str, at: At, renames: Renames) -> Iterator[Change]:
     was, now = old.spec, new.spec
     if was.references:
         was = was.model_copy(update={"references": renames.tables.get(was.references, was.references)})

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..problems import At
+from ..runtime.upstream import VARIABLE
 from ..spec.language import Setting, Spec
 from . import rules
 from .rules import Change
@@ -20,6 +21,8 @@ def toolset_changes(old: Spec, new: Spec) -> Iterator[Change]:
         yield Change(rules.IDENTITY_CHANGED, was_and_is("identity", old.identity, new.identity), ("identity",))
     yield from _envelope(old, new)
     yield from _settings(old, new)
+    for name in sorted(_upstream_variables(new) - _upstream_variables(old)) if old.upstream else ():
+        yield Change(rules.SETTING_CHANGED, f"the upstream now needs the variable {name}", ("upstream",))
     was, now = (each.model_dump(exclude=_ELSEWHERE) for each in (old, new))
     if old.agent and not new.agent:
         del was["agent"], now["agent"]
@@ -69,6 +72,13 @@ def _settings(old: Spec, new: Spec) -> Iterator[Change]:
                 if key == "description" or (key == "default" and (was.secret or now.secret)):
                     message = f"the `{key}` of the setting `{name}` changed"
                 yield Change(rules.REWORDED if key == "description" else rule, message, (*at, key))
+
+
+def _upstream_variables(spec: Spec) -> set[str]:
+    if spec.upstream is None:
+        return set()
+    named = [name for escaped, name in VARIABLE.findall(spec.upstream.model_dump_json()) if not escaped]
+    return {*spec.upstream.env, *named}
 
 
 def _is_needed(setting: Setting) -> bool:

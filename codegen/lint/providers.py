@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from .. import ir
 from ..naming import names
+from ..problems import At
 from ..schemas.keywords import JsonObject
 from ..schemas.parts import Part, all_parts, spelled
 from . import rules
@@ -66,7 +67,9 @@ def _tool_name(tool: ir.Tool, providers: Collection[str]) -> Iterator[Remark]:
 
 def _arrays(parts: list[Part], providers: Collection[str]) -> Iterator[Remark]:
     for part in parts:
-        kinds, subject = part.schema.get("type"), spelled(part.trail[-2:], "the input")
+        # Only the nearest name, so that the tools that share a type get one finding.
+        nearest = max((index for index, step in enumerate(part.trail) if isinstance(step, str)), default=0)
+        kinds, subject = part.schema.get("type"), spelled(part.trail[nearest:], "the input")
         if isinstance(part.schema.get("items"), list) and (who := _who((ANTHROPIC, GEMINI), providers)):
             message = f"{subject} has a list under `items`, which {who}; give one schema"
             yield Remark(rules.TUPLE_ITEMS, message, part.path, ("items",))
@@ -81,7 +84,8 @@ def _openai(tool: ir.Tool, parts: list[Part]) -> Iterator[Remark]:
         message = f"the description has {len(tool.description):,} characters; some OpenAI endpoints take 1,024"
         yield Remark(rules.LONG_DESCRIPTION, message, keys=("description",))
     if tool.not_strict:
-        yield Remark(rules.NOT_STRICT, f"the OpenAI wrapper is not strict, because of {tool.not_strict}", ())
+        message = f"the OpenAI wrapper is not strict, because of {tool.not_strict}"
+        yield Remark(rules.NOT_STRICT, message, _written_out(tool.not_strict_at, parts), ("type",))
         return
     # A schema past strict mode's other limits gets a wrapper that is not strict.
     for part in parts:
@@ -89,6 +93,13 @@ def _openai(tool: ir.Tool, parts: list[Part]) -> Iterator[Remark]:
         if len(values) > 250 and (size := sum(len(each) for each in values if isinstance(each, str))) > 15_000:
             message = f"OpenAI refuses this enum of {len(values)} values and {size:,} characters"
             yield Remark(rules.LARGE_ENUM, message, part.path, ("enum",))
+
+
+def _written_out(at: At, parts: list[Part]) -> At:
+    """A path into `$defs`, as one that goes through the first use of that definition."""
+    if at[:1] != ("$defs",):
+        return at
+    return next(((*part.path, *at[2:]) for part in parts if part.schema.get("$ref") == f"#/$defs/{at[1]}"), ())
 
 
 def _gemini(parts: list[Part]) -> Iterator[Remark]:

@@ -4,7 +4,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from ..problems import At, Position
-from ..schemas.keywords import BY_NAME, IN_PLACE
+from ..runtime.subschemas import BY_NAME
+from ..schemas.keywords import IN_PLACE
 from .loading import Source
 
 

@@ -144,13 +144,15 @@ CASES = [
     ("soil: {", "earth: {renamed_from: soil, ", "table-changed", "renamed"),
     ("soil: {type: string, maxLength: 9", "soil: {type: integer", "data-lost", "held string values"),
     ("soil: {type: string, maxLength: 9", "earth: {renamed_from: soil, type: integer", "table-changed data-lost", ""),
-    ("maxLength: 9", "maxLength: 8", "table-stricter", "was 9 and is now 8"),
+    ("maxLength: 9", "maxLength: 8", "data-lost", "was 9 and is now 8"),
     ("maxLength: 9", "maxLength: 10", "table-changed", "was 9 and is now 10"),
-    ("maxLength: 40", "maxLength: 20", "table-stricter input-narrower", "`bed_name` takes less"),
+    ("maxLength: 40", "maxLength: 20", "data-lost input-narrower", "`bed_name` takes less"),
     ("maxLength: 9, nullable: true", "maxLength: 9, default: clay", "table-stricter table-changed", "`nullable`"),
     ("maxLength: 40", "maxLength: 40, blank: false", "table-stricter", "`blank`"),
     ("maxLength: 40", "maxLength: 40, unique: true", "table-stricter", "unique in (keeper, name)"),
     ("maxLength: 40", "maxLength: 40, index: true", "table-changed", "`index`"),
+    ("maxLength: 9", "minLength: 2, maxLength: 9", "table-stricter", "`minLength`"),
+    (SOIL, SOIL + SOIL.replace("soil: {", "earth: {renamed_from: soil, "), "table-changed added", "`beds.soil` is new"),
     ("scale: 2", "scale: 1", "data-lost", "`scale`"),
     ("references: seeds,", "references: seeds, on_delete: cascade,", "data-lost", "cascade"),
     (SOIL, SOIL + "      slope: {type: number}\n", "table-stricter", "stored rows have no value"),
@@ -195,6 +197,22 @@ def test_a_renamed_table_keeps_its_rows_its_references_and_its_bodies():
 def test_a_rename_that_was_made_earlier_is_no_change_when_its_note_goes():
     before = SPEC.replace("soil: {", "soil: {renamed_from: earth, ")
     assert changes(("renamed_from: earth, ", ""), before=before) == ([], [])
+
+
+def test_an_integer_column_may_become_any_text():
+    before = SPEC.replace("sown_by: {type: string}", "sown_by: {type: integer}")
+    for text, rule in (("{type: string}", "table-changed"), ("{type: string, maxLength: 2}", "data-lost")):
+        found, _ = changes(("sown_by: {type: integer}", f"sown_by: {text}"), before=before)
+        assert [each.rule.id for each in found] == [rule]
+
+
+def test_an_upstream_that_needs_another_variable_breaks_deployments():
+    before = SPEC.replace('handler: "logic:rest"', "forward: true") + "upstream: {command: [shed]}\n"
+    assert [each.rule.id for each in changes(("[shed]", "[shed, -v]"), before=before)[0]] == ["other-change"]
+    found, _ = changes(("[shed]", '[shed, "${SHED_KEY}"]'), before=before)
+    assert [each.message for each in found if each.rule.level == "breaking"] == [
+        "the upstream now needs the variable SHED_KEY"
+    ]
 
 
 def test_another_identity_parameter_breaks():

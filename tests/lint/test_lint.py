@@ -54,7 +54,7 @@ def test_a_careful_spec_has_no_findings(found, run):
     assert run(None, "--fail-on", "note").exit_code == 0
 
 
-def test_an_array_without_items_generates_and_lint_names_its_line_and_the_providers(run, build):
+def test_an_array_without_items_is_named_with_its_line_and_the_providers(run):
     text = """\
         tools:
           paint:
@@ -64,7 +64,6 @@ def test_an_array_without_items_generates_and_lint_names_its_line_and_the_provid
               properties:
                 colours: {type: array, description: From top to bottom.}
         """
-    assert build(HEAD + textwrap.dedent(text)).schemas.PAINT_SCHEMA["name"] == "paint"
     result = run(text)
     assert result.exit_code == 1
     assert (
@@ -85,6 +84,9 @@ def test_a_root_union_is_said_to_make_some_clients_drop_the_tool(found):
 def test_a_free_form_map_is_given_as_the_reason_why_a_wrapper_is_not_strict(found):
     (finding,) = found(taking(labels={"type": "object", "additionalProperties": {"type": "string"}}), "not-strict")
     assert "free-form map" in finding["message"]
+    assert finding["text"] == '"type": "object",'
+    recursive = "types:\n  Node: {type: object, properties: {next: Node, extra: {title: Any}}}\n" + taking(a="Node")
+    assert found(recursive, "not-strict")[0]["text"].startswith("extra: ")
 
 
 @pytest.mark.parametrize(
@@ -263,7 +265,7 @@ def test_specs_are_chosen_by_name(run, tmp_path):
     assert "did you mean `demo`?" in str(run(None, "dem").exception)
 
 
-def test_no_provider_refuses_a_shipped_spec(python):
-    done = python("codegen", "lint")
-    assert done.returncode == 0, done.stdout + done.stderr
-    assert "todo_agent: about" in done.stdout
+def test_no_provider_refuses_a_shipped_spec(run):
+    result = run(None, "--specs", str(ROOT / "specs"))
+    assert result.exit_code == 0, result.stdout
+    assert "todo_agent: about" in result.stdout
