@@ -82,7 +82,9 @@ class Body:
         return result
 
     def _step(self, code: str, *tests: str) -> None:
-        self.steps.append(ir.Step(code, " and ".join(tests) or None))
+        # A `when` may have made the test of presence that its `where` needs.
+        needed = [test for test in tests if not any(other.startswith(f"{test} and ") for other in tests)]
+        self.steps.append(ir.Step(code, " and ".join(needed) or None))
 
     def _identify(self) -> None:
         """A body needs the caller if its table is owned, or if it sets a foreign key to one that is."""
@@ -164,7 +166,7 @@ class Body:
     def _list(self, spec: language.List, result: str) -> None:
         for each in self._where(spec):
             if each.may_be_absent:
-                self._step(f"where.append({each.code})", f"{each.value.code} is not None")
+                self._step(f"where.append({each.code})", each.value.presence)
         for index, rule in enumerate(spec.filters):
             at = (*self.at, "filters", index)
             tests = when(rule.when, (*at, "when"), self._scope)
@@ -173,7 +175,7 @@ class Body:
                 self._step(f"where += [{', '.join(certain)}]", *tests)
             for each in found:
                 if each.may_be_absent:
-                    self._step(f"where.append({each.code})", *tests, f"{each.value.code} is not None")
+                    self._step(f"where.append({each.code})", *tests, each.value.presence)
         arguments = [f"columns={self.rows.listed or '[]'}", f"order=[{', '.join(self._order(spec))}]"]
         for part in (self._search, self._page):
             try:

@@ -79,7 +79,9 @@ def conditions(written: JsonObject, table: Table, at: At, scope: Scope) -> list[
             column = find_column(table, name, (*at, name), scope)
             value = scope.value(operand, place)
             found.append(
-                Condition(_compare(table, column, operator, value, place, scope), column, operator, value, place)
+                Condition(
+                    _compare(table, column, operator, value.when_present, place, scope), column, operator, value, place
+                )
             )
         except Unsound:
             continue
@@ -106,10 +108,9 @@ def when(written: JsonObject, at: At, scope: Scope) -> list[str]:
         elif operator in ("eq", "ne") and (operand is None or isinstance(operand, bool)):
             tests.append(f"{value.code} is {'not ' * (operator == 'ne')}{operand}")
         else:
-            guard = f"{value.code} is not None and " if value.optional and operator not in ("eq", "ne", "in") else ""
-            tests.append(
-                f"{guard}{value.code} {OPERATORS[operator]} {literal(tuple(operands) if operator == 'in' else operand)}"
-            )
+            is_guarded = value.optional and operator not in ("eq", "ne", "in")
+            left = f"{value.presence} and {value.when_present.code}" if is_guarded else value.code
+            tests.append(f"{left} {OPERATORS[operator]} {literal(tuple(operands) if operator == 'in' else operand)}")
     return tests
 
 

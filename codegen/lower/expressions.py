@@ -28,6 +28,18 @@ class Value:
     """The dotted name of the parameter that it is."""
     is_literal: bool = False
     data: object = None
+    guards: tuple[str, ...] = ()
+    """The optional objects on the way to a nested parameter, and last the parameter itself."""
+
+    @property
+    def presence(self) -> str:
+        """The test that it is not None."""
+        return " and ".join([*self.guards[:-1], f"{self.when_present.code} is not None"])
+
+    @property
+    def when_present(self) -> "Value":
+        """The value, for code that runs only after that test."""
+        return replace(self, code=self.guards[-1]) if self.guards else self
 
 
 # Gives the value at a path under one root, such as `input`, shaped for the schema that is expected of it.

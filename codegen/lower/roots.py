@@ -1,5 +1,7 @@
 """What `$input`, `$row` and `$rows` stand for in a declared body."""
 
+from dataclasses import replace
+
 from ..naming import snake
 from ..problems import At, Problems
 from ..quoting import literal
@@ -24,8 +26,12 @@ def input_root(model: Shape, problems: Problems) -> Root:
             if field.may_be_none and depth < len(path) - 1:
                 guards.append(code)
         schema = {key: value for key, value in without_null(field.schema).items() if key not in NOTES}
-        code = f"({code} if {' and '.join(guards)} else None)" if guards else code
-        return Value(code, schema, field.may_be_none or bool(guards), ".".join(path))
+        value = Value(code, schema, field.may_be_none, ".".join(path))
+        if not guards:
+            return value
+        return replace(
+            value, code=f"({code} if {' and '.join(guards)} else None)", optional=True, guards=(*guards, code)
+        )
 
     return root
 
