@@ -164,6 +164,16 @@ def _unanswered_calls(messages):
     return bool(waiting)
 
 
+def _as_response(message):
+    """The same message, as OpenAI's own Responses API gives it."""
+    calls = [
+        {"type": "function_call", "call_id": call["id"], **call["function"]} for call in message.get("tool_calls", ())
+    ]
+    text = {"type": "output_text", "text": message["content"], "annotations": []}
+    said = {"type": "message", "id": "said", "role": "assistant", "status": "completed", "content": [text]}
+    return {"id": "answer", "object": "response", "status": "completed", "output": calls or [said]}
+
+
 @pytest.fixture
 def model(monkeypatch):
     state = StandIn()
@@ -172,6 +182,8 @@ def model(monkeypatch):
         def do_POST(self):
             request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             state.requests.append(request)
+            if self.path == "/v1/responses":
+                return self.answer(200, json.dumps(_as_response(state.next_message())))
             sound = self.path == "/v1/chat/completions" and not _unanswered_calls(request["messages"])
             message = state.next_message() if sound else 400
             if isinstance(message, int):

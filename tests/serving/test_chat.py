@@ -1,6 +1,8 @@
 """Request, token, history, agent, adapter, tool, database, reply."""
 
+import asyncio
 import json
+import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
@@ -8,8 +10,10 @@ from datetime import date, timedelta
 import pytest
 from agents import Runner
 from jsonschema import Draft202012Validator
+from openai import AsyncOpenAI
 
 from codegen.runtime.chat import history
+from codegen.runtime.chat.assistant import Assistant
 from codegen.runtime.chat.exchange import Exchange, ToolCall
 
 ANN, BOB = "550e8400-e29b-41d4-a716-446655440000", "6ba7b810-9dad-11d1-80b4-00c04fd430c8"
@@ -111,6 +115,33 @@ def test_the_stream_gives_calls_and_words_as_they_come_and_then_the_reply(start,
     model.will(ADD, 500)
     name, reply = events(client, "Again")[-1]
     assert (name, reply["error"]["code"], reply["tool_calls"][0]["status"]) == ("error", "model_failed", "done")
+
+
+def test_with_only_a_key_the_agent_speaks_the_responses_api(start, model, monkeypatch):
+    stand_in = AsyncOpenAI(api_key="key", base_url=os.environ["OPENAI_BASE_URL"])
+    monkeypatch.setattr("codegen.runtime.chat.model.new_client", lambda: stand_in)
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    monkeypatch.setenv("OPENAI_API_KEY", "key")
+    client = start()
+    model.will(ADD, "Added.")
+    reply = say(client, "Add a task").json()
+    assert (reply["assistant_message"], reply["tool_calls"][0]["result"]) == ("Added.", ADDED)
+    say(client, "Thanks", reply["conversation_id"])
+    kinds = [item.get("role") or item["type"] for item in model.requests[-1]["input"]]
+    assert kinds == ["user", "function_call", "function_call_output", "assistant", "user"]
+
+
+async def test_a_shutdown_interrupts_a_slow_turn_and_stores_what_took_effect(assistant, model, monkeypatch):
+    monkeypatch.setattr("codegen.runtime.chat.assistant._DRAIN_SECONDS", 0)
+    agent, waiting, closed = Assistant(assistant.registry.tool_registry), threading.Event(), threading.Event()
+    model.will(ADD, lambda: waiting.set() or (closed.wait(30) and "Too late."))
+    key, _ = await agent.start(ANN, "Add a task", None, request_id="test")
+    await asyncio.to_thread(waiting.wait, 30)
+    await agent.close()
+    closed.set()
+    answer = (await agent.history.read(ANN, key, 1, 0))["messages"][1]
+    await agent.close()
+    assert answer["content"].startswith("The answer was interrupted.\nThese calls took effect:\n- add_task")
 
 
 def test_a_turn_is_finished_and_stored_after_its_client_has_left(start, model):

@@ -169,6 +169,7 @@ class _Watched(BaseMCPTool[Any]):
     def __init__(self, tool: BaseMCPTool[Any], user: str | None, request_id: str) -> None:
         self.tool_name, self.schema, self.toolset = tool.tool_name, tool.schema, tool.toolset
         self._tool, self._user, self._request_id = tool, user, request_id
+        self._input = tool._input
         self.outcome: Outcome | None = None
 
     async def dispatch(self, arguments: object, **_: object) -> Outcome:

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 from ..cli import example, print_json, read_only_option, setting_options, user_option
+from ..identity import pinned_user
 from ..registry import MCPToolRegistry
 
 
@@ -20,6 +21,7 @@ def command(registry: MCPToolRegistry) -> click.Command:
     @setting_options(toolset)
     def config(user: str | None, read_only: bool, database_url: str | None = None, **given: Any) -> None:
         """Print the snippet that adds this server to an MCP client."""
+        pinned_user(registry, user)
         args = ["-m", toolset.package, "serve"]
         args += ["--user", user] if user is not None else []
         args += ["--read-only"] if read_only else []

@@ -58,6 +58,7 @@ class App(FastAPI):
             Route(METADATA, self._metadata),
             Route(f"{METADATA}/mcp", self._metadata),
         ]
+        self._prepared = False
         self._assistant: Assistant | None = None
         if has_agent(registry.toolset):
             # Imported here, since the history needs SQLAlchemy, and a spec may have no other use for it.
@@ -77,7 +78,9 @@ class App(FastAPI):
             )
 
     def prepare(self) -> None:
-        """Check the handlers and migrate the database, or raise SetupError. This blocks."""
+        """Check the handlers and migrate the database, once, or raise SetupError. This blocks."""
+        if self._prepared:
+            return
         self._registry.check_setup()
         try:
             if self._registry.toolset.has_tables:
@@ -86,6 +89,14 @@ class App(FastAPI):
                 self._assistant.prepare()
         except ToolError as error:
             raise SetupError(error.message) from None
+        self._prepared = True
+
+    async def release(self) -> None:
+        """End what is running, and close every connection."""
+        self._prepared = False
+        if self._assistant is not None:
+            await self._assistant.close()
+        await asyncio.to_thread(self._registry.toolset.close)
 
     def openapi(self) -> dict[str, object]:
         """Our routes, and any that a program has added to the app."""
@@ -101,9 +112,7 @@ class App(FastAPI):
             async with self._mcp.running():
                 yield
         finally:
-            if self._assistant is not None:
-                await self._assistant.close()
-            await asyncio.to_thread(self._registry.toolset.close)
+            await self.release()
 
     async def _call(self, request: Request) -> Response:
         outcome = await self._registry.dispatch(

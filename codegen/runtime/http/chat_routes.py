@@ -22,7 +22,13 @@ from .openapi import Document
 from .replies import json_reply, read_json, shaped
 
 _PING_SECONDS = 15
-_FAILURE_STATUS = {"model_failed": 502, "too_many_turns": 502, "model_timeout": 504, "internal_error": 500}
+_FAILURE_STATUS = {
+    "conflict": 409,
+    "model_failed": 502,
+    "too_many_turns": 502,
+    "model_timeout": 504,
+    "internal_error": 500,
+}
 
 
 class ChatRoutes:

@@ -39,7 +39,7 @@ class McpRoute(ToolServer):
         self._direct = {
             tool.tool_name
             for tool in registry
-            if getattr(tool, "forward", None) is None
+            if tool.forward is None
             and registry.toolset.has_tables
             and tool.handler is None
             and not isinstance(tool, FunctionTool)

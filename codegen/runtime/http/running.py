@@ -1,5 +1,6 @@
 """`serve --http`: an app on uvicorn, in one process or several."""
 
+import asyncio
 import importlib
 import logging
 import socket
@@ -9,6 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import uvicorn
+from uvicorn.config import STARTUP_FAILURE
 from uvicorn.supervisors import Multiprocess
 
 from ..cli import log_to_stderr
@@ -62,11 +64,15 @@ def run(recipe: Recipe, host: str, port: int, workers: int) -> None:
     with _listen(host, port) as listener, suppress(KeyboardInterrupt):
         log.info("Serving on http://%s:%d", f"[{host}]" if ":" in host else host, listener.getsockname()[1])
         if workers > 1:
-            Multiprocess(config, sockets=[listener]).run()
-            return
-        server = uvicorn.Server(config)
-        server.run([listener])
-        if not server.started:
+            asyncio.run(app.release())
+            supervisor = Multiprocess(config, sockets=[listener])
+            supervisor.run()
+            failed = any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes)
+        else:
+            server = uvicorn.Server(config)
+            server.run([listener])
+            failed = not server.started
+        if failed:
             sys.exit(1)
 
 
