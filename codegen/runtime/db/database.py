@@ -2,23 +2,24 @@
 
 import asyncio
 import threading
-import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Callable, Collection, Iterator
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager
+from functools import partial
 from typing import TypeVar
-from weakref import WeakKeyDictionary
 
 from sqlalchemy import Connection, MetaData
-from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlmodel import Session
 from sqlmodel.ext.asyncio.session import AsyncSession
 
-from .engines import WRITES, async_engine, lock_seconds, parse_url, sync_engine
-from .failures import busy, tool_errors
-from .migrations import ensure_schema
+from .engines import async_engine, sync_engine
+from .failures import tool_errors
+from .migrations import Plan, Risk, ensure_schema
 from .ownership import Callers
+from .runners import PerLoop, PostgresqlRunner, Runner, SqliteRunner, dispose
 from .scoped import CALLER, ScopedSession
+from .sqlite import WRITES
+from .urls import is_sqlite, parse_url
 
 T = TypeVar("T")
 
@@ -32,42 +33,70 @@ class Database:
         self.metadata = metadata
         self.engine = sync_engine(self.url)
         self._writing_engine = self.engine.execution_options(**{WRITES: True})
-        self._is_sqlite = self.url.get_backend_name() == "sqlite"
-        self._async_engines: WeakKeyDictionary[asyncio.AbstractEventLoop, AsyncEngine] = WeakKeyDictionary()
-        # SQLite has one writer at a time. A queue is fair and prompt, where its own busy handler polls.
-        self._writer = ThreadPoolExecutor(1, "toolspec-write")
-        self._readers = ThreadPoolExecutor(4, "toolspec-read")
+        self._is_sqlite = is_sqlite(self.url)
+        self._runner: Runner = SqliteRunner(self.url) if self._is_sqlite else PostgresqlRunner(self.url)
+        self._async_engines = PerLoop(partial(async_engine, self.url), dispose)
         self._callers = Callers(metadata)
-        self._preparing = threading.Lock()
+        self._lock = threading.Lock()
+        self._preparing: Future[None] | None = None
         self._prepared = False
-        self._last_write = time.monotonic()
 
     def prepare(self) -> None:
-        """Bring the tables in line with the spec, once. This blocks."""
-        with self._preparing, tool_errors(self.metadata):
-            if not self._prepared:
-                ensure_schema(self.engine, self.name, self.metadata)
+        """Bring the tables in line with the spec, once. This blocks. Those who wait for an attempt share its fate."""
+        with self._lock:
+            if self._prepared:
+                return
+            attempt, is_mine = self._preparing or Future[None](), self._preparing is None
+            self._preparing = attempt
+            if is_mine:
+                attempt.set_running_or_notify_cancel()  # So that a waiter who gives up can't cancel it.
+        if is_mine:
+            try:
+                with tool_errors(self.metadata):
+                    ensure_schema(self.engine, self.name, self.metadata)
                 self._prepared = True
+                attempt.set_result(None)
+            except BaseException as error:
+                attempt.set_exception(error)
+            finally:
+                self._preparing = None
+        attempt.result()
+
+    def migrate(self, allowed: Collection[Risk] = ()) -> Plan:
+        """Compare every table with the spec, and make the changes, those with an allowed risk included. This blocks."""
+        from .migrations.applying import migrate
+
+        with tool_errors(self.metadata):
+            return migrate(self.engine, self.name, self.metadata, allowed, thorough=True)
 
     async def run(self, work: Callable[[Connection], T], caller: str | None, *, write: bool) -> T:
-        """Run a declared body: in one hop to a thread on SQLite, and under an AsyncSession on PostgreSQL."""
-        if not self._is_sqlite:
-            async with self.session(caller, write=write) as session:
-                return await session.run_sync(lambda sync: work(sync.connection()))
+        """Run a declared body. It is run again if its connection was dead, so it may touch only the database."""
+        if not self._prepared:
+            await self._prepare_aside()
         write = self._callers.must_write(caller, write)
-        threads = self._writer if write else self._readers
-        return await asyncio.wrap_future(threads.submit(self._run_here, work, caller, write, time.monotonic()))
+
+        def with_caller(connection: Connection) -> T:
+            self._callers.add(connection, caller)
+            return work(connection)
+
+        with tool_errors(self.metadata):
+            result = await self._runner.run(with_caller if write and self._callers else work, write=write)
+        self._callers.remember(caller)
+        return result
 
     @asynccontextmanager
     async def session(self, caller: str | None, *, write: bool) -> AsyncIterator[AsyncSession]:
         """A transaction that is limited to the caller's rows, and committed unless the block raises."""
         if not self._prepared:
-            await asyncio.to_thread(self.prepare)
+            await self._prepare_aside()
         write = self._callers.must_write(caller, write)
-        engine = self._async_engine().execution_options(**{WRITES: write})
+        engine = self._async_engines.get()
         with tool_errors(self.metadata):
             async with AsyncSession(
-                engine, sync_session_class=ScopedSession, expire_on_commit=False, info={CALLER: caller}
+                engine.execution_options(**{WRITES: write}) if self._is_sqlite else engine,
+                sync_session_class=ScopedSession,
+                expire_on_commit=False,
+                info={CALLER: caller},
             ) as session:
                 if write and self._callers:
                     await session.run_sync(lambda sync: self._callers.add(sync.connection(), caller))
@@ -92,27 +121,14 @@ class Database:
         self._callers.remember(caller)
 
     def close(self) -> None:
-        self._writer.shutdown()
-        self._readers.shutdown()
+        """Release every thread and idle connection."""
+        self._runner.close()
+        self._async_engines.close()
         self.engine.dispose()
-        self._async_engines.clear()
 
-    def _run_here(self, work: Callable[[Connection], T], caller: str | None, write: bool, queued: float) -> T:
-        # Behind another process's lock, each queued call would otherwise wait its full time after the one before.
-        if write and time.monotonic() - max(queued, self._last_write) > lock_seconds(self.url):
-            raise busy()
-        if not self._prepared:
-            self.prepare()
-        with tool_errors(self.metadata), (self._writing_engine if write else self.engine).begin() as connection:
-            if write:
-                self._last_write = time.monotonic()
-                self._callers.add(connection, caller)
-            result = work(connection)
-        self._callers.remember(caller)
-        return result
-
-    def _async_engine(self) -> AsyncEngine:
-        loop = asyncio.get_running_loop()
-        if loop not in self._async_engines:
-            self._async_engines[loop] = async_engine(self.url)
-        return self._async_engines[loop]
+    async def _prepare_aside(self) -> None:
+        # One thread does the work. The others wait on the loop, so they can't use up its threads.
+        if (attempt := self._preparing) is not None:
+            await asyncio.wrap_future(attempt)
+        else:
+            await asyncio.to_thread(self.prepare)

@@ -62,6 +62,7 @@ class Callers:
     def __init__(self, metadata: sa.MetaData) -> None:
         self._tables = [table for table in metadata.sorted_tables if table.info.get("fill")]
         self._known: set[str | None] = {None}
+        self._inserts: dict[sa.Table, sa.Insert] = {}
 
     def __bool__(self) -> bool:
         return bool(self._tables)
@@ -71,10 +72,12 @@ class Callers:
         return write or (bool(self._tables) and caller not in self._known)
 
     def add(self, db: sa.Connection, caller: str | None) -> None:
-        insert = sqlite.insert if db.dialect.name == "sqlite" else postgresql.insert
         for table in self._tables if caller is not None else ():
+            if table not in self._inserts:
+                insert = sqlite.insert if db.dialect.name == "sqlite" else postgresql.insert
+                self._inserts[table] = insert(table).on_conflict_do_nothing()
             key = table.c[table.info["owner"]]
-            db.execute(insert(table).on_conflict_do_nothing(), {key.name: owner_value(key, caller)})
+            db.execute(self._inserts[table], {key.name: owner_value(key, caller)})
 
     def remember(self, caller: str | None) -> None:
         if self._tables:

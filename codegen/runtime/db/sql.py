@@ -1,26 +1,29 @@
 """The statements that declared bodies are made of. Each runs unchanged on SQLite and PostgreSQL."""
 
+import asyncio
 from collections.abc import Sequence
 from datetime import date
 from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.util import await_only
 
 from ..errors import Conflict, InvalidInput, NotFound
 from .columns import DECIMAL_DIGITS, amount, comparable, now, storable
 from .ownership import check_references, owned
 from .search import Search
+from .statements import Order, Where, execute, order_key
 
 __all__ = ["amount", "comparable", "now", "owned", "storable"]
 
 Row = dict[str, Any]
 Values = dict[str, Any]
-Where = Sequence[sa.ColumnElement[bool]]
-Order = Sequence[sa.ColumnElement[Any]]
 
 # Null that the spec asks for, where None is a value that the call left out.
 NULL = object()
+# No column can have these names.
+_LIMIT, _OFFSET = "0_limit", "0_offset"
 
 
 def today() -> date:
@@ -64,7 +67,11 @@ def subtracted(column: sa.Column[Any], change: Any) -> sa.ColumnElement[Any] | N
 
 def rank(column: sa.Column[Any]) -> sa.ColumnElement[Any]:
     """An enum column's place in its declared order."""
-    return sa.case({value: place for place, value in enumerate(column.info["rules"]["enum"])}, value=column)
+    if "rank" not in column.info:
+        places = {value: place for place, value in enumerate(column.info["rules"]["enum"])}
+        column.info["rank"] = sa.case(places, value=column)
+    ranked: sa.ColumnElement[Any] = column.info["rank"]
+    return ranked
 
 
 def place(column: sa.Column[Any], value: object) -> int:
@@ -77,15 +84,14 @@ def place(column: sa.Column[Any], value: object) -> int:
 
 def insert(db: sa.Connection, table: sa.Table, values: Values, caller: object = None) -> Row:
     values = _checked(db, table, values, caller)
-    if "insert" not in table.info:
-        table.info["insert"] = table.insert().returning(table)
-    return _rows(db.execute(table.info["insert"], values))[0]
+    return _rows(execute(db, table, "insert", lambda: table.insert().returning(table), (), values))[0]
 
 
 def get(db: sa.Connection, table: sa.Table, where: Where, *, lock: bool = False) -> list[Row]:
     """The matching rows. With `lock`, nothing else changes them before this transaction ends."""
-    statement = sa.select(table).where(*where)
-    return _rows(db.execute(statement.with_for_update() if lock else statement))
+    if lock:
+        return _rows(execute(db, table, "lock", lambda: table.select().with_for_update(), where))
+    return _rows(execute(db, table, "get", table.select, where))
 
 
 def one(rows: list[Row], missing: str) -> Row:
@@ -95,22 +101,25 @@ def one(rows: list[Row], missing: str) -> Row:
 
 
 def require(db: sa.Connection, table: sa.Table, where: Where, otherwise: str) -> None:
-    if db.scalar(sa.select(*table.primary_key).where(*where)) is None:
+    if execute(db, table, "require", lambda: sa.select(*table.primary_key), where).scalar() is None:
         raise Conflict(otherwise)
 
 
 def update(db: sa.Connection, table: sa.Table, where: Where, values: Values, caller: object = None) -> list[Row]:
     values = _checked(db, table, values, caller)
-    rows = _rows(db.execute(table.update().where(*where).values(values).returning(table)))
-    for name, value in values.items():
-        if isinstance(value, sa.ColumnElement):
-            for row in rows:
-                _check_computed(table.c[name], row[name])
+    computed = [name for name, value in values.items() if isinstance(value, sa.ColumnElement)]
+    if computed:
+        rows = _rows(db.execute(table.update().where(*where).values(values).returning(table)))
+    else:
+        rows = _rows(execute(db, table, "update", lambda: table.update().returning(table), where, values))
+    for name in computed:
+        for row in rows:
+            _check_computed(table.c[name], row[name])
     return _by_key(table, rows)
 
 
 def delete(db: sa.Connection, table: sa.Table, where: Where) -> list[Row]:
-    return _by_key(table, _rows(db.execute(table.delete().where(*where).returning(table))))
+    return _by_key(table, _rows(execute(db, table, "delete", lambda: table.delete().returning(table), where)))
 
 
 def search(text: str | None, parameter: str, *columns: sa.Column[Any], typos: int = 0) -> "Matching | None":
@@ -141,23 +150,33 @@ def select(
 ) -> tuple[list[Row], int]:
     """A page of rows and, with `count`, how many match in all."""
     start = offset or 0
-    wanted = [table.c[name] for name in columns] or [*table.primary_key]
     if matching is not None:
-        return _searched(
-            db, table, where, wanted, order, matching, slice(start, None if limit is None else start + limit)
-        )
-    rows = _rows(db.execute(sa.select(*wanted).where(*where).order_by(*order).limit(limit).offset(offset or None)))
+        page = slice(start, None if limit is None else start + limit)
+        return _searched(db, table, where, columns, order, matching, page)
+
+    def build() -> sa.Select[Any]:
+        statement = _ordered(table, columns, order)
+        statement = statement if limit is None else statement.limit(sa.bindparam(_LIMIT, type_=sa.BigInteger))
+        return statement.offset(sa.bindparam(_OFFSET, type_=sa.BigInteger)) if start else statement
+
+    form = ("select", tuple(columns), order_key(order), limit is None, not start)
+    rows = _rows(execute(db, table, form, build, where, {_LIMIT: limit, _OFFSET: start}))
     is_last_page = (limit is None or len(rows) < limit) and (bool(rows) or not start)
     if is_last_page or not count:
         return rows, start + len(rows)
-    return rows, db.execute(sa.select(sa.func.count()).select_from(table).where(*where)).scalar_one()
+    total = execute(db, table, "count", lambda: sa.select(sa.func.count()).select_from(table), where).scalar_one()
+    return rows, total
+
+
+def _ordered(table: sa.Table, columns: Sequence[str], order: Order) -> sa.Select[Any]:
+    return sa.select(*([table.c[name] for name in columns] or table.primary_key)).order_by(*order)
 
 
 def _searched(
     db: sa.Connection,
     table: sa.Table,
     where: Where,
-    wanted: Sequence[sa.Column[Any]],
+    columns: Sequence[str],
     order: Order,
     matching: Matching,
     page: slice,
@@ -165,12 +184,21 @@ def _searched(
     """Read only the searched text of every candidate, and the whole of those on the page."""
     search, texts = matching
     key = table.primary_key.columns[0]
-    candidates = db.execute(sa.select(key, *texts).where(*where).order_by(*order))
-    keys = [row[0] for row in candidates if search.matches(row[1:])]
+    names = (key.name, *(column.name for column in texts))
+    form = ("search", names, order_key(order))
+    candidates = execute(db, table, form, lambda: _ordered(table, names, order), where).all()
+
+    def matching_keys() -> list[Any]:
+        return [row[0] for row in candidates if search.matches(row[1:])]
+
+    # On PostgreSQL a body runs on the event loop, which a long search would hold up.
+    is_long = db.dialect.is_async and len(candidates) > 200
+    keys = await_only(asyncio.to_thread(matching_keys)) if is_long else matching_keys()
     on_page = keys[page]
     rows: list[Row] = []
     for start in range(0, len(on_page), 1000):
-        chunk = sa.select(*wanted).where(key.in_(on_page[start : start + 1000])).order_by(*order)
+        # Without `where`, which would tempt SQLite to walk the caller's index again. A key never changes hands.
+        chunk = _ordered(table, columns, order).where(key.in_(on_page[start : start + 1000]))
         rows += _rows(db.execute(chunk))
     return rows, len(keys)
 

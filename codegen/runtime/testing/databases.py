@@ -2,6 +2,7 @@
 
 import os
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 
@@ -25,3 +26,8 @@ def shared_cluster(config: pytest.Config) -> Cluster:
         # A zone other than UTC shows up any query that leans on the server's.
         config.stash[_CLUSTER] = stack.enter_context(throwaway_cluster(durable=False, timezone="Asia/Kathmandu"))
     return config.stash[_CLUSTER]
+
+
+def package_database(config: pytest.Config, backend: str, folder: Path) -> str:
+    """The URL of a new database for one package's tests."""
+    return f"sqlite:///{folder / 'test.db'}" if backend == "sqlite" else shared_cluster(config).new_database()

@@ -1,12 +1,10 @@
 """Runs a package's tools for its tests: on a fresh database, through a real MCP client and a real agent run."""
 
 import asyncio
-import itertools
 import json
 import re
-from collections.abc import Callable, Coroutine
+from collections.abc import Coroutine
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, TypeVar
 
 from ..client import BaseClient
@@ -44,28 +42,34 @@ def shaped_like(expected: object, actual: Any) -> object:
 
 
 class Harness:
-    """It never uses `DATABASE_URL`: each database is a new file in `folder`, or one that `new_database` names."""
+    """It never uses `DATABASE_URL`: a package with tables needs the `url` of a database, which is emptied."""
 
-    def __init__(self, registry: MCPToolRegistry, folder: Path, new_database: Callable[[], str] | None = None) -> None:
+    def __init__(self, registry: MCPToolRegistry, url: str | None = None) -> None:
+        if url is None and registry.toolset.has_tables:
+            raise ValueError("the package has tables, so the harness needs the URL of a database to empty")
         self._registry = registry
         self._toolset = registry.toolset
-        files = (f"sqlite:///{folder / f'test-{number}.db'}" for number in itertools.count())
-        self._new_database = new_database or files.__next__
+        self._url = url
         self._loop = asyncio.Runner()
-        self.given({})
+        self._toolset.configure(database_url=url)
+        self._is_started = False
 
     def close(self) -> None:
         self._toolset.configure()
         self._loop.close()
 
     def given(self, given: Rows) -> None:
-        """Start again on a new database with these rows."""
-        self._toolset.configure(database_url=self._new_database() if self._toolset.has_tables else None)
+        """Start again, with these rows and no others."""
+        self._is_started = True
+        self._toolset.configure(database_url=self._url)
+        if self._toolset.has_tables:
+            rows.clear(self._toolset.database)
         if given:
             rows.insert(self._toolset.database, given)
 
     def rows(self, table: str | None = None) -> Any:
         """One table's rows, or every table's by name."""
+        self._start()
         found = rows.read(self._toolset.database) if self._toolset.has_tables else {}
         return found if table is None else found[table]
 
@@ -82,6 +86,7 @@ class Harness:
                 except ToolError as error:
                     return Answer(error=error.message)
 
+        self._start()
         return self._run(call())
 
     def admits(self, tool: str, arguments: JsonObject) -> bool:
@@ -142,6 +147,11 @@ class Harness:
         context = {identity: arguments.get(identity or "")}
         result = self._run(Runner.run(agent, "Go.", context=context, run_config=RunConfig(tracing_disabled=True)))
         return _steady(next(item.output for item in result.new_items if item.type == "tool_call_output_item"), given)
+
+    def _start(self) -> None:
+        """Many tests never reach the database, so it is emptied only for one that does."""
+        if not self._is_started:
+            self.given({})
 
     def _run(self, work: Coroutine[Any, Any, T]) -> T:
         return self._loop.run(work)

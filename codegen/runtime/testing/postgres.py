@@ -91,7 +91,7 @@ class Cluster:
             file.writelines(f"{name} = '{value}'\n" for name, value in (place | settings).items())
 
     def _run(self, program: str, *arguments: str) -> None:
-        command = [self._programs / program, *arguments]
+        command = [str(self._programs / program), *arguments]
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PG")}
         done = subprocess.run(
             command, capture_output=True, text=True, env=environment | {"LC_ALL": "C"}, **unprivileged(self.folder)

@@ -23,10 +23,22 @@ def insert(database: Database, rows: Rows) -> None:
                 if "owner" in table.info and not table.info.get("fill"):
                     callers.add(db, str(row[table.info["owner"]]))
                 db.execute(table.insert(), {name: _typed(table.c[name], value) for name, value in row.items()})
-            key = table.autoincrement_column
-            if db.dialect.name == "postgresql" and key is not None and rows.get(table.name):
-                sequence = sa.func.pg_get_serial_sequence(f'"{table.name}"', key.name)
-                db.execute(sa.select(sa.func.setval(sequence, sa.func.max(key))))
+                # SQLite numbers the next row after any key that was given. PostgreSQL has to be told to.
+                key = table.autoincrement_column
+                if db.dialect.name == "postgresql" and key is not None and key.name in row:
+                    db.execute(sa.select(sa.func.setval(_sequence(key), sa.func.greatest(sa.func.max(key), 1))))
+
+
+def clear(database: Database) -> None:
+    """Remove every row, and start the numbering of keys again."""
+    database.prepare()
+    with database.engine.begin() as db:
+        for table in reversed(database.metadata.sorted_tables):
+            db.execute(table.delete())
+            if db.dialect.name == "postgresql" and table.autoincrement_column is not None:
+                db.execute(sa.select(sa.func.setval(_sequence(table.autoincrement_column), 1, False)))
+            elif db.dialect.name == "sqlite" and table.kwargs.get("sqlite_autoincrement"):
+                db.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
 
 
 def remove_owned(database: Database) -> None:
@@ -45,6 +57,10 @@ def read(database: Database, *, owned_only: bool = False) -> dict[str, list[Json
             for table in database.metadata.sorted_tables
             if is_owned(table) or not owned_only
         }
+
+
+def _sequence(key: sa.Column[Any]) -> sa.ColumnElement[Any]:
+    return sa.func.pg_get_serial_sequence(f'"{key.table.name}"', key.name)
 
 
 def _typed(column: sa.Column[Any], value: object) -> object:

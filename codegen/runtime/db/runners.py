@@ -1,0 +1,120 @@
+"""How a declared body gets its transaction: in one hop to a thread on SQLite, under an AsyncSession on PostgreSQL."""
+
+import asyncio
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Generic, Protocol, TypeVar
+
+from sqlalchemy import URL, Connection
+from sqlalchemy.exc import DBAPIError
+from sqlalchemy.ext.asyncio import AsyncEngine, AsyncSession
+from sqlalchemy.orm import Session
+
+from . import sqlite
+from .failures import may_repeat, no_connection
+from .lanes import Lane
+from .urls import pool_size, timeout
+
+T = TypeVar("T")
+
+_SQLITE_READERS = 4
+
+
+class Runner(Protocol):
+    async def run(self, work: Callable[[Connection], T], *, write: bool) -> T: ...
+
+    def close(self) -> None: ...
+
+
+class PerLoop(Generic[T]):
+    """One of something for each event loop. That of a loop which has closed is released when another loop comes."""
+
+    def __init__(self, make: Callable[[], T], release: Callable[[T], None]) -> None:
+        self._make, self._release = make, release
+        self._made: dict[asyncio.AbstractEventLoop, T] = {}
+        self._lock = threading.Lock()
+
+    def get(self) -> T:
+        loop = asyncio.get_running_loop()
+        with self._lock:
+            if loop not in self._made:
+                for closed in [each for each in self._made if each.is_closed()]:
+                    self._release(self._made.pop(closed))
+                self._made[loop] = self._make()
+            return self._made[loop]
+
+    def close(self) -> None:
+        with self._lock:
+            while self._made:
+                self._release(self._made.popitem()[1])
+
+
+def dispose(engine: AsyncEngine) -> None:
+    """Closing idle connections waits for nothing, so it needs no loop: theirs may be gone, or be another thread's."""
+    with suppress(StopIteration):
+        engine.dispose().send(None)
+
+
+class SqliteRunner:
+    def __init__(self, url: URL) -> None:
+        self._engine = sqlite.sync_engine(url, bare=True)
+        # SQLite has one writer at a time. A queue is fair and prompt, where its own busy handler polls.
+        self._writes = Lane("write", 1, timeout(url))
+        self._reads = Lane("read", _SQLITE_READERS, timeout(url))
+
+    async def run(self, work: Callable[[Connection], T], *, write: bool) -> T:
+        def transact() -> T:
+            with self._engine.connect() as connection:
+                connection.exec_driver_sql(sqlite.begin_statement(write))
+                result = work(connection)
+                connection.commit()
+            return result
+
+        return await (self._writes if write else self._reads).run(transact)
+
+    def close(self) -> None:
+        self._writes.close()
+        self._reads.close()
+        self._engine.dispose()
+
+
+class PostgresqlRunner:
+    def __init__(self, url: URL) -> None:
+        from .postgresql import async_engine
+
+        self._patience = timeout(url)
+        # The pool's own queue lets newcomers overtake, and doesn't move on when a connection can't be made.
+        self._pools = PerLoop(
+            lambda: (async_engine(url, bare=True), asyncio.Semaphore(pool_size(url))), lambda pool: dispose(pool[0])
+        )
+
+    async def run(self, work: Callable[[Connection], T], *, write: bool) -> T:
+        def transact(session: Session) -> T:
+            with session:
+                connection = session.connection()
+                # A read goes without: under READ COMMITTED each statement has its own snapshot in any case.
+                if write:
+                    connection.exec_driver_sql("BEGIN ISOLATION LEVEL READ COMMITTED")
+                result = work(connection)
+                session.commit()
+            return result
+
+        engine, turns = self._pools.get()
+        try:
+            async with asyncio.timeout(self._patience if turns.locked() else None):
+                await turns.acquire()
+        except TimeoutError:
+            raise no_connection() from None
+        try:
+            return await AsyncSession(engine).run_sync(transact)
+        except DBAPIError as error:
+            # In place of a ping before every call. The pool has dropped all its old connections by now.
+            if not may_repeat(error):
+                raise
+            return await AsyncSession(engine).run_sync(transact)
+        finally:
+            turns.release()
+
+    def close(self) -> None:
+        self._pools.close()

@@ -1,0 +1,73 @@
+"""Connections to SQLite: durable, with foreign keys on, and safe among several processes."""
+
+import sqlite3
+import time
+from typing import Any
+
+from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
+from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
+
+from .urls import OWN_PARAMETERS, timeout
+
+# The execution option by which a transaction says that it will write.
+WRITES = "toolspec_writes"
+
+
+def sync_engine(url: URL, *, bare: bool = False) -> Engine:
+    """A bare engine doesn't begin a transaction by itself."""
+    engine = create_engine(
+        url.difference_update_query(OWN_PARAMETERS),
+        hide_parameters=True,
+        max_overflow=-1,
+        pool_use_lifo=True,
+        connect_args={"timeout": timeout(url)},
+    )
+    event.listen(engine, "connect", lambda connection, _: _enter_wal(connection, timeout(url)))
+    event.listen(engine, "connect", _set_up)
+    if not bare:
+        event.listen(engine, "begin", _begin)
+    return engine
+
+
+def async_engine(url: URL) -> AsyncEngine:
+    """WAL stays set in the file, which the sync engine always opens first."""
+    # Not pooled: each aiosqlite connection is a thread, which would outlive its loop.
+    engine = create_async_engine(
+        url.difference_update_query(OWN_PARAMETERS).set(drivername="sqlite+aiosqlite"),
+        hide_parameters=True,
+        poolclass=NullPool,
+        connect_args={"timeout": timeout(url)},
+    )
+    event.listen(engine.sync_engine, "connect", _set_up)
+    event.listen(engine.sync_engine, "begin", _begin)
+    return engine
+
+
+def begin_statement(write: bool) -> str:
+    # A reader that turns into a writer fails at once if another wrote meanwhile, so a writer locks first.
+    return "BEGIN IMMEDIATE" if write else "BEGIN"
+
+
+def _begin(connection: Connection) -> None:
+    connection.exec_driver_sql(begin_statement(connection.get_execution_options().get(WRITES, False)))
+
+
+def _set_up(connection: Any, _: object) -> None:
+    connection.isolation_level = None
+    cursor = connection.cursor()
+    cursor.execute("PRAGMA synchronous=FULL")
+    cursor.execute("PRAGMA foreign_keys=ON")
+    cursor.close()
+
+
+def _enter_wal(connection: sqlite3.Connection, patience: float) -> None:
+    # SQLite doesn't wait for the lock that this takes, and several processes may open a new file together.
+    deadline = time.monotonic() + patience
+    while True:
+        try:
+            connection.execute("PRAGMA journal_mode=WAL").close()
+            return
+        except sqlite3.OperationalError as error:
+            if "locked" not in str(error) or time.monotonic() > deadline:
+                raise
+            time.sleep(0.01)
