@@ -61,6 +61,7 @@ tools:
         not_from: values.from
         at_least: values.size
         mode: {type: string, enum: [a, b, c]}
+        limit: {type: integer, nullable: true, default: 4}
         options: {type: object, properties: {level: {type: integer}}}
     list:
       table: values
@@ -69,6 +70,7 @@ tools:
         - {when: {mode: {in: [a, b]}}, where: {items: null}}
         - {when: {options.level: {gt: 1}}, where: {items: {gte: $input.options.level}}}
       order: [-size, -items]
+      page: {limit: $input.limit}
     returns: {all: $rows}
   count:
     description: Count.
@@ -143,6 +145,8 @@ async def test_conditions_and_order(call):
     assert [await ids(options={"level": level}) for level in (1, 2)] == [[1, 4, 3, 2], [3]]
     assert [row["id"] for row in await call("grow_all")] == [2, 3]
     assert (await call("count"), await call("count", clerk=8)) == (4, 0)
+    await call("import")
+    assert len(await ids(limit=None)) == 4
 
 
 async def test_an_update_by_a_unique_column_sets_literals_and_reports_the_row_before(call):

@@ -30,7 +30,7 @@ def failures(tmp_path_factory, python):
         assert old in text
         (package / file).write_text(text.replace(old, new))
     tests = [f"broken/{name}/tests/test_{tool}.py" for name, (*_, tool, _) in BREAKS.items()]
-    done = python(*PYTEST, "--tb=no", "-k", "not openai", *tests, cwd=folder)
+    done = python(*PYTEST, "--tb=no", "-k", "not openai and not postgresql", *tests, cwd=folder)
     return [line for line in done.stdout.splitlines() if line.startswith("FAILED")]
 
 

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from ..naming import snake
-from ..problems import At, Problems
-from ..quoting import literal
-from ..schemas.keywords import NOTES, JsonObject, Named, Schema, object_of, or_null, without_null
-from .expressions import Root, Scope, Unsound, Value
-from .models import Shape
-from .tables import Column, Table
+from ...naming import snake
+from ...problems import At, Problems
+from ...quoting import literal
+from ...schemas.keywords import NOTES, JsonObject, Named, Schema, object_of, or_null, without_null
+from ..expressions import Root, Scope, Unsound, Value
+from ..models import Shape
+from ..tables import Column, Table
 
 
 def input_root(model: Shape, problems: Problems) -> Root:
@@ -27,6 +27,10 @@ def input_root(model: Shape, problems: Problems) -> Root:
                 guards.append(code)
         schema = {key: value for key, value in without_null(field.schema).items() if key not in NOTES}
         value = Value(code, schema, field.may_be_none, ".".join(path))
+        if field.may_be_none and field.has_default and not guards and "format" not in schema and shape.fields is None:
+            # Null means "left out" here, so it gets the default too.
+            default = literal(field.schema["default"]) if isinstance(field.schema, dict) else "None"
+            return replace(value, code=f"({default} if {code} is None else {code})", optional=False)
         if not guards:
             return value
         return replace(

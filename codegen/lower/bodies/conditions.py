@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from ..naming import names, snake
-from ..problems import At
-from ..quoting import literal
-from ..schemas.fitting import misfit, refusal
-from ..schemas.keywords import JsonObject, types_of, without_null
-from .expressions import Scope, Unsound, Value
-from .table_classes import typed_literal
-from .tables import Column, Table
+from ...naming import names, snake
+from ...problems import At
+from ...quoting import literal
+from ...schemas.fitting import misfit, refusal
+from ...schemas.keywords import JsonObject, types_of, without_null
+from ..expressions import Scope, Unsound, Value
+from ..table_classes import typed_literal
+from ..tables import Column, Table
 
 OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">=", "in": "in"}
 # `table.c.keys` is a method, not a column.

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from ..problems import At
-from ..schemas.keywords import JsonObject, types_of, values_of, without_null
+from ...problems import At
+from ...schemas.keywords import JsonObject, types_of, values_of, without_null
+from ..expressions import Scope, Unsound, Value
+from ..tables import Column, Table
 from .conditions import column_code, find_column, for_column
-from .expressions import Scope, Unsound, Value
-from .tables import Column, Table
 
 TOGGLE = "$toggle"
 _ARITHMETIC = {"add": "added", "subtract": "subtracted"}
@@ -17,7 +17,7 @@ class Assignment:
     column: Column
     code: str
     value: Value | None = None
-    """None for a toggle."""
+    """None for a toggle, and for the owner."""
     is_relative: bool = False
     """Whether the new value depends on the old."""
 
