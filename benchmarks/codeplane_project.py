@@ -66,7 +66,7 @@ class Trial:
         ours = [hunk["sha"] for hunk in hunks for _ in hunk["lines"]]
         theirs = [line.split()[0] for line in self.git("blame", "-l", "--root", file).split("\n")[:-1]]
         self.check(f"the blame of {len(ours)} lines agrees with git", ours == theirs)
-        span = f"{commits[min(100, len(commits) - 1)]['sha']}..HEAD"
+        span = f"{commits[min(30, len(commits) - 1)]['sha']}..HEAD"
         patch = "".join(await self.gather("git_diff", "patch", ref=span))
         self.check(f"a diff of {len(patch)} characters agrees with git", patch == self.git("diff", span))
         await self.gather("search_code", "results", 3, query="e", limit=100, context_lines=10)

@@ -1,6 +1,7 @@
 """Child processes that can't prompt, can't hang and don't outlive their call."""
 
 import contextlib
+import errno
 import os
 import selectors
 import signal
@@ -13,9 +14,12 @@ from typing import IO, Self
 
 from codegen.runtime import InvalidInput, ToolError
 
-# The first would let a hook or a test mint tokens. The others would point git at another repository.
 _WITHHELD = {
+    # A hook or a test could mint tokens with it.
     "JWT_SECRET",
+    # `config` sets it for the server. It would keep the repository's own modules from being imported.
+    "PYTHONSAFEPATH",
+    # These would point git at another repository, or change what a path means.
     "GIT_DIR",
     "GIT_WORK_TREE",
     "GIT_COMMON_DIR",
@@ -27,11 +31,16 @@ _WITHHELD = {
     "GIT_NOGLOB_PATHSPECS",
     "GIT_ICASE_PATHSPECS",
 }
+_HOME = str(Path(__file__).parent.parent)
 _KEPT_ERROR_BYTES = 1 << 20
 
 
 def environment(**changes: str) -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _WITHHELD} | changes
+    """The server's environment, without what was meant for the server alone."""
+    inherited = {name: value for name, value in os.environ.items() if name not in _WITHHELD}
+    if folders := [folder for folder in inherited.pop("PYTHONPATH", "").split(os.pathsep) if folder not in ("", _HOME)]:
+        inherited["PYTHONPATH"] = os.pathsep.join(folders)
+    return inherited | changes
 
 
 def missing_engine(name: str, remedy: str = "Install it with: pip install 'toolspec[codeplane]'") -> ToolError:
@@ -50,9 +59,14 @@ def start(
     """Start a command in a session of its own, where it has no terminal to ask on."""
     if any("\0" in argument for argument in command):
         raise InvalidInput("An argument holds a NUL character.")
-    return subprocess.Popen(
-        command, cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
-    )
+    try:
+        return subprocess.Popen(
+            command, cwd=cwd, env=env, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True
+        )
+    except OSError as error:
+        if error.errno != errno.E2BIG:
+            raise
+        raise InvalidInput("The arguments are too long for one command.", code="too_large") from None
 
 
 def end_group(process: "subprocess.Popen[bytes]", grace: float = 0) -> None:

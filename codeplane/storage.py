@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ConfigDict
 
-from codegen.runtime import InvalidInput
+from codegen.runtime import InvalidInput, ToolError
 
 MAX_FILE_BYTES = 32 << 20
 
@@ -38,11 +38,16 @@ class FileState(Stored):
 
 def read_state(top: Path, path: str) -> FileState | None:
     """The file at `path`, or None if there is none."""
-    file = top / path
     try:
-        status = file.lstat()
+        return _read_state(top / path, path)
     except (FileNotFoundError, NotADirectoryError):
         return None
+    except OSError as error:
+        raise ToolError(f"{path!r} can't be read: {error.strerror}.", code="read_failed") from None
+
+
+def _read_state(file: Path, path: str) -> FileState:
+    status = file.lstat()
     if stat.S_ISLNK(status.st_mode):
         return FileState(data=os.fsencode(os.readlink(file)), mode=status.st_mode)
     if not stat.S_ISREG(status.st_mode):

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from codegen.runtime import InvalidInput
+from codeplane.paging import Budget
 
 # UTF-32 comes first because its little-endian mark starts like UTF-16's.
 _MARKS = {
@@ -102,4 +103,5 @@ def excerpt(line: str, around: int = 0, width: int = 300) -> str:
 
 def listing(names: Sequence[str]) -> str:
     """The first of some names, for a message."""
-    return shown(", ".join(names[:20])) + (f" and {len(names) - 20} more" if len(names) > 20 else "")
+    first = Budget(1500).items(map(shown, names), 20)
+    return ", ".join(first) + (f" and {len(names) - len(first)} more" if len(names) > len(first) else "")

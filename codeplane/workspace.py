@@ -98,9 +98,13 @@ def _confine(top: Path, path: str) -> tuple[str, Path]:
     given = PurePosixPath(path)
     if ".." in given.parts:
         raise _refused(path, "has '..' in it")
-    if any(len(os.fsencode(part)) > 255 for part in given.parts):
-        raise _refused(path, "has a name longer than 255 bytes")
+    too_long = len(os.fsencode(top / given)) > 4000 or any(len(os.fsencode(part)) > 255 for part in given.parts)
+    if too_long or len(given.parts) > 100:
+        raise _refused(path, "is longer than 4,000 bytes, 100 levels or 255 bytes in one name")
     real = Path(os.path.realpath(top / given))
+    # realpath gives up at a loop, and leaves the links after it unresolved.
+    if any(map(os.path.islink, (real, *real.parents))):
+        raise _refused(path, "goes through a loop of symlinks")
     if not real.is_relative_to(top):
         raise _refused(path, f"leads outside {top}")
     if given.is_absolute():

@@ -4,7 +4,7 @@ import codecs
 import hashlib
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import NonNegativeInt, StringConstraints
 
@@ -17,8 +17,19 @@ from generated.codeplane.models import Diff, FileDiff
 
 # A cursor comes from the caller, so what it says is checked before it reaches a command line.
 Pinned = Annotated[str, StringConstraints(pattern=r"^[0-9a-f]{40,64}(\.{2,3}[0-9a-f]{40,64})?$")]
-# The commits compared, how many files and characters have been given, and a hash of what they were.
-Position = tuple[list[Pinned], NonNegativeInt, NonNegativeInt, str]
+
+
+class Position(NamedTuple):
+    """How far a diff has been given."""
+
+    revisions: list[Pinned]
+    files: NonNegativeInt = 0
+    characters: NonNegativeInt = 0
+    digest: str = ""
+    # The files changed, and the lines added and deleted.
+    totals: tuple[int, int, int] | None = None
+
+
 POSITIONS = Cursors(Position)
 
 # The same format under any configuration, and no program of the repository's choosing.
@@ -46,7 +57,7 @@ class DiffReader(Git):
             raise InvalidInput("A range compares two commits, so it can't be combined with staged.")
         specs = self.pathspecs(paths)
         question = ("diff", ref, staged, specs, context_lines, summary_only)
-        position = POSITIONS.read(question, cursor) if cursor else (self._compared(ref), 0, 0, "")
+        position = POSITIONS.read(question, cursor) if cursor else Position(self._compared(ref))
         # Without --ours, a conflicted file would come in a format of its own.
         sides = ["--cached"] if staged else ["--ours"] * (not ref)
         context = None if summary_only else context_lines
@@ -61,34 +72,31 @@ class DiffReader(Git):
         self, question: object, position: Position, scope: Sequence[str], context_lines: int | None, budget: Budget
     ) -> Diff:
         """Without `context_lines` there is no patch."""
-        revisions, files_done, offset, seen = position
+        revisions, files_done, offset, seen, totals = position
         form = "--numstat" if context_lines is None else f"--unified={context_lines}"
         summary, window = self._read_diff([form, *revisions, *scope], offset, budget.left)
         if seen and seen != window.digest():
             raise stale_cursor("The diff")
-        changes, counts = _parse_summary(summary)
-        if context_lines is not None:
-            # To give counts, git works out each diff again. A patch that is here whole can be counted instead.
-            sections = f"\n{window.text}".split("\ndiff --git ")[1:] if offset == 0 and window.ended else None
-            if sections is not None and _pair_up(changes, sections):
-                counts = dict(zip(changes, map(_count_lines, sections), strict=True))
-            else:
-                changes, counts = _parse_summary(self._read_diff(["--numstat", *revisions, *scope], 0, 0)[0])
-        # A file that was only touched may be among the changes, but has no counts.
-        files = [_file_diff(path, *changes[path], lines) for path, lines in counts.items()]
+        files = []
+        if totals is None or files_done < totals[0]:
+            changes, counts = _parse_summary(summary)
+            if context_lines is not None:
+                # To give counts, git works out each diff again. A patch that is here whole can be counted instead.
+                sections = f"\n{window.text}".split("\ndiff --git ")[1:]
+                if offset == 0 and window.ended and _pair_up(changes, sections):
+                    counts = dict(zip(changes, map(_count_lines, sections), strict=True))
+                else:
+                    changes, counts = _parse_summary(self._read_diff(["--numstat", *revisions, *scope], 0, 0)[0])
+            # A file that was only touched may be among the changes, but has no counts.
+            files = [_file_diff(path, *changes[path], lines) for path, lines in counts.items()]
+            totals = len(files), sum(file.additions for file in files), sum(file.deletions for file in files)
         listed = budget.items(files[files_done:])
         patch = budget.text(window.text)
-        files_done += len(listed)
-        more = None
-        if files_done < len(files) or not window.ends_with(patch):
-            more = POSITIONS.write(question, (revisions, files_done, offset + len(patch), window.digest(patch)))
+        after = Position(revisions, files_done + len(listed), offset + len(patch), window.digest(patch), totals)
+        more = None if after.files >= totals[0] and window.ends_with(patch) else POSITIONS.write(question, after)
+        changed, additions, deletions = totals
         return Diff(
-            files_changed=len(files),
-            additions=sum(file.additions for file in files),
-            deletions=sum(file.deletions for file in files),
-            files=listed,
-            patch=patch,
-            next_cursor=more,
+            files_changed=changed, additions=additions, deletions=deletions, files=listed, patch=patch, next_cursor=more
         )
 
     def _read_diff(self, arguments: Sequence[str], offset: int, size: int) -> tuple[bytes, "Window"]:

@@ -1,5 +1,6 @@
 """Commits: the log, one commit, and the commit behind each line."""
 
+import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
@@ -18,6 +19,7 @@ _LOG = ("log", "-z", "--no-show-signature", "--no-notes", "--no-follow", "--enco
 _COMMIT_FORMAT = "--format=%H%x00%P%x00%aN%x00%aE%x00%aI%x00%B"
 _LOG_CURSORS = Cursors(tuple[Pinned, NonNegativeInt, list[NonNegativeInt | None]])
 _BLAME_CURSORS = Cursors(tuple[Pinned | None, PositiveInt, str])
+_RELATIVE_DATE = re.compile(r"yesterday|midnight|now|\d{1,4}[ .](second|minute|hour|day|week|month|year)s?([ .]ago)?")
 _HUNK_CHARACTERS = 2000
 
 _latest_commits: dict[Path, tuple[object, list[Commit]]] = {}
@@ -80,18 +82,19 @@ class HistoryReader(DiffReader):
         specs = self.pathspecs(paths)
         file = self.workspace.relative(path) if path else None
         question = ("show", ref, specs, file, message_only, context_lines)
-        pinned, files_done, offset, seen = POSITIONS.read(question, cursor) if cursor else ([], 0, 0, "")
+        position = POSITIONS.read(question, cursor) if cursor else Position([])
+        pinned, offset = position.revisions, position.characters
         commit = self._commits(pinned[-1] if pinned else self._commit_id(ref), 1)[0]
         budget = Budget(self.workspace.room)
         budget.admit(commit)
         if file or message_only:
             window = self._content(commit.sha, file, offset, budget.left)
             content = budget.text(window.text)
-            after: Position = ([commit.sha], 0, offset + len(content), "")
+            after = Position([commit.sha], characters=offset + len(content))
             more = None if window.ends_with(content) else POSITIONS.write(question, after)
             return CommitDetail(commit=commit, content=content, next_cursor=more)
         compared = [commit.parents[0] if commit.parents else self._empty_tree(), commit.sha]
-        diff = self._diff_page(question, (compared, files_done, offset, seen), ["--", *specs], context_lines, budget)
+        diff = self._diff_page(question, position._replace(revisions=compared), ["--", *specs], context_lines, budget)
         return CommitDetail(commit=commit, files=diff.files, patch=diff.patch, next_cursor=diff.next_cursor)
 
     def blame(
@@ -145,7 +148,17 @@ class HistoryReader(DiffReader):
 
     def _moment(self, date: str | None) -> int | None:
         """Read a date once, so that '2 weeks ago' means the same on every page."""
-        return int(self.run("rev-parse", f"--since={date}").line.partition("=")[2]) if date else None
+        if date is None:
+            return None
+        if _RELATIVE_DATE.fullmatch(date):
+            return int(self.run("rev-parse", f"--since={date}").line.partition("=")[2])
+        # git would take anything that it can't read for now, and a bare day for that day at this hour.
+        try:
+            return max(0, int(datetime.fromisoformat(date).timestamp()))
+        except (ValueError, OverflowError):
+            raise InvalidInput(
+                f"{date!r} is not a date such as 2031-03-09, 2031-03-09T12:00Z or '2 weeks ago'."
+            ) from None
 
     def _commits(self, start: str, count: int, options: Sequence[str] = (), specs: Sequence[str] = ()) -> list[Commit]:
         logged = self.attempt(*_LOG, _COMMIT_FORMAT, f"-{count}", *options, "--end-of-options", start, "--", *specs)

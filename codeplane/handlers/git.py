@@ -16,8 +16,8 @@ def status(args: models.GitStatusInput, call: SyncCall) -> models.RepoStatus:
     )
 
 
-def diff(args: models.GitDiffInput, call: SyncCall) -> models.Diff:
-    return _git(call, args.repo_path).diff(
+def diff(args: models.GitDiffInput, call: SyncCall) -> dict[str, object]:
+    result = _git(call, args.repo_path).diff(
         args.ref,
         staged=args.staged,
         paths=args.paths,
@@ -25,6 +25,8 @@ def diff(args: models.GitDiffInput, call: SyncCall) -> models.Diff:
         summary_only=args.summary_only,
         cursor=args.cursor,
     )
+    # The dispatcher would drop each file's empty fields too, but only after failing them against the schema.
+    return result.model_dump(exclude_none=True)
 
 
 def log(args: models.GitLogInput, call: SyncCall) -> Page[models.Commit]:

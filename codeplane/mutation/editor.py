@@ -73,6 +73,8 @@ class Editor:
         workspace = self._workspace
         by_file: dict[str, list[Edit]] = {}
         for edit in edits:
+            if edit.path.endswith("/"):
+                raise InvalidInput(f"{edit.path!r} names a folder. Folders come and go with their files.")
             # Deleting a symlink removes the link, and editing one changes the file that it leads to.
             path = workspace.real(edit.path) if edit.action == "replace" else workspace.entry(edit.path)
             by_file.setdefault(path, []).append(edit)

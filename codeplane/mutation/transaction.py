@@ -49,9 +49,13 @@ def exclusive(workspace: Workspace) -> Iterator[None]:
     # Linked worktrees share their refs and their stash, so they share the lock.
     if workspace.git_dir and (link := workspace.git_dir / "commondir").exists():
         folder = workspace.git_dir / link.read_text().strip() / "codeplane"
-    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = (folder / "lock").open("ab")
+    except OSError as error:
+        raise ToolError(f"Nothing can be written here: {error}", code="write_failed") from None
     deadline = time.monotonic() + workspace.timeout
-    with (folder / "lock").open("ab") as lock:
+    with lock:
         while True:
             try:
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)

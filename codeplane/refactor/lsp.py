@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import queue
 import subprocess
 import tempfile
 import threading
@@ -24,6 +25,9 @@ class LanguageServer:
         assert process.stdin and process.stdout
         self._requests, self._replies = process.stdin, process.stdout
         self._last_id = 0
+        # Read all the while, or a server with much to say about the open files would stop reading ours.
+        self._received: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        threading.Thread(target=self._read_all, daemon=True).start()
 
     def open(self, file: Path, language: str, text: str) -> None:
         document = {"uri": file.as_uri(), "languageId": language, "version": 1, "text": text}
@@ -44,7 +48,9 @@ class LanguageServer:
         self._last_id += 1
         self.send(id=self._last_id, method=method, params=params)
         while True:
-            message = self._receive()
+            message = self._received.get()
+            if message is None:
+                raise EOFError
             if "method" in message:
                 if "id" in message:
                     self.send(id=message["id"], result=None)
@@ -57,6 +63,12 @@ class LanguageServer:
         body = json.dumps({"jsonrpc": "2.0", **message}).encode()
         self._requests.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
         self._requests.flush()
+
+    def _read_all(self) -> None:
+        with contextlib.suppress(EOFError, ValueError):
+            while True:
+                self._received.put(self._receive())
+        self._received.put(None)
 
     def _receive(self) -> dict[str, Any]:
         length = 0

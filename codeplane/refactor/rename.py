@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 # In its default mode Pyrefly answers before it has indexed, and it stops indexing at 2,000 files.
 _PYREFLY_OPTIONS = ("lsp", "--indexing-mode", "lazy-blocking", "--workspace-indexing-limit", "1000000")
 _PROJECT_FILES = ("pyrefly.toml", "pyproject.toml")
+_MOST_OPENED = 200
 _SCOPES = ("function_definition", "class_definition", "lambda", "module")
 
 
@@ -60,7 +61,7 @@ def preview_rename(
     hits = mentions(git, [name])
     sources = {path: source for path in python_files(hits) if (source := Source.load(git.workspace, path))}
     home, offset = _find(sources, symbol, file, line)
-    for source, starts in _occurrences(git.workspace.top, sources, home, offset, new_name):
+    for source, starts in _occurrences(git.workspace.top, sources, home, offset, name, new_name):
         # Pyrefly also offers the uses of an alias, which keep their own name.
         spans = ((start, start + len(name.encode())) for start in starts)
         source.edits = {span: new_name for span in spans if _is_word(source.data, span, name)}
@@ -98,7 +99,7 @@ def _find(sources: dict[str, Source], symbol: str, file: str | None, line: int |
 
 
 def _occurrences(
-    top: Path, sources: dict[str, Source], home: Source, offset: int, new_name: str
+    top: Path, sources: dict[str, Source], home: Source, offset: int, name: str, new_name: str
 ) -> list[tuple[Source, list[int]]]:
     program = find_pyrefly()
     if program is None:
@@ -107,13 +108,22 @@ def _occurrences(
     # Without this, a project that has a src folder and no settings is renamed only inside that folder.
     roots = [str(folder / "src") for folder in {top, *projects} if (folder / "src").is_dir()]
     options = {"pyrefly": {"extraPaths": sorted(roots), "displayTypeErrors": "force-off"}}
-    # Opening a file makes Pyrefly index its project, and is the only way for it to read one that is not UTF-8.
-    foreign = (source for source in sources.values() if not _reads_as_utf8(source))
+    before = (_mark(home) + shown(home.data[:offset])).split("\n")
+    position = len(before) - 1, len(before[-1].encode("utf-16-le")) // 2
     with language_server([program, *_PYREFLY_OPTIONS], top, options) as server:
-        for source in dict.fromkeys([home, *projects.values(), *foreign]):
-            server.open(top / source.path, "python", _mark(source) + shown(source.document.text))
-        before = (_mark(home) + shown(home.data[:offset])).split("\n")
-        places = server.rename(top / home.path, len(before) - 1, len(before[-1].encode("utf-16-le")) // 2, new_name)
+
+        def ask(opening: Iterable[Source]) -> dict[Path, list[tuple[int, int]]]:
+            for source in opening:
+                server.open(top / source.path, "python", _mark(source) + shown(source.document.text))
+            return server.rename(top / home.path, *position, new_name)
+
+        # Opening one file makes Pyrefly index its project.
+        opened = dict.fromkeys([home, *projects.values()])
+        places = ask(opened)
+        # It reads a hidden or excluded file, or one that is not UTF-8, only when that file is opened too.
+        unseen = [source for source in sources.values() if source not in opened and top / source.path not in places]
+        if unseen := [source for source in unseen if source.names(name)][:_MOST_OPENED]:
+            places |= ask(unseen)
     found = []
     for file, positions in places.items():
         real = Path(os.path.realpath(file))
@@ -127,10 +137,6 @@ def _occurrences(
 def _project(top: Path, path: str) -> Path:
     folders = (top / parent for parent in PurePosixPath(path).parents)
     return next((folder for folder in folders if any((folder / name).exists() for name in _PROJECT_FILES)), top)
-
-
-def _reads_as_utf8(source: Source) -> bool:
-    return (_mark(source) + shown(source.document.text)).encode() == source.state.data
 
 
 def _mark(source: Source) -> str:

@@ -78,7 +78,7 @@ async def run_pytest(
 
 def _environment(python: str) -> dict[str, str]:
     return environment(
-        PYTHONPATH=os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(_PLUGIN_FOLDER)])),
+        PYTHONPATH=os.pathsep.join(filter(None, [environment().get("PYTHONPATH"), str(_PLUGIN_FOLDER)])),
         PATH=os.pathsep.join([os.path.dirname(python), os.environ.get("PATH", os.defpath)]),
         # Python trusts bytecode whose source has the same size and second, which a quick edit can keep.
         PYTHONDONTWRITEBYTECODE="1",

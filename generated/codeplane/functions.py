@@ -358,9 +358,14 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["string", "null"],
                         "minLength": 1,
                         "maxLength": 255,
-                        "description": "A date as git reads it, such as 2031-03-09T00:00Z or '2 weeks ago'.",
+                        "description": "A time such as 2031-03-09, 2031-03-09T12:00Z or '2 weeks ago'.",
                     },
-                    "until": {"type": ["string", "null"], "minLength": 1, "maxLength": 255},
+                    "until": {
+                        "type": ["string", "null"],
+                        "minLength": 1,
+                        "maxLength": 255,
+                        "description": "A time in the same form. A day alone means its start.",
+                    },
                     "limit": {
                         "type": ["integer", "null"],
                         "minimum": 1,

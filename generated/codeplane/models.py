@@ -504,12 +504,13 @@ class GitLogInput(Arguments, tool=schemas.GIT_LOG_SCHEMA):
     since: Annotated[
         str | None,
         Field(
-            description="A date as git reads it, such as 2031-03-09T00:00Z or '2 weeks ago'.",
-            max_length=255,
-            min_length=1,
+            description="A time such as 2031-03-09, 2031-03-09T12:00Z or '2 weeks ago'.", max_length=255, min_length=1
         ),
     ] = None
-    until: Annotated[str | None, Field(max_length=255, min_length=1)] = None
+    until: Annotated[
+        str | None,
+        Field(description="A time in the same form. A day alone means its start.", max_length=255, min_length=1),
+    ] = None
     limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
     session_id: Annotated[

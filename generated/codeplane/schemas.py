@@ -595,9 +595,14 @@ GIT_LOG_SCHEMA: JsonObject = {
                 "type": "string",
                 "minLength": 1,
                 "maxLength": 255,
-                "description": "A date as git reads it, such as 2031-03-09T00:00Z or '2 weeks ago'.",
+                "description": "A time such as 2031-03-09, 2031-03-09T12:00Z or '2 weeks ago'.",
             },
-            "until": {"type": "string", "minLength": 1, "maxLength": 255},
+            "until": {
+                "type": "string",
+                "minLength": 1,
+                "maxLength": 255,
+                "description": "A time in the same form. A day alone means its start.",
+            },
             "limit": {
                 "type": "integer",
                 "minimum": 1,

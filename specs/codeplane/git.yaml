@@ -199,8 +199,8 @@ tools:
         paths: {$ref: FilePaths, description: Only commits that touch these.}
         author: {$ref: Name, description: Text in the author's name or address.}
         query: {$ref: Name, description: Text in the message.}
-        since: {$ref: Name, description: "A date as git reads it, such as 2031-03-09T00:00Z or '2 weeks ago'."}
-        until: Name
+        since: {$ref: Name, description: "A time such as 2031-03-09, 2031-03-09T12:00Z or '2 weeks ago'."}
+        until: {$ref: Name, description: A time in the same form. A day alone means its start.}
     output: Commit
     paged: true
     annotations: {read_only: true}

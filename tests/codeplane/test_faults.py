@@ -72,6 +72,8 @@ def test_shell_syntax_stays_text(repo, tools):
         "folder/.git/config",
         "inner/config",
         "a\0.txt",
+        "loop/a.txt",
+        pytest.param("deep/" * 100 + "a", id="too deep"),
     ],
 )
 def test_a_path_out_of_the_work_tree_is_refused(repo, tools, tmp_path, path):
@@ -81,6 +83,7 @@ def test_a_path_out_of_the_work_tree_is_refused(repo, tools, tmp_path, path):
     for name, target in {"link.txt": "notes.txt", "linked": ".", "dangling": "new.txt"}.items():
         (repo / name).symlink_to(outside / target)
     (repo / "inner").symlink_to(".git")
+    (repo / "loop").symlink_to("loop")
     repo.commit({"a.txt": "one\n"})
     for tool, arguments in path_calls(path.format(root=repo.path)):
         assert tools.code(tool, **arguments) == "path_refused", tool

@@ -93,6 +93,7 @@ def test_log_filters(repo, tools):
     assert subjects(author="other") == ["Empty"]
     assert subjects(ref=f"{first}..") == ["Empty", "Add b"]
     assert subjects(until="2001-01-01") == subjects(until="1970-01-01T00:00:00Z") == []
+    assert tools.code("git_log", since="some time") == "invalid_input"
     assert tools.code("git_log", ref="nowhere") == "unknown_ref"
 
 

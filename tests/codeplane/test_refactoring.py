@@ -67,6 +67,14 @@ def test_a_method_is_renamed_with_its_overrides_and_not_its_namesakes(repo, tool
     assert runs(repo)
 
 
+@pytest.mark.parametrize("folder", [".hidden/shop", "my shöp", "shop[1]", "node_modules/shop"])
+def test_a_rename_is_whole_wherever_the_repository_lies(repo, tools, tmp_path, folder):
+    repo.write({"a.py": "def one(): ...\n", "b.py": "import a\na.one()\n", ".tools/c.py": "from a import one\n"})
+    (tmp_path / folder).parent.mkdir(exist_ok=True)
+    tools.configure(root=repo.path.rename(tmp_path / folder))
+    assert tools("refactor_rename", symbol="one", new_name="two")["leftovers"] == []
+
+
 def test_a_parameter_is_renamed_by_its_line_in_a_src_layout(repo, tools):
     repo.write(
         {"src/shop/__init__.py": "def add(tax):\n    return tax\n", "tests/use.py": "import shop\nshop.add(tax=1)\n"}
@@ -131,6 +139,7 @@ IMPORTERS = {
         ("app/core/calc.py", "app/fresh/calc.py"),
         ("app/core/calc.py", "lib/sums.py"),
         ("app/core/calc.py", "sums.py"),
+        ("app/core/calc.py", "app/core/calc/__init__.py"),
         ("app/core", "app/kernel"),
         ("app/core", "lib/core"),
         ("app", "product"),

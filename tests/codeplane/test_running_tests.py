@@ -1,4 +1,5 @@
 import asyncio
+import os
 import sys
 
 import pytest
@@ -117,6 +118,19 @@ def test_the_repositorys_own_interpreter_is_used(repo, tools):
     repo.script(".venv/bin/python", f'exec {sys.executable} -I -S "$@"')
     error = tools.error("test_run")
     assert (error["code"], ".venv/bin/python" in error["message"]) == ("engine_missing", True)
+
+
+def test_the_servers_own_settings_do_not_reach_the_tests(repo, tools, monkeypatch):
+    monkeypatch.setenv("PYTHONSAFEPATH", "1")
+    monkeypatch.setenv("JWT_SECRET", "secret")
+    test = f"""\
+        import os, mine
+        def test_it():
+            assert "JWT_SECRET" not in os.environ
+            assert {os.environ["PYTHONPATH"]!r} not in os.environ["PYTHONPATH"].split(":")
+        """
+    repo.write({"mine.py": "", "tests/test_it.py": test})
+    assert tools("test_run")["status"] == "passed"
 
 
 def test_a_timeout_ends_the_whole_process_group(repo, tools, has_ended):

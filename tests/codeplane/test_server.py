@@ -2,15 +2,19 @@ import json
 import os
 import subprocess
 import sys
+import time
 from collections import Counter
 
+import jwt
 import pytest
+from fastapi.testclient import TestClient
 from mcp import Client, StdioServerParameters
 
 from codeplane.git import GitOps, RepoStatus
 from codeplane.mcp import Context, codeplane_tool, empty_server, mcp
 from generated.codeplane.envelope import ToolResponse
 from generated.codeplane.registry import TOOLS, Session, get_tool, list_tools, tool_registry
+from generated.codeplane.server import create_app
 
 
 def git_status(repo_path: str, include_untracked: bool = True) -> RepoStatus:
@@ -45,6 +49,19 @@ async def test_read_only_serves_what_changes_nothing_and_runs_nothing(repo, tmp_
     git = {f"git_{name}" for name in ("status", "diff", "log", "show", "blame", "refs")}
     assert served == git | {"search_code", "file_read", "file_map", "session_info", "status_get"}
     assert repo.snapshot() == {}
+
+
+def test_over_http_a_token_is_required_and_names_the_caller(tools, monkeypatch):
+    def post(tool, user, **arguments):
+        token = jwt.encode({"sub": user, "exp": time.time() + 600}, "s" * 32)
+        return http.post(f"/tools/{tool}", json=arguments, headers={"Authorization": f"Bearer {token}"}).json()
+
+    monkeypatch.setenv("JWT_SECRET", "s" * 32)
+    with TestClient(create_app(), base_url="http://127.0.0.1") as http:
+        assert http.post("/tools/git_status", json={}).status_code == 401
+        session_id = post("git_status", "ann")["meta"]["session_id"]
+        assert post("session_info", "ann", session_id=session_id)["result"]["session"]["calls"] == 1
+        assert post("session_info", "bob", session_id=session_id)["error"]["code"] == "unknown_session"
 
 
 async def test_a_typed_function_becomes_a_tool_unless_its_name_is_taken(repo, tools):
