@@ -6,13 +6,13 @@ import jsonschema_rs
 from jsonschema_rs.canonical import Containment
 
 from ..runtime.dialect import draft_of
-from ..runtime.patterns import for_engine
 from ..schemas.keywords import KNOWN, NOTES, JsonObject, Schema, map_children
 from ..schemas.parts import referred
 from .values import differ, spelling
 
 _RULES = KNOWN - {*NOTES, "$schema", "$defs", "contentEncoding", "contentMediaType", "contentSchema"}
 _UUID = {"pattern": "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}
+# As in the dispatcher, `\w` and `\d` match in any script.
 _PATTERNS = jsonschema_rs.FancyRegexOptions(syntax="engine")
 # Keywords whose meaning doesn't depend on the keywords beside them.
 _INDEPENDENT = ("anyOf", "oneOf", "allOf", "not", "pattern", "propertyNames", "dependentSchemas")
@@ -29,10 +29,6 @@ def enforced(root: JsonObject) -> JsonObject:
         kept = map_children({key: value for key, value in schema.items() if key in known}, strip)
         if kept.get("format", "date") not in ("date", "date-time") and kept.pop("format") == "uuid":
             kept["allOf"] = [*kept.get("allOf", ()), dict(_UUID)]  # Draft 7 has no such format.
-        if "pattern" in kept:
-            kept["pattern"] = for_engine(kept["pattern"])
-        if "patternProperties" in kept:
-            kept["patternProperties"] = {for_engine(key): each for key, each in kept["patternProperties"].items()}
         return kept
 
     document: JsonObject = strip(root)

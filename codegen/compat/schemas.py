@@ -102,7 +102,7 @@ def _one(view: View, keyword: str) -> object:
 
 def _limits(pair: Pair, rule: Rule, opening: str) -> Change:
     said = {}
-    for key in (*_LIMITS, "additionalProperties"):
+    for key in (*_LIMITS, "propertyNames", "contains", "additionalProperties"):
         was, now = _one(pair.old, key), _one(pair.new, key)
         if key == "enum" and isinstance(was, list) and isinstance(now, list):
             if moves := [*_missing("lost", was, now), *_missing("gained", now, was)]:

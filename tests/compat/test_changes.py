@@ -7,6 +7,7 @@ import pytest
 
 from codegen.compat.comparing import Version, compare
 from codegen.compat.rules import RULES
+from codegen.compat.schemas import input_changes
 from codegen.lower.package import lower
 from codegen.spec.loading import load_text
 
@@ -213,6 +214,14 @@ def test_an_upstream_that_needs_another_variable_breaks_deployments():
     assert [each.message for each in found if each.rule.level == "breaking"] == [
         "the upstream now needs the variable SHED_KEY"
     ]
+
+
+def test_a_draft_7_pattern_that_stays_is_no_obstacle_to_a_proof():
+    def schema(most):
+        either = [{"type": "string", "pattern": "^[0-9-]+$"}, {"type": "integer", "maximum": most}]
+        return {"$schema": "http://json-schema.org/draft-07/schema#", "properties": {"when": {"oneOf": either}}}
+
+    assert [change.rule.id for change in input_changes(schema(1), schema(2))] == ["input-wider"]
 
 
 def test_another_identity_parameter_breaks():

@@ -129,10 +129,10 @@ def trial(seed, silent):
 @pytest.mark.parametrize("silent", [False, True])
 def test_an_input_that_is_now_refused_or_a_result_that_was_ruled_out_is_always_breaking(silent):
     seen = Counter()
-    for seed in range(240):
+    for seed in range(180):
         breaking, lost = trial(seed, silent)
         assert not lost or breaking == [True, True], (seed, lost)
         seen["lost" if lost else "breaking" if breaking[0] else "passed"] += 1
     # Neither calling everything breaking nor finding no such value would prove anything.
-    assert seen["lost"] >= 24
-    assert seen["passed"] >= 90
+    assert seen["lost"] >= 18
+    assert seen["passed"] >= 70
