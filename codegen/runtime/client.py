@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
+import asyncio
 import enum
 import json
-from collections.abc import Hashable, Mapping
-from contextlib import AsyncExitStack, suppress
-from functools import cache
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
+import sys
+import weakref
+from collections.abc import Callable, Coroutine, Hashable, Mapping
+from contextlib import AbstractContextManager, nullcontext, suppress
+from functools import lru_cache, wraps
+from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, cast
 
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 from typing_extensions import TypeForm
 
+from . import background
 from .call import Progress
 from .data import JsonObject, to_data
-from .errors import ToolError, error_from_code
+from .errors import SetupError, ToolError, error_from_code
+from .handlers import resolve
+from .limits import describe
 from .registry import MCPToolRegistry
 
 if TYPE_CHECKING:
-    import mcp
+    from .remote import Remote
 
+P = ParamSpec("P")
 T = TypeVar("T")
 
 
@@ -33,40 +40,88 @@ UNSET = Unset.UNSET
 
 
 class BaseClient:
-    """Calls tools in this process or, given a `server` and used with `async with`, over MCP.
-
-    `server` is a URL, `mcp.StdioServerParameters`, or anything else that `mcp.Client` takes. `user` is the caller.
-    """
+    """Calls a package's tools, in this process or over MCP."""
 
     _registry: ClassVar[MCPToolRegistry]
+    # The wire name of each method's tool.
+    _tools: ClassVar[dict[str, str]]
+    _started_with: ClassVar[object] = None
+    # A notebook moves these to the new class when it reloads their package.
+    _alive: ClassVar[weakref.WeakSet[BaseClient]] = weakref.WeakSet()
 
-    def __init__(self, server: Any = None, *, user: object = None, on_progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        server: Any = None,
+        *,
+        user: object = None,
+        token: str | None = None,
+        on_progress: Progress | None = None,
+    ) -> None:
+        """With no `server`, the tools run in this process.
+
+        `server` is "stdio" for the package's own server in a child process, the URL of an `/mcp` endpoint, or anything
+        else that `mcp.Client` takes. The first call connects. `user` is the caller, and `token` a URL's bearer token.
+        """
+        is_url = isinstance(server, str) and server.lower().startswith(("http://", "https://"))
+        if isinstance(server, str) and not is_url and server != "stdio":
+            raise SetupError('The server must be "stdio", or a URL such as http://127.0.0.1:8000/mcp')
+        if token is not None and not is_url:
+            raise SetupError("A token is sent only to a URL; name the caller with `user`")
         self._server = server
         self._user = None if user is None else str(user)
+        self._token = token
         self._on_progress = on_progress
-        self._connection: mcp.Client | None = None
-        self._exits = AsyncExitStack()
+        self._remote = self._new_remote()
+        self._alive.add(self)
 
     async def __aenter__(self) -> Self:
-        if self._server is not None:
-            import mcp
-
-            client = self._server if isinstance(self._server, mcp.Client) else mcp.Client(self._server)
-            self._connection = await self._exits.enter_async_context(client)
+        if self._remote is not None:
+            await self._remote.connect()
         return self
 
     async def __aexit__(self, *_: object) -> None:
-        self._connection = None
-        await self._exits.aclose()
+        await self.close()
+
+    async def close(self) -> None:
+        """End the connection, and the server if this client started it. A later call connects again."""
+        if self._remote is not None:
+            await asyncio.wrap_future(background.submit(self._remote.close()))
 
     async def call(self, tool: str, arguments: Mapping[str, object] | None = None) -> Any:
         """Call any tool by its wire name. Returns plain data, or raises ToolError."""
-        if self._server is not None:
-            return await self._call_over_mcp(tool, to_data(arguments or {}))
-        outcome = await self._registry.dispatch(tool, arguments or {}, caller=self._user, progress=self._on_progress)
-        if outcome.error is not None:
-            raise outcome.error
-        return outcome.response
+        with self._progress(tool) as progress:
+            return await self._send(tool, arguments or {}, progress)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {len(self._registry)} tools>"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        from .display.catalogue import catalogue
+
+        return catalogue(self._registry, self._user).bundle()
+
+    def _new_remote(self) -> Remote | None:
+        if self._server is None:
+            return None
+        from .remote import Remote
+
+        remote = Remote(self._server, self._token, self._registry.toolset)
+        weakref.finalize(self, remote.release)
+        return remote
+
+    def _become(self, successor: type[BaseClient]) -> None:
+        """Take on a newer version of the package. A server that runs the old one is ended."""
+        self.__class__ = successor
+        if self._remote is not None and self._server == "stdio":
+            background.wait(self._remote.close())
+            self._remote = self._new_remote()
+
+    def _progress(self, tool: str) -> AbstractContextManager[Progress | None]:
+        if self._on_progress is None and "ipykernel" in sys.modules:
+            from .display.progress import progress_bar
+
+            return progress_bar(tool)
+        return nullcontext(self._on_progress)
 
     async def _call(self, tool: str, returns: TypeForm[T], arguments: Mapping[str, object]) -> T:
         """A generated method's call. None means "left out", except for a parameter that admits null."""
@@ -77,35 +132,92 @@ class BaseClient:
             for name, value in arguments.items()
             if value is not UNSET and (value is not None or checker.admits(None, properties.get(name, True)))
         }
-        result: T = _adapter(cast(Hashable, returns)).validate_python(await self.call(tool, sent), by_name=False)
+        response = await self.call(tool, sent)
+        try:
+            result: T = _adapter(cast(Hashable, returns)).validate_python(response, by_name=False)
+        except ValidationError as error:
+            # Another server's result, or that of another version of this one.
+            first = error.errors()[0]
+            fault = f"{describe(['result', *first['loc']])}: {first['msg']}"
+            advice = f"`call({tool!r}, ...)` gives such a result as it is"
+            raise ToolError(f"{tool} ran, but breaks its schema ({fault}); {advice}", code="bad_result") from error
         return result
 
-    async def _call_over_mcp(self, tool: str, arguments: JsonObject) -> Any:
-        from mcp_types.version import MODERN_PROTOCOL_VERSIONS
+    async def _send(self, tool: str, arguments: Mapping[str, object], progress: Progress | None) -> Any:
+        if self._remote is not None:
+            return await self._send_over_mcp(self._remote, tool, to_data(arguments), progress)
+        await self._start()
+        outcome = await self._registry.dispatch(tool, arguments, caller=self._user, progress=progress)
+        if outcome.error is not None:
+            raise outcome.error
+        return outcome.response
 
+    async def _start(self) -> None:
+        """In process there is no server to run the spec's `on_start`, so the first call after `configure` does."""
+        toolset = self._registry.toolset
+        if toolset.on_start is not None and type(self)._started_with is not toolset.settings:
+            await asyncio.to_thread(resolve(toolset.on_start), toolset.settings)
+            type(self)._started_with = toolset.settings
+
+    async def _send_over_mcp(self, remote: Remote, tool: str, arguments: JsonObject, progress: Progress | None) -> Any:
         from .server import ERROR_META
 
-        if self._connection is None:
-            raise RuntimeError(f"Connect first: async with {type(self).__name__}(server) as client")
         schema = self._registry.get_schema(tool) or {}
         identity = self._registry.toolset.identity
         if identity and self._user is not None and identity in schema.get("inputSchema", {}).get("properties", ()):
             arguments = {identity: self._user, **arguments}
-        report: Any = self._on_progress
-        result = await self._connection.call_tool(tool, arguments, progress_callback=report)
+        result, modern = await remote.call(tool, arguments, progress)
         text = "\n".join(block.text for block in result.content if block.type == "text")
         if result.is_error:
             detail = (result.meta or {}).get(ERROR_META)
             raise error_from_code(**detail) if detail else ToolError(text)
+        if getattr(self._registry.get_tool(tool), "forward", None) is not None and result.structured_content is None:
+            from .forwarding import response_of
+
+            return response_of(result)
         if result.structured_content is None:
             with suppress(ValueError):
                 return json.loads(text)
             return text
-        legacy = self._connection.protocol_version not in MODERN_PROTOCOL_VERSIONS
-        wrapped = legacy and schema.get("outputSchema", {"type": "object"}).get("type") != "object"
+        wrapped = not modern and schema.get("outputSchema", {"type": "object"}).get("type") != "object"
         return result.structured_content["result"] if wrapped else result.structured_content
 
 
-@cache
+def blocking(method: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[Any, P], T]:
+    """A client's method as a method of its blocking form, with the same signature."""
+
+    @wraps(method)
+    def call(self: BlockingClient, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        result: T = background.wait(getattr(self._client, method.__name__)(*args, **kwargs))
+        return result
+
+    return call
+
+
+class BlockingClient:
+    """A client's methods without `await`. They work whether or not an event loop is running."""
+
+    def __init__(self, client: BaseClient) -> None:
+        self._client = client
+
+    call = blocking(BaseClient.call)
+    close = blocking(BaseClient.close)
+
+    def __enter__(self) -> Self:
+        background.wait(self._client.__aenter__())
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"{self._client!r}.blocking"
+
+    def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return self._client._repr_mimebundle_()
+
+
+# Bounded, so that it doesn't keep every version of a package that a notebook has reloaded.
+@lru_cache(maxsize=256)
 def _adapter(returns: Any) -> TypeAdapter[Any]:
     return TypeAdapter(returns)

@@ -26,6 +26,12 @@ class Model(BaseModel):
         defer_build=True,
     )
 
+    def _repr_html_(self) -> str:
+        from .display.markup import page
+        from .display.values import value_html
+
+        return page(value_html(self))
+
 
 class Pagination(Model):
     """Where a page stands in its list."""

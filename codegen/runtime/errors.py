@@ -15,6 +15,11 @@ class ToolError(Exception):
         if retryable is not None:
             self.retryable = retryable
 
+    def _render_traceback_(self) -> list[str]:
+        """What IPython shows. The frames are the dispatcher's, and say nothing of the cause."""
+        cause = self.__cause__ if isinstance(self, InternalError) else None
+        return [_one_line(each) for each in (self, cause) if each is not None]
+
 
 class InvalidInput(ToolError):
     """An argument breaks the tool's schema, or can't be stored."""
@@ -67,6 +72,14 @@ class InternalError(ToolError):
 
 class SetupError(Exception):
     """A setting or a handler is wrong, so the tools can't be served."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [_one_line(self)]
+
+
+def _one_line(error: BaseException) -> str:
+    # The message may quote a user's text, which must not colour or move anything.
+    return f"\x1b[31m{type(error).__name__}\x1b[0m: " + str(error).replace("\x1b", "\\x1b")
 
 
 _BY_CODE = {kind.code: kind for kind in ToolError.__subclasses__()}

@@ -2,10 +2,10 @@
 """A typed client."""
 
 from collections.abc import Mapping, Sequence
-from typing import Literal
+from typing import ClassVar, Literal
 
 from codegen.runtime import Page
-from codegen.runtime.client import BaseClient
+from codegen.runtime.client import BaseClient, BlockingClient, blocking
 
 from . import models
 from .envelope import ToolResponse
@@ -16,6 +16,46 @@ class CodeplaneClient(BaseClient):
     """The tools of codeplane, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
+    _tools: ClassVar[dict[str, str]] = {
+        "file_read": "file_read",
+        "file_map": "file_map",
+        "file_edit": "file_edit",
+        "git_status": "git_status",
+        "git_diff": "git_diff",
+        "git_log": "git_log",
+        "git_show": "git_show",
+        "git_blame": "git_blame",
+        "git_refs": "git_refs",
+        "git_stage": "git_stage",
+        "git_unstage": "git_unstage",
+        "git_discard": "git_discard",
+        "git_commit": "git_commit",
+        "git_branch": "git_branch",
+        "git_checkout": "git_checkout",
+        "git_reset": "git_reset",
+        "git_stash": "git_stash",
+        "git_merge": "git_merge",
+        "git_rebase": "git_rebase",
+        "git_cherrypick": "git_cherrypick",
+        "git_resolve": "git_resolve",
+        "git_fetch": "git_fetch",
+        "git_push": "git_push",
+        "refactor_rename": "refactor_rename",
+        "refactor_move": "refactor_move",
+        "refactor_apply": "refactor_apply",
+        "search_code": "search_code",
+        "session_create": "session_create",
+        "session_info": "session_info",
+        "session_close": "session_close",
+        "status_get": "status_get",
+        "test_discover": "test_discover",
+        "test_run": "test_run",
+    }
+
+    @property
+    def blocking(self) -> "BlockingCodeplaneClient":
+        """The same methods, without `await`."""
+        return BlockingCodeplaneClient(self)
 
     async def file_read(
         self,
@@ -715,6 +755,44 @@ class CodeplaneClient(BaseClient):
                 "session_id": session_id,
             },
         )
+
+
+class BlockingCodeplaneClient(BlockingClient):
+    """What `CodeplaneClient.blocking` gives."""
+
+    file_read = blocking(CodeplaneClient.file_read)
+    file_map = blocking(CodeplaneClient.file_map)
+    file_edit = blocking(CodeplaneClient.file_edit)
+    git_status = blocking(CodeplaneClient.git_status)
+    git_diff = blocking(CodeplaneClient.git_diff)
+    git_log = blocking(CodeplaneClient.git_log)
+    git_show = blocking(CodeplaneClient.git_show)
+    git_blame = blocking(CodeplaneClient.git_blame)
+    git_refs = blocking(CodeplaneClient.git_refs)
+    git_stage = blocking(CodeplaneClient.git_stage)
+    git_unstage = blocking(CodeplaneClient.git_unstage)
+    git_discard = blocking(CodeplaneClient.git_discard)
+    git_commit = blocking(CodeplaneClient.git_commit)
+    git_branch = blocking(CodeplaneClient.git_branch)
+    git_checkout = blocking(CodeplaneClient.git_checkout)
+    git_reset = blocking(CodeplaneClient.git_reset)
+    git_stash = blocking(CodeplaneClient.git_stash)
+    git_merge = blocking(CodeplaneClient.git_merge)
+    git_rebase = blocking(CodeplaneClient.git_rebase)
+    git_cherrypick = blocking(CodeplaneClient.git_cherrypick)
+    git_resolve = blocking(CodeplaneClient.git_resolve)
+    git_fetch = blocking(CodeplaneClient.git_fetch)
+    git_push = blocking(CodeplaneClient.git_push)
+    refactor_rename = blocking(CodeplaneClient.refactor_rename)
+    refactor_move = blocking(CodeplaneClient.refactor_move)
+    refactor_apply = blocking(CodeplaneClient.refactor_apply)
+    search_code = blocking(CodeplaneClient.search_code)
+    session_create = blocking(CodeplaneClient.session_create)
+    session_info = blocking(CodeplaneClient.session_info)
+    session_close = blocking(CodeplaneClient.session_close)
+    status_get = blocking(CodeplaneClient.status_get)
+    test_discover = blocking(CodeplaneClient.test_discover)
+    test_run = blocking(CodeplaneClient.test_run)
 
 
 Client = CodeplaneClient

@@ -4,9 +4,9 @@
 import datetime as dt
 import uuid
 from collections.abc import Mapping
-from typing import Literal
+from typing import ClassVar, Literal
 
-from codegen.runtime.client import UNSET, BaseClient, Unset
+from codegen.runtime.client import UNSET, BaseClient, BlockingClient, Unset, blocking
 
 from . import models
 from .registry import tool_registry
@@ -16,6 +16,20 @@ class TodoAgentClient(BaseClient):
     """The tools of todo_agent, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
+    _tools: ClassVar[dict[str, str]] = {
+        "add_task": "add_task",
+        "list_tasks": "list_tasks",
+        "get_task": "get_task",
+        "update_task": "update_task",
+        "delete_task": "delete_task",
+        "restore_task": "restore_task",
+        "complete_task": "complete_task",
+    }
+
+    @property
+    def blocking(self) -> "BlockingTodoAgentClient":
+        """The same methods, without `await`."""
+        return BlockingTodoAgentClient(self)
 
     async def add_task(
         self,
@@ -90,6 +104,18 @@ class TodoAgentClient(BaseClient):
     ) -> models.CompleteTaskResponse:
         """Toggle task completion."""
         return await self._call("complete_task", models.CompleteTaskResponse, {"user_id": user_id, "task_id": task_id})
+
+
+class BlockingTodoAgentClient(BlockingClient):
+    """What `TodoAgentClient.blocking` gives."""
+
+    add_task = blocking(TodoAgentClient.add_task)
+    list_tasks = blocking(TodoAgentClient.list_tasks)
+    get_task = blocking(TodoAgentClient.get_task)
+    update_task = blocking(TodoAgentClient.update_task)
+    delete_task = blocking(TodoAgentClient.delete_task)
+    restore_task = blocking(TodoAgentClient.restore_task)
+    complete_task = blocking(TodoAgentClient.complete_task)
 
 
 Client = TodoAgentClient

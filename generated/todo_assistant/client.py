@@ -2,9 +2,9 @@
 """A typed client."""
 
 import uuid
-from typing import Literal
+from typing import ClassVar, Literal
 
-from codegen.runtime.client import BaseClient
+from codegen.runtime.client import BaseClient, BlockingClient, blocking
 
 from . import models
 from .envelope import Response
@@ -15,6 +15,18 @@ class TodoAssistantClient(BaseClient):
     """The tools of todo_assistant, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
+    _tools: ClassVar[dict[str, str]] = {
+        "add_task": "add_task",
+        "list_tasks": "list_tasks",
+        "complete_task": "complete_task",
+        "update_task": "update_task",
+        "delete_task": "delete_task",
+    }
+
+    @property
+    def blocking(self) -> "BlockingTodoAssistantClient":
+        """The same methods, without `await`."""
+        return BlockingTodoAssistantClient(self)
 
     async def add_task(
         self, *, user_id: uuid.UUID | str | None = None, title: str, description: str | None = None
@@ -53,6 +65,16 @@ class TodoAssistantClient(BaseClient):
     async def delete_task(self, *, user_id: uuid.UUID | str | None = None, task_id: int) -> Response[models.Task]:
         """Delete one of the user's tasks for good"""
         return await self._call("delete_task", Response[models.Task], {"user_id": user_id, "task_id": task_id})
+
+
+class BlockingTodoAssistantClient(BlockingClient):
+    """What `TodoAssistantClient.blocking` gives."""
+
+    add_task = blocking(TodoAssistantClient.add_task)
+    list_tasks = blocking(TodoAssistantClient.list_tasks)
+    complete_task = blocking(TodoAssistantClient.complete_task)
+    update_task = blocking(TodoAssistantClient.update_task)
+    delete_task = blocking(TodoAssistantClient.delete_task)
 
 
 Client = TodoAssistantClient

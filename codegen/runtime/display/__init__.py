@@ -1,0 +1,1 @@
+"""How tools and their results look in a notebook. Imported only when something is displayed."""
