@@ -1,0 +1,152 @@
+"""`%%toolspec` and `%codegen`."""
+
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+from IPython.display import display
+
+from ..lower.package import lower
+from ..problems import Problem, ProjectError, SpecError, suggestion
+from ..runtime import SetupError, ToolError
+from ..runtime.client import BaseClient
+from ..runtime.display.catalogue import catalogue
+from ..spec.loading import load_text
+from . import formatters, saving
+from .reloading import loaded_toolsets
+from .scratch import Policy
+from .workspace import Place, Workspace
+
+_CELL = "cell"
+
+
+class CellError(Exception):
+    """What stopped a magic. It is shown without a traceback, since the fault is not in any Python."""
+
+    def _render_traceback_(self) -> list[str]:
+        return [str(self)]
+
+
+def load(shell: Any) -> None:
+    with _without_traceback():
+        Place.enter()
+    # `%reload_ext` must not lose the rows.
+    workspace = shell.meta.get("toolspec") or shell.meta.setdefault("toolspec", Workspace(shell.user_ns))
+    formatters.register(shell)
+    shell.register_magic_function(_magic(_toolspec, "%%toolspec", workspace), "cell", "toolspec")
+    shell.register_magic_function(_magic(_codegen, "%codegen", workspace), "line", "codegen")
+
+
+def _magic(command: click.Command, name: str, workspace: Workspace) -> Callable[..., None]:
+    def magic(line: str, cell: str = "") -> None:
+        with _without_traceback(cell):
+            try:
+                arguments = shlex.split(line, comments=True)
+            except ValueError as error:
+                raise click.UsageError(str(error)) from None
+            command.main(arguments, name, standalone_mode=False, obj=(workspace, cell))
+
+    magic.__doc__ = command.get_help(click.Context(command, info_name=name))
+    return magic
+
+
+def _shared_options(function: Callable[..., None]) -> Callable[..., None]:
+    options = (
+        click.option("--user", metavar="ID", help="Make the client's calls as this user."),
+        click.option("--fresh", is_flag=True, help="Start with an empty scratch database."),
+        click.option(
+            "--allow-data-loss", is_flag=True, help="Apply an edit that drops scratch data, and keep the rest."
+        ),
+        click.pass_obj,
+    )
+    for option in reversed(options):
+        function = option(function)
+    return function
+
+
+@click.command(epilog="Example: %%toolspec --user ann --save")
+@click.option("--save", is_flag=True, help="Also write the cell to specs/NAME.yaml.")
+@click.option("--force", is_flag=True, help="With --save, replace a file that was edited elsewhere.")
+@_shared_options
+def _toolspec(given: tuple[Workspace, str], save: bool, force: bool, user: str | None, **policy: bool) -> None:
+    """Generate and load the spec in this cell, and bind a client under its name. The rows outlast a re-run."""
+    (workspace, cell), place = given, Place.enter()
+    # The magic's own line is the cell's first.
+    package = lower(load_text(f"\n{cell}", _CELL))
+    text = cell.rstrip("\n") + "\n"
+    path = saving.destination(package.name, text, place, force=force) if save else None
+    workspace.load_cell(package, place, Policy(**policy).apply)
+    client = workspace.bind(package.name, place, user)
+    notes = list(_missing_handlers(client))
+    if path is not None:
+        saving.save(text, path, place)
+        notes.append(f"Saved as {place.shown(path)}. %codegen adds its package to the project.")
+        if local := [tool.name for tool in package.tools if (tool.handler or "").startswith("__main__:")]:
+            notes.append(f"Before serving it, move the handlers of {', '.join(local)} from the notebook to a module.")
+    display(catalogue(client._registry, client._user, notes))
+
+
+@click.command(epilog="Example: %codegen library --user ann")
+@click.argument("names", nargs=-1)
+@_shared_options
+def _codegen(given: tuple[Workspace, str], names: tuple[str, ...], user: str | None, **policy: bool) -> None:
+    """Regenerate the project, and reload it in this kernel. The specs in NAMES, or else all, get clients."""
+    workspace, place = given[0], Place.enter()
+    out = place.project.out
+    changes = place.project.generate()
+    folders = {path.parent.name: path.parent.resolve() for path in sorted(out.glob("*/toolset.py"))}
+    if unknown := next((name for name in names if name not in folders), None):
+        raise ProjectError(f"The project has no spec named `{unknown}`{suggestion(unknown, folders)}")
+    bound = names or [name for name in folders if workspace.is_free(name)]
+    for name, folder in folders.items():
+        if name in bound or place.package(name) in loaded_toolsets():
+            chosen = Policy(**policy) if name in names or not names else Policy()
+            workspace.load(place.package(name), folder, place, chosen.apply)
+    clients = [workspace.bind(name, place, user) for name in bound]
+    removed = sum(change.wanted is None for change in changes)
+    done = f"{len(changes) - removed} written, {removed} removed" if changes else "up to date"
+    print(f"{place.shown(out)}: {done}. Clients: {', '.join(bound) or 'none'}")
+    for client in clients if names else ():
+        display(catalogue(client._registry, client._user, list(_missing_handlers(client))))
+
+
+def _missing_handlers(client: BaseClient) -> Iterator[str]:
+    """Not errors, since a handler that uses the package's tables can only be defined after it."""
+    for tool in client._registry:
+        try:
+            tool._check_setup()
+        except SetupError as error:
+            module, _, function = (tool.handler or "").partition(":")
+            if module == "__main__" and isinstance(error.__cause__, AttributeError):
+                yield f"{tool.tool_name} will work once a cell defines {function}(args, call)."
+            else:
+                yield f"{tool.tool_name}: {error}"
+
+
+@contextmanager
+def _without_traceback(cell: str = "") -> Iterator[None]:
+    try:
+        yield
+    except SpecError as error:
+        lines = ["", *cell.split("\n")]
+        raise CellError("\n".join(_pointed(problem, lines) for problem in error.problems)) from None
+    except click.ClickException as error:
+        raise CellError(f"{error.format_message()} (--help lists the options)") from None
+    except click.Abort:
+        raise KeyboardInterrupt from None
+    except (ProjectError, SetupError, ToolError) as error:
+        raise CellError(str(error)) from None
+
+
+def _pointed(problem: Problem, lines: list[str]) -> str:
+    """The message, and for a cell the line that it is about, since a notebook seldom shows line numbers."""
+    position = problem.position
+    if position.file != _CELL or not 1 < position.line <= len(lines) or not lines[position.line - 1].strip():
+        return str(problem)
+    start = max(0, position.column - 80)
+    source = "".join(
+        letter if letter.isprintable() else " " for letter in lines[position.line - 1][start : start + 120]
+    )
+    return f"{problem}\n{position.line:>5} | {source}\n      | {' ' * (position.column - 1 - start)}^"

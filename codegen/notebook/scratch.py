@@ -1,0 +1,38 @@
+"""What becomes of a scratch database's rows when its spec changes."""
+
+from dataclasses import dataclass
+
+from ..runtime.errors import SetupError
+from ..runtime.toolset import Toolset
+
+
+@dataclass(frozen=True)
+class Policy:
+    fresh: bool = False
+    allow_data_loss: bool = False
+
+    def apply(self, toolset: Toolset) -> None:
+        """Bring the scratch database in line now, so that a refusal comes from the cell that caused it."""
+        if toolset._database_url is not None or toolset._scratch_folder is None:
+            return  # The user named this database, so it is not ours to empty.
+        file = toolset._scratch_folder / f"{toolset.package}.db"
+        if self.fresh:
+            for suffix in ("", "-wal", "-shm"):
+                file.with_name(file.name + suffix).unlink(missing_ok=True)
+        elif toolset.has_tables and file.exists():
+            self._migrate(toolset)
+
+    def _migrate(self, toolset: Toolset) -> None:
+        from ..runtime.db.migrations import ConsentNeeded, MigrationRefused, Risk
+
+        try:
+            # Every user of a scratch database is the notebook's author, so a change of owner exposes nothing.
+            toolset.database.migrate([Risk.OWNER_CHANGE, *[Risk.DATA_LOSS] * self.allow_data_loss])
+        except ConsentNeeded as error:
+            losses = "".join(f"\n- {change.text}" for change in error.changes if change.risk is Risk.DATA_LOSS)
+            raise SetupError(
+                f"This edit would lose scratch data of {toolset.name}, so the old version stays:{losses}\n"
+                "For a rename, add `renamed_from`. Otherwise run it with --allow-data-loss, or --fresh to start empty."
+            ) from None
+        except MigrationRefused as error:
+            raise SetupError(f"{error}\nRun it with --fresh to start {toolset.name} with an empty database.") from None

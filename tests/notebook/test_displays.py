@@ -1,0 +1,79 @@
+import html
+import re
+
+import pytest
+from agents import Agent, RunConfig, Runner
+from agents.testing import ScriptedModel, assistant_message, function_call
+
+from codegen.notebook import dataframe, timeline
+from codegen.runtime.display.catalogue import catalogue, tool_view
+from codegen.runtime.display.values import MOST_ROWS, value_html
+
+MARKUP = "<img src=x>"
+
+
+def test_a_specs_own_text_is_escaped_everywhere(build):
+    package = build(f"""
+        spec: 1
+        name: odd
+        server: {{instructions: {MARKUP}}}
+        tools:
+          {MARKUP}:
+            description: {MARKUP}
+            input:
+              properties:
+                {MARKUP}: {{type: string, description: {MARKUP}, enum: [{MARKUP}], default: {MARKUP}}}
+            handler: nowhere:nothing
+    """)
+    registry = package.registry.tool_registry
+    for view in (catalogue(registry, MARKUP, [MARKUP]), tool_view(registry.get_tool(MARKUP))):
+        assert "<img" not in view.html and html.escape(MARKUP) in view.html
+        assert MARKUP in view.text
+
+
+@pytest.mark.parametrize(
+    "value", [{MARKUP: 1}, [{MARKUP: 1}], [MARKUP], {"a": f"x\n{MARKUP}"}, [{"patch": f"@@ -1 +1 @@\n+{MARKUP}"}]]
+)
+def test_keys_items_and_blocks_are_escaped(value):
+    assert "<img" not in value_html(value) and html.escape(MARKUP) in value_html(value)
+
+
+def test_a_diffs_changes_are_coloured_and_its_headers_are_not():
+    diff = "--- a/x\n+++ b/x\n@@ -1,2 +1,2 @@\n same\n--- old\n-gone\n+new\n--- a/y\n+++ b/y\n@@ -0,0 +1 @@\n+y\n"
+    kinds = re.findall(r'<span(?: class="ts-(\w+)")?>', value_html(diff))
+    assert kinds == ["faint", "faint", "hunk", "", "removed", "removed", "added", "faint", "faint", "hunk", "added"]
+    assert "ts-removed" not in value_html("- milk\n- eggs")
+
+
+def test_a_long_list_says_what_it_leaves_out():
+    shown = value_html([{"n": n} for n in range(MOST_ROWS + 7)])
+    assert shown.count("<tr>") == MOST_ROWS + 1 and "and 7 more rows" in shown
+
+
+async def test_a_list_becomes_a_dataframe_also_from_inside_its_envelope(opened):
+    client = opened("generated.todo_agent").client.Client(user="ann")
+    assert dataframe(await client.list_tasks()).empty
+    added = await client.add_task(title="A", priority="high")
+    await client.add_task(title="B")
+    listed = await client.list_tasks()
+    frame = dataframe(listed)
+    assert frame[["title", "priority"]].values.tolist() == [["A", "high"], ["B", "medium"]]
+    assert frame.equals(dataframe(listed.tasks))
+    assert frame["created_at"].dtype.kind == "M"
+    assert dataframe(added)["task.title"].tolist() == ["A"]
+    with pytest.raises(ValueError, match=r"result\.a, result\.b"):
+        dataframe({"a": [{"x": 1}], "b": [{"x": 2}]})
+
+
+async def test_a_timeline_puts_each_result_after_its_call_and_labels_a_scripted_model(opened):
+    calls = [function_call("add_task", {"title": title}, call_id=title) for title in (MARKUP, "B")]
+    model = ScriptedModel([calls, [assistant_message(MARKUP)]])
+    agent = Agent(MARKUP, tools=opened("generated.todo_chatbot").adapter.OPENAI_TOOLS, model=model)
+    view = timeline(
+        await Runner.run(agent, MARKUP, context={"user_id": "a"}, run_config=RunConfig(tracing_disabled=True))
+    )
+    title, *lines = view.text.splitlines()
+    assert title == f"{MARKUP} (scripted model, 2 tool calls)"
+    assert [line.split()[0] for line in lines] == ["user", "call", "result", "call", "result", "assistant"]
+    assert MARKUP in lines[2] and '"B"' in lines[4]
+    assert "<img" not in view.html and view.html.count(html.escape(MARKUP)) == 5

@@ -1,0 +1,87 @@
+import datetime
+
+import pytest
+
+from codegen.notebook import form
+
+
+@pytest.fixture
+def todo(opened):
+    return opened("generated.todo_agent").client.Client(user="ann")
+
+
+def test_a_form_sends_what_is_filled_in_and_leaves_out_the_rest(todo):
+    adding = form(todo.add_task, title="Milk")
+    assert list(adding.inputs) == ["title", "description", "priority", "due_date"]
+    adding.inputs["due_date"].value = datetime.date(2030, 1, 31)
+    adding._button.click()
+    [task] = todo.blocking.list_tasks().tasks
+    assert (task.title, task.description, task.priority, task.due_date.day) == ("Milk", None, "medium", 31)
+    assert adding.result["task_id"] == str(task.id) and "Milk" in adding._output.value
+
+
+def test_errors_stand_beside_their_fields_and_go_once_mended(todo):
+    listing = form(todo.blocking.list_tasks)
+    listing.inputs["filters.limit"].value = "many; <b>"
+    listing.inputs["filters.offset"].value = "-1"
+    listing.run()
+    assert listing.errors == {
+        "filters.limit": 'filters.limit must be an integer (got "many; <b>")',
+        "filters.offset": "filters.offset must be at least 0 (got -1)",
+    }
+    assert "&lt;b&gt;" in listing._notes["filters.limit"].value
+    listing.inputs["filters.limit"].value = listing.inputs["filters.offset"].value = "0"
+    listing.run()
+    assert (listing.errors, listing.result["total"]) == ({}, 0)
+    assert 'class="ts-error"' not in listing._notes["filters.limit"].value
+
+
+def test_an_error_of_no_field_stands_under_the_form(todo):
+    getting = form(todo.get_task, task_id="00000000-0000-4000-8000-000000000001")
+    getting.run()
+    assert list(getting.errors) == [""] and "not found" in getting._output.value
+
+
+def test_a_client_without_a_user_asks_for_one(todo):
+    adding = form(type(todo)().add_task)
+    adding.run()
+    assert adding.errors == {"user_id": "user_id is required", "title": "title is required"}
+
+
+def test_any_schema_has_a_form(build):
+    spec = """
+        spec: 1
+        name: odd
+        tools:
+          echo:
+            description: Echo.
+            input:
+              properties:
+                max-age: {type: [integer, string]}
+                code: {type: string}
+                sizes: {type: array, items: {type: integer}}
+                days: {type: array, items: {enum: [mon, tue]}}
+                urgent: {type: boolean}
+                anything: true
+                to: {type: object, properties: {city: {type: string}}, required: [city]}
+              required: [to]
+              additionalProperties: {type: number}
+            handler: odd_logic:echo
+    """
+    client = build(spec, odd_logic="def echo(args, call): return call.arguments").client.Client()
+    echoing = form(client.echo, days=["tue"], urgent=False, extra=1.5)
+    for name, text in {"max-age": "1 day", "code": "007", "sizes": '[4, "x"]', "anything": "null"}.items():
+        echoing.inputs[name].value = text
+    echoing.run()
+    assert set(echoing.errors) == {"sizes", "to.city"}
+    echoing.inputs["sizes"].value, echoing.inputs["to.city"].value = "[4]", "Oslo"
+    echoing.run()
+    typed = {"max-age": "1 day", "code": "007", "sizes": [4], "anything": None, "to": {"city": "Oslo"}}
+    assert echoing.result == {**typed, "days": ["tue"], "urgent": False, "extra": 1.5}
+
+
+def test_a_form_says_what_it_takes(todo):
+    with pytest.raises(TypeError, match="a client's method"):
+        form(todo)
+    with pytest.raises(TypeError, match="no field named titel"):
+        form(todo.add_task, titel="x")

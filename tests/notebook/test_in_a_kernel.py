@@ -1,0 +1,199 @@
+"""The magics and the clients, in a real kernel. They share a file so that they share the kernel."""
+
+import os
+import re
+import subprocess
+import sys
+
+import jwt
+import psutil
+import pytest
+
+TITLES = "[book.title for book in await library.list_books()]"
+NOTE = "      note: {type: string, nullable: true}\n"
+COUNT = """
+from sqlmodel import select
+from generated.library.tables import Book
+
+async def count_books(args, call):
+    return {"books": len((await call.session.exec(select(Book))).all())}
+"""
+
+
+def test_a_cell_shows_its_tools_and_binds_a_client(kernel, spec):
+    kernel.run("globals().pop('count_books', None)")
+    output = kernel.run(f"%%toolspec --user ann --fresh\n{spec}")
+    assert "lend_book(title)  Lend a book." in output.text
+    assert "count_books will work once a cell defines count_books(args, call)" in output.html
+    assert str(kernel.project) not in output.html + output.text
+    assert kernel.value("(await library.lend_book(title='Emma')).id") == 1
+
+
+def test_a_rerun_loads_the_new_version_and_the_rows_remain(library, spec):
+    library.run("ann = type(library)(user='ann'); sync = ann.blocking; from generated.library.tables import Book")
+    output = library.run("%%toolspec\n" + spec.replace(NOTE, NOTE + "      stars: {type: integer, default: 3}\n"))
+    assert output.printed == ""
+    assert library.value("[(book.title, book.stars) for book in await library.list_books()]") == [("Emma", 3)]
+    assert library.value("(await ann.list_books())[0].stars, sync.list_books()[0].stars") == (3, 3)
+    assert library.value("'stars' in Book.model_fields")
+
+
+def test_an_edit_that_would_lose_data_is_refused_until_it_is_allowed(library, spec):
+    shorter = spec.replace("      returned: {type: boolean, default: false}\n", "").replace("returned: true", "note: x")
+    error = library.fail(f"%%toolspec\n{shorter}")
+    assert "returned" in error and "--allow-data-loss" in error and "migrate" not in error
+    assert library.value("(await library.return_book(book_id=1)).returned") is True
+    library.run(f"%%toolspec --allow-data-loss\n{shorter}")
+    assert library.value("[book.model_dump() for book in await library.list_books()]") == [
+        {"id": 1, "title": "Emma", "note": None}
+    ]
+
+
+def test_an_error_points_at_the_cells_line_and_the_old_version_stays(library, spec):
+    cell = "%%toolspec\n" + spec.replace("list: {table: books}", "list: {table: boks}")
+    number = cell.splitlines().index("    list: {table: boks}") + 1
+    assert library.fail(cell).splitlines() == [
+        f"cell:{number}:19: unknown table `boks`; did you mean `books`?",
+        f"   {number} |     list: {{table: boks}}",
+        "      |                   ^",
+    ]
+    assert "--save" in library.fail(f"%%toolspec --sav\n{spec}")
+    assert library.value(TITLES) == ["Emma"]
+
+
+def test_a_handler_can_be_a_function_of_the_notebook(library, spec):
+    library.run(COUNT)
+    library.run(f"%%toolspec\n{spec}")
+    assert library.value("await library.count_books()") == {"books": 1}
+    library.run("def count_books(args, call): return 1 / 0")
+    assert library.fail("await library.count_books()").endswith("ZeroDivisionError: division by zero")
+
+
+def test_twenty_reruns_leak_no_connections_threads_or_processes(library, spec):
+    process = psutil.Process(library.value("import os; os.getpid()"))
+    # Without the collector, since a connection must be closed and not merely dropped.
+    library.run(COUNT + "import gc, threading; gc.disable()")
+    counts = []
+    for number in range(21):
+        library.run("%%toolspec\n" + spec.replace("Lend a book.", f"Lend book {number}."))
+        library.run("library.blocking.lend_book(title='x'); await library.list_books(); await library.count_books()")
+        files = [file for file in process.open_files() if ".db" in file.path]
+        # A handler's connection has a thread that ends just after the call.
+        threads = library.value("sum('_connection_worker' not in each.name for each in threading.enumerate())")
+        counts.append((len(files), threads, len(process.children(recursive=True))))
+    library.run("gc.enable()")
+    assert counts[0][0] > 0 and all(last <= first for first, last in zip(counts[0], counts[-1], strict=True)), counts
+    assert len(library.value(TITLES)) == 22
+
+
+def test_a_blocking_call_works_inside_the_running_loop(library):
+    code = "import asyncio; await asyncio.sleep(0); asyncio.get_running_loop(); library.blocking.list_books()[0].title"
+    assert library.value(code) == "Emma"
+
+
+def test_a_tool_error_is_one_line_that_names_the_cause(library):
+    assert library.fail("await library.return_book(book_id=9)") == "NotFound: Book 9 not found"
+    assert library.fail("library.blocking.lend_book(title='')").startswith("InvalidInput: title must have at least")
+
+
+@pytest.mark.parametrize("client", ["library", "library.blocking"])
+def test_methods_complete_and_have_signatures(library, client):
+    assert library.client.complete(f"{client}.lend_", reply=True)["content"]["matches"][0].endswith("lend_book")
+    assert "title=" in library.client.complete(f"{client}.lend_book(ti", reply=True)["content"]["matches"]
+    library.run(f"method = {client}.lend_book")
+    described = re.sub(
+        r"\x1b\[[\d;]*m", "", library.client.inspect("method", reply=True)["content"]["data"]["text/plain"]
+    )
+    assert "title: str" in described and "Lend a book." in described
+
+
+def test_a_stdio_server_starts_from_a_cell_and_serves_later_ones(kernel):
+    process = psutil.Process(kernel.value("import os; os.getpid()"))
+    kernel.run("from generated.todo_chatbot.client import Client; remote = Client('stdio', user='ann')")
+    kernel.run("await remote.add_task(title='Over stdio')")
+    assert kernel.value("remote.blocking.list_tasks()[0].title") == "Over stdio"
+    assert kernel.value("(await Client(user='ann').list_tasks())[0].title") == "Over stdio"
+    assert kernel.fail("await remote.complete_task(task_id=9)") == "NotFound: Task 9 not found"
+    assert len(process.children()) == 1
+    kernel.run("await remote.close()")
+    assert process.children() == []
+
+
+def test_a_server_that_fails_to_start_is_quoted(kernel):
+    kernel.run("import sys; from mcp import StdioServerParameters; from generated.todo_chatbot.client import Client")
+    kernel.run("broken = StdioServerParameters(command=sys.executable, args=['-c', 'exit(\"no licence\")'])")
+    error = kernel.fail("await Client(broken, user='ann').list_tasks()")
+    assert error == "Unavailable: The server can't be used: no licence"
+
+
+def test_a_client_calls_over_http_with_a_token(kernel, tmp_path):
+    secret = "s" * 32
+    env = {**os.environ, "JWT_SECRET": secret, "DATABASE_URL": f"sqlite:///{tmp_path}/served.db"}
+    command = [sys.executable, "-m", "generated.todo_chatbot", "serve", "--http", "--port", "0"]
+    token = jwt.encode({"sub": "ann", "exp": 2**32}, secret)
+    with subprocess.Popen(command, env=env, stderr=subprocess.PIPE, text=True) as server:
+        try:
+            url = next(found[0] for line in server.stderr if (found := re.search(r"http://[\d.:]+", line))) + "/mcp"
+            kernel.run(f"from generated.todo_chatbot.client import Client; web = Client({url!r}, token={token!r})")
+            kernel.run("await web.add_task(title='Over HTTP')")
+            assert kernel.value("[task.title for task in web.blocking.list_tasks()]") == ["Over HTTP"]
+            for given in ("token='wrong'", "user='ann'"):
+                assert kernel.fail(f"await Client({url!r}, {given}).list_tasks()").startswith("Unauthenticated: ")
+        finally:
+            server.terminate()
+    assert kernel.fail("await web.list_tasks()").startswith("Unavailable: ")
+
+
+@pytest.mark.parametrize("call", ["await library.count_books()", "library.blocking.count_books()"])
+def test_a_long_call_shows_a_bar_that_goes_when_it_ends(library, call):
+    library.run("def count_books(args, call): call.report_progress(2, 5, '<b>shelf</b>'); return 0")
+    output = library.run(call)
+    assert '<progress value="2" max="5">' in output.html and "&lt;b&gt;shelf" in output.html
+    assert output.updates[-1]["text/html"] == ""
+
+
+def test_a_saved_cell_joins_the_project_and_later_edits_are_not_overwritten(library, spec):
+    saved = library.project / "specs/library.yaml"
+    library.run(f"%%toolspec --save\n{spec}")
+    assert saved.read_text().endswith(spec)
+    assert "Saved as specs/library.yaml" in library.run("%%toolspec --save\n" + spec.replace("Lend a", "Loan a")).text
+
+    logic = library.project / "library_logic.py"
+    logic.write_text("def count(args, call): return 1")
+    saved.write_text(saved.read_text().replace("__main__:count_books", "library_logic:count"))
+    assert "--force" in library.fail(f"%%toolspec --save\n{spec}")
+    assert "Clients: library" in library.run("%codegen").printed
+    assert (library.project / "generated/library/client.py").exists()
+    assert library.value(f"await library.count_books(), {TITLES}") == (1, ["Emma"])
+
+    logic.write_text("def count(args, call): return 2")
+    library.run("%codegen library")
+    assert library.value("await library.count_books()") == 2
+    assert "did you mean `library`" in library.fail("%codegen librar")
+    library.run(f"%%toolspec --save --force\n{spec}")
+    assert saved.read_text().endswith(spec)
+    saved.unlink()
+
+
+def test_the_projects_package_wins_over_a_shipped_one(kernel, spec, python):
+    (kernel.project / "specs/mine.yaml").write_text(spec.replace("name: library", "name: todo_assistant"))
+    assert python("codegen", cwd=kernel.project).returncode == 0
+    assert kernel.value("from generated.todo_assistant.client import Client; hasattr(Client, 'lend_book')")
+    (kernel.project / "specs/mine.yaml").unlink()
+
+
+def test_a_title_that_looks_like_html_displays_as_that_text(library):
+    library.run("from codegen.notebook import form")
+    for code in ("await library.lend_book(title='<img src=x>')", "await library.list_books()"):
+        output = library.run(code)
+        assert "&lt;img src=x&gt;" in output.html and "<img" not in output.html
+        assert "title='<img src=x>'" in output.text
+    assert "<th>title</th>" in output.html
+    assert library.value("type(await library.list_books()) is list")
+    assert library.run("[1, 2]").html == library.run("[].append").html == ""
+
+
+def test_a_method_displays_as_its_tool_in_both_forms(library):
+    output = library.run("library.lend_book")
+    assert all(words in output.html for words in ("MCP", "inputSchema", "OpenAI", "strict", "length ≤ 200"))
+    assert "title: string; required" in output.text
