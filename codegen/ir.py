@@ -180,6 +180,8 @@ class Package:
     models: JsonObject
     """The document from which the Pydantic models are made."""
     model_aliases: dict[str, str]
+    model_defaults: dict[str, Python]
+    """By `Class.field`: those that the document leaves out."""
     tables: tuple[TableClass, ...]
     queried_tables: tuple[TableClass, ...]
     query_constants: dict[str, Python]

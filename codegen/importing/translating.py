@@ -6,9 +6,8 @@ from typing import Any
 
 from ..naming import Namespace, pascal
 from ..problems import At, ProjectError
-from ..runtime.dialect import draft_of
+from ..runtime.drafts import draft_of, in_latest_draft
 from ..schemas.keywords import DEFINITIONS, KNOWN, NOTES, JsonObject, map_children
-from .drafts import in_latest_draft, without_spec_words
 from .mending import Warn, as_schema, mended
 from .references import References, Remote
 
@@ -111,7 +110,7 @@ class _Translation:
         own = {key: value for key, value in node.items() if key not in _SIGNPOSTS and key not in _REFERENCES}
         latest = in_latest_draft(own, self._draft, warn)
         self.needs_latest_draft |= latest != own
-        own = without_spec_words(mended(latest, warn), warn)
+        own = _without_spec_words(mended(latest, warn), warn)
         referred = [each for key in _REFERENCES if key in node and (each := self._reference(node[key], at, warn))]
         if referred:
             own = self._beside(own, referred[0], warn)
@@ -154,6 +153,13 @@ class _Translation:
         reference = _Reference("#")
         reference.target = target
         return reference
+
+
+def _without_spec_words(schema: JsonObject, warn: Warn) -> JsonObject:
+    """`row` and `nullable` mean nothing in JSON Schema, but something in a spec."""
+    if schema.get("nullable") is True:
+        warn("`nullable` is not JSON Schema, so it admits no null and is kept as `x-nullable`; rename it to admit null")
+    return {f"x-{key}" if key in ("row", "nullable") else key: value for key, value in schema.items()}
 
 
 def _as_written(step: At, node: JsonObject) -> At:

@@ -41,6 +41,8 @@ class Field:
     schema: Schema
     required: bool
     has_default: bool
+    built_default: object = None
+    """A default that must be validated to get its type, or copied for each instance."""
 
     @property
     def may_be_none(self) -> bool:
@@ -61,6 +63,7 @@ class Models:
         self._recursive: dict[str, Shape] = {}
         self._root = Checker({})
         self.aliases: dict[str, str] = {}
+        self.defaults: dict[str, str] = {}
 
     @property
     def document(self) -> JsonObject:
@@ -143,7 +146,7 @@ class Models:
 
     def _class(self, schema: JsonObject, name: str) -> Shape:
         definition, fields = self._members(schema, name)
-        key = (name, json.dumps(definition))
+        key = (name, json.dumps([definition, [each.built_default for each in fields.values()]]))
         if key not in self._shared:
             self._shared[key] = _reference(self._claim(name), {})
             self._define(self._shared[key], definition, fields)
@@ -159,6 +162,11 @@ class Models:
         name = shape.annotation.removeprefix("models.")
         self._definitions[name] = definition
         self.aliases |= {f"{name}.{wire}": each.name for wire, each in fields.items() if wire != each.name}
+        for each in fields.values():
+            if each.built_default is not None:
+                self.defaults[f"{name}.{each.name}"] = (
+                    f"Field(default={literal(each.built_default)}, validate_default=True)"
+                )
         if shape.fields is not None:
             shape.fields.update(fields)
 
@@ -170,11 +178,18 @@ class Models:
             shape = self._shape(member, pascal(f"{stem} {wire}"))
             required = wire in schema.get("required", ())
             properties[wire] = _with_limits(shape, member)
-            if not required and (default := self._default(member, shape)) is not None:
+            default = None if required else self._default(member, shape)
+            is_built = isinstance(default, list | dict) or (isinstance(default, str) and _has_format(shape))
+            if default is not None and not is_built:
                 properties[wire]["default"] = default
-            fields[wire] = Field(python_name, shape, member, required, "default" in properties[wire])
+            fields[wire] = Field(
+                python_name, shape, member, required, default is not None, default if is_built else None
+            )
         definition: JsonObject = {"type": "object", "properties": properties}
-        definition["required"] = [wire for wire, each in fields.items() if each.required]
+        # The library is not told of a built default, which `rendering` adds to the bare field.
+        definition["required"] = [
+            wire for wire, each in fields.items() if each.required or each.built_default is not None
+        ]
         if schema.get("additionalProperties") is False and "patternProperties" not in schema:
             definition["additionalProperties"] = False
         if description := plain(schema.get("description", "")):
@@ -187,7 +202,13 @@ class Models:
         # Nested defaults apply even when the enclosing object is left out.
         inner = shape.fields and any(each.has_default for each in shape.fields.values()) and not shape.admits_none
         default = schema.get("default", {} if inner else None)
+        if isinstance(default, float) and default.is_integer() and "float" not in shape.annotation:
+            default = int(default)
         return default if default is not None and self._root.admits(default, schema) else None
+
+
+def _has_format(shape: Shape) -> bool:
+    return any(kind in shape.annotation for kind in _FORMATS.values())
 
 
 def _reference(name: str, fields: dict[str, Field]) -> Shape:

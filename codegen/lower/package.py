@@ -67,6 +67,7 @@ def lower(source: Source) -> ir.Package:
         agent=ir.Agent(spec.agent.name, spec.agent.instructions, spec.agent.model) if spec.agent else None,
         models=models.document,
         model_aliases=models.aliases,
+        model_defaults=models.defaults,
         tables=classes,
         queried_tables=tuple(each for each in classes if each.name in queried),
         query_constants={name: code for tool in tools if tool.query for name, code in tool.query.constants.items()},

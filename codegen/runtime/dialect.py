@@ -8,26 +8,15 @@ from typing import Any
 
 import jsonschema_rs
 
+from .drafts import draft_of, in_latest_draft
 from .patterns import for_engine
 from .subschemas import map_children
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII)
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
-_DRAFTS = {
-    "http://json-schema.org/draft-04/schema": 4,
-    "http://json-schema.org/draft-06/schema": 6,
-    "http://json-schema.org/draft-07/schema": 7,
-    "https://json-schema.org/draft/2019-09/schema": 2019,
-}
 _PATTERNS = jsonschema_rs.FancyRegexOptions(syntax="engine", size_limit=100_000_000)
 _FRACTIONAL = "x-toolspec-multipleOf"
-
-
-def draft_of(schema: object) -> int:
-    """The draft that a document names: 4, 6, 7 or 2019. With any other name, or none, it is 2020."""
-    name = schema.get("$schema") if isinstance(schema, dict) else None
-    return _DRAFTS.get(name.removesuffix("#"), 2020) if isinstance(name, str) else 2020
 
 
 def compiled(schema: dict[str, Any] | bool) -> jsonschema_rs.Validator:
@@ -38,9 +27,12 @@ def compiled(schema: dict[str, Any] | bool) -> jsonschema_rs.Validator:
     def prepared(node: Any, _: object = None) -> Any:
         if not isinstance(node, dict):
             return node
-        node = map_children(node, prepared)
+        if draft <= 7 and "$ref" in node:
+            node = {key: node[key] for key in ("$ref", "$defs") if key in node}
+        # Under an older draft the validator would hold the rewritten patterns to JavaScript's syntax.
+        node = map_children(node if draft == 2020 else in_latest_draft(node, draft), prepared)
         # The validator would enforce these, where the draft makes them notes or knows nothing of them.
-        for key in ("$schema", "contentEncoding", "contentMediaType", "dependencies" if draft > 7 else "$schema"):
+        for key in ("$schema", "contentEncoding", "contentMediaType", "dependencies"):
             node.pop(key, None)
         if isinstance(node.get("format"), str):
             if node["format"] in _FORMATS:
@@ -59,8 +51,6 @@ def compiled(schema: dict[str, Any] | bool) -> jsonschema_rs.Validator:
         return node
 
     root = prepared(schema)
-    if isinstance(schema, dict) and draft != 2020:
-        root["$schema"] = schema["$schema"]
     return jsonschema_rs.validator_for(
         root,
         formats={name: check for name, check in _FORMATS.items() if name in used},
@@ -82,7 +72,7 @@ def _parses(shape: re.Pattern[str], parse: Callable[[str], object]) -> Callable[
 
 
 # Only these formats are enforced. The validator's own date checks admit the year 0 and leap seconds, which Python
-# can't hold, and it knows no uuid in draft 7.
+# can't hold.
 _FORMATS = {
     "date": _parses(_DATE, date.fromisoformat),
     "date-time": _parses(_DATE_TIME, datetime.fromisoformat),

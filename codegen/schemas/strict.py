@@ -194,8 +194,16 @@ def _told_apart(one: JsonObject, other: JsonObject) -> bool:
 def _may_be_confused(one: JsonObject, other: JsonObject) -> bool:
     """Whether one strict value could be read by either form, with different results."""
     shared = types_of(one) & types_of(other)
+    if "object" in shared and (_null_means_two_things(one, other) or _null_means_two_things(other, one)):
+        return True
     same_keys = "object" in shared and one.get("properties", {}).keys() == other.get("properties", {}).keys()
     return (same_keys or "array" in shared) and (_has_optional_keys(one) or _has_optional_keys(other))
+
+
+def _null_means_two_things(one: JsonObject, other: JsonObject) -> bool:
+    """Whether null is a value of some key in one object, and stands for leaving that key out in the other."""
+    optional = other.get("properties", {}).keys() - set(other.get("required", ()))
+    return any("null" in types_of(one["properties"][name]) for name in optional & set(one.get("required", ())))
 
 
 def _has_optional_keys(schema: Schema) -> bool:

@@ -1,8 +1,15 @@
-"""Rewrite one level of a foreign schema so that it means in a spec what it meant to its server."""
+"""The drafts of JSON Schema, and how an older one reads in the latest."""
 
-from ..schemas.keywords import JsonObject
-from .mending import Warn
+from collections.abc import Callable
 
+from .data import JsonObject
+
+_DRAFTS = {
+    "http://json-schema.org/draft-04/schema": 4,
+    "http://json-schema.org/draft-06/schema": 6,
+    "http://json-schema.org/draft-07/schema": 7,
+    "https://json-schema.org/draft/2019-09/schema": 2019,
+}
 # The draft that brought each keyword. An earlier one takes it for a note.
 _SINCE = {
     **dict.fromkeys(("const", "contains", "propertyNames"), 6),
@@ -13,8 +20,14 @@ _SINCE = {
 }
 
 
-def in_latest_draft(written: JsonObject, draft: int, warn: Warn) -> JsonObject:
-    """The same schema in draft 2020-12. It equals the one given if the two drafts read that alike."""
+def draft_of(schema: object) -> int:
+    """The draft that a document names: 4, 6, 7 or 2019. With any other name, or none, it is 2020."""
+    name = schema.get("$schema") if isinstance(schema, dict) else None
+    return _DRAFTS.get(name.removesuffix("#"), 2020) if isinstance(name, str) else 2020
+
+
+def in_latest_draft(written: JsonObject, draft: int, warn: Callable[[str], None] = lambda _: None) -> JsonObject:
+    """One level of a schema, in draft 2020-12. It equals the one given if the two drafts read that alike."""
     schema = dict(written)
     for key in written:
         if _SINCE.get(key, 0) > draft or (key == "dependencies" and draft > 7):
@@ -31,10 +44,3 @@ def in_latest_draft(written: JsonObject, draft: int, warn: Warn) -> JsonObject:
         for name, each in schema.pop("dependencies").items():
             schema.setdefault("dependentRequired" if isinstance(each, list) else "dependentSchemas", {})[name] = each
     return schema
-
-
-def without_spec_words(schema: JsonObject, warn: Warn) -> JsonObject:
-    """`row` and `nullable` mean nothing in JSON Schema, but something in a spec."""
-    if schema.get("nullable") is True:
-        warn("`nullable` is not JSON Schema, so it admits no null and is kept as `x-nullable`; rename it to admit null")
-    return {f"x-{key}" if key in ("row", "nullable") else key: value for key, value in schema.items()}

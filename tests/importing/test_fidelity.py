@@ -1,0 +1,64 @@
+"""Awkward lists, put through the same trial as real servers' in `benchmarks.real_tools`."""
+
+import asyncio
+import importlib
+import subprocess
+import sys
+
+import pytest
+
+from benchmarks.real_tools.trial import Trial
+
+from .awkward import NAMES, SCHEMAS
+
+LISTS = {"names": NAMES, "schemas": SCHEMAS}
+
+
+@pytest.fixture(scope="module")
+def trial(tmp_path_factory):
+    trial = Trial(tmp_path_factory.mktemp("awkward"), "awkward_out", inputs_per_tool=0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.syspath_prepend(trial.folder)
+        for name, tools in LISTS.items():
+            trial.import_list(name, tools)
+        yield trial
+
+
+@pytest.mark.parametrize(("name", "inputs"), [("names", 6), ("schemas", 60)])
+def test_verdicts_arguments_and_wrappers_agree_with_the_oracle(trial, name, inputs):
+    trial = Trial(trial.folder, trial.out, inputs)
+    asyncio.run(trial.try_package(name, LISTS[name]))
+    assert trial.failures == []
+    assert trial.counts["tools"] == len(LISTS[name])
+    assert trial.counts["mended"] == 0
+    assert 0.3 < trial.counts["valid inputs"] / trial.counts["inputs"] < 0.8
+
+
+@pytest.mark.parametrize("name", LISTS)
+def test_importing_a_generated_server_gives_the_same_tools(trial, name):
+    trial.import_again(name)
+    assert trial.failures == []
+
+
+def test_names_and_texts_are_published_as_they_came(trial):
+    published = importlib.import_module("awkward_out.names.registry").tool_registry.list_schemas()
+    without_references = [tool for tool in NAMES if "$defs" not in tool["inputSchema"]]
+    assert [tool for tool in without_references if {"description": "", **tool} not in published] == []
+
+
+def test_a_wrapper_is_strict_unless_that_would_lose_something(trial):
+    functions = importlib.import_module("awkward_out.schemas.functions").FUNCTIONS
+    strict = {name for name, each in functions.items() if each["function"]["strict"]}
+    assert strict >= {"tree", "mutual", "root_recursion", "tagged_union", "other_keys", "null_default", "zod_optional"}
+    assert not strict & {"root_union", "overlapping", "look_alikes", "subsets", "null_differs", "maps", "conditional"}
+
+
+def test_no_keyword_becomes_code(trial):
+    assert "system" not in (trial.folder / "awkward_out/schemas/models.py").read_text()
+
+
+def test_the_generated_source_passes_ruff(trial, pytestconfig):
+    settings = ["--config", pytestconfig.rootpath / "pyproject.toml", "--extend-ignore", "E501", "--no-cache"]
+    command = [sys.executable, "-m", "ruff", "check", *settings, trial.out]
+    done = subprocess.run(command, cwd=trial.folder, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
