@@ -16,11 +16,11 @@ tables:
     columns:
       id: {type: string, format: uuid, key: true, description: The task's id}
       user_id: {type: string, description: Owner of the tasks}
-      title: {type: string, minLength: 1, maxLength: 200, blank: false}
-      description: {type: string, maxLength: 1000, nullable: true}
-      priority: {type: string, enum: [low, medium, high], default: medium}
+      title: {type: string, minLength: 1, maxLength: 200, blank: false, description: What is to be done}
+      description: {type: string, maxLength: 1000, nullable: true, description: Further details}
+      priority: {type: string, enum: [low, medium, high], default: medium, description: How urgent the task is}
       due_date: {type: string, format: date, nullable: true, description: "ISO date, YYYY-MM-DD"}
-      is_completed: {type: boolean, default: false}
+      is_completed: {type: boolean, default: false, description: Whether the task is done}
       is_deleted: {type: boolean, default: false}
       created_at: {auto: create}
       updated_at: {auto: update}
@@ -73,6 +73,7 @@ tools:
       properties:
         filters:
           type: object
+          description: A task must meet all that are given
           additionalProperties: false
           properties:
             status:

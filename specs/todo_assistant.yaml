@@ -34,7 +34,7 @@ tables:
   tasks:
     owner: user_id
     columns:
-      id: {type: integer, key: true}
+      id: {type: integer, key: true, description: The ID that add_task or list_tasks gave}
       user_id: {references: users}
       title: {type: string, minLength: 1, maxLength: 500, blank: false}
       description: {type: string, maxLength: 5000, nullable: true}
@@ -61,6 +61,7 @@ tools:
       table: tasks
       set: {title: $input.title, description: $input.description}
     message: Task created successfully
+    lint: {ignore: [parameter-description]} # its contract fixes this schema to the letter
     examples:
       - input: {user_id: &user 550e8400-e29b-41d4-a716-446655440000, title: Buy groceries}
         output:
@@ -73,7 +74,7 @@ tools:
     description: List all tasks for the user
     input:
       properties:
-        status: {type: string, enum: [all, pending, completed], default: all}
+        status: {type: string, enum: [all, pending, completed], default: all, description: Which tasks to list}
     output:
       type: object
       properties:
@@ -125,8 +126,8 @@ tools:
     input:
       properties:
         task_id: tasks.id
-        title: tasks.title
-        description: tasks.description
+        title: {$ref: tasks.title, description: The new title}
+        description: {$ref: tasks.description, description: The new details}
         clear: {type: array, items: {type: string, enum: [description]}, description: Fields to empty}
       required: [task_id]
     output: Task

@@ -12,12 +12,12 @@ FUNCTIONS: dict[str, JsonObject] = {
             "parameters": {
                 "type": "object",
                 "properties": {
-                    "title": {"type": "string", "minLength": 1, "maxLength": 200},
-                    "description": {"type": ["string", "null"], "maxLength": 1000},
+                    "title": {"type": "string", "minLength": 1, "maxLength": 200, "description": "What is to be done"},
+                    "description": {"type": ["string", "null"], "maxLength": 1000, "description": "Further details"},
                     "priority": {
                         "type": ["string", "null"],
                         "enum": ["low", "medium", "high", None],
-                        "description": '(default: "medium")',
+                        "description": 'How urgent the task is (default: "medium")',
                     },
                     "due_date": {"type": ["string", "null"], "format": "date", "description": "ISO date, YYYY-MM-DD"},
                 },
@@ -46,7 +46,11 @@ FUNCTIONS: dict[str, JsonObject] = {
                                         "description": "An active task is neither completed nor deleted",
                                     },
                                     "include_deleted": {"type": ["boolean", "null"], "description": "(default: false)"},
-                                    "priority": {"type": ["string", "null"], "enum": ["low", "medium", "high", None]},
+                                    "priority": {
+                                        "type": ["string", "null"],
+                                        "enum": ["low", "medium", "high", None],
+                                        "description": "How urgent the task is",
+                                    },
                                     "search": {
                                         "type": ["string", "null"],
                                         "description": "Words to find in the title or description; a typo is forgiven",
@@ -85,7 +89,8 @@ FUNCTIONS: dict[str, JsonObject] = {
                                 "additionalProperties": False,
                             },
                             {"type": "null"},
-                        ]
+                        ],
+                        "description": "A task must meet all that are given",
                     }
                 },
                 "required": ["filters"],
@@ -117,11 +122,20 @@ FUNCTIONS: dict[str, JsonObject] = {
                 "type": "object",
                 "properties": {
                     "task_id": {"type": "string", "format": "uuid", "description": "The task's id"},
-                    "title": {"type": ["string", "null"], "minLength": 1, "maxLength": 200},
-                    "description": {"type": ["string", "null"], "maxLength": 1000},
-                    "priority": {"type": ["string", "null"], "enum": ["low", "medium", "high", None]},
+                    "title": {
+                        "type": ["string", "null"],
+                        "minLength": 1,
+                        "maxLength": 200,
+                        "description": "What is to be done",
+                    },
+                    "description": {"type": ["string", "null"], "maxLength": 1000, "description": "Further details"},
+                    "priority": {
+                        "type": ["string", "null"],
+                        "enum": ["low", "medium", "high", None],
+                        "description": "How urgent the task is",
+                    },
                     "due_date": {"type": ["string", "null"], "format": "date", "description": "ISO date, YYYY-MM-DD"},
-                    "is_completed": {"type": ["boolean", "null"]},
+                    "is_completed": {"type": ["boolean", "null"], "description": "Whether the task is done"},
                     "clear": {
                         "type": ["array", "null"],
                         "description": "Fields to empty",

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from datetime import date
-from typing import Annotated, Literal
+from typing import Annotated, Literal, cast
 from uuid import UUID
 
 from pydantic import AwareDatetime, ConfigDict, Field
@@ -18,11 +18,11 @@ from . import schemas
 class Task(Model):
     id: Annotated[UUID, Field(description="The task's id")]
     user_id: Annotated[str, Field(description="Owner of the tasks")]
-    title: str
-    description: str | None
-    priority: Literal["low", "medium", "high"]
+    title: Annotated[str, Field(description="What is to be done")]
+    description: Annotated[str | None, Field(description="Further details")]
+    priority: Annotated[Literal["low", "medium", "high"], Field(description="How urgent the task is")]
     due_date: Annotated[date | None, Field(description="ISO date, YYYY-MM-DD")]
-    is_completed: bool
+    is_completed: Annotated[bool, Field(description="Whether the task is done")]
     is_deleted: bool
     created_at: AwareDatetime
     updated_at: AwareDatetime
@@ -37,9 +37,9 @@ class AddTaskInput(Arguments, tool=schemas.ADD_TASK_SCHEMA):
         extra="forbid",
     )
     user_id: Annotated[str, Field(description="Owner of the tasks")]
-    title: Annotated[str, Field(max_length=200, min_length=1)]
-    description: Annotated[str | None, Field(max_length=1000)] = None
-    priority: Literal["low", "medium", "high"] = "medium"
+    title: Annotated[str, Field(description="What is to be done", max_length=200, min_length=1)]
+    description: Annotated[str | None, Field(description="Further details", max_length=1000)] = None
+    priority: Annotated[Literal["low", "medium", "high"], Field(description="How urgent the task is")] = "medium"
     due_date: Annotated[date | None, Field(description="ISO date, YYYY-MM-DD")] = None
 
 
@@ -50,6 +50,8 @@ class AddTaskResponse(Model):
 
 
 class ListTasksFilters(Model):
+    """A task must meet all that are given"""
+
     model_config = ConfigDict(
         extra="forbid",
     )
@@ -58,7 +60,7 @@ class ListTasksFilters(Model):
         Field(description="An active task is neither completed nor deleted"),
     ] = None
     include_deleted: bool = False
-    priority: Literal["low", "medium", "high"] | None = None
+    priority: Annotated[Literal["low", "medium", "high"] | None, Field(description="How urgent the task is")] = None
     search: Annotated[
         str | None, Field(description="Words to find in the title or description; a typo is forgiven")
     ] = None
@@ -73,7 +75,9 @@ class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
         extra="forbid",
     )
     user_id: Annotated[str, Field(description="Owner of the tasks")]
-    filters: ListTasksFilters = Field(default={}, validate_default=True)
+    filters: Annotated[
+        ListTasksFilters, Field(description="A task must meet all that are given", validate_default=True)
+    ] = cast("ListTasksFilters", {})
 
 
 class ListTasksResponse(Model):
@@ -101,11 +105,11 @@ class UpdateTaskInput(Arguments, tool=schemas.UPDATE_TASK_SCHEMA):
     )
     user_id: Annotated[str, Field(description="Owner of the tasks")]
     task_id: Annotated[UUID, Field(description="The task's id")]
-    title: Annotated[str | None, Field(max_length=200, min_length=1)] = None
-    description: Annotated[str | None, Field(max_length=1000)] = None
-    priority: Literal["low", "medium", "high"] | None = None
+    title: Annotated[str | None, Field(description="What is to be done", max_length=200, min_length=1)] = None
+    description: Annotated[str | None, Field(description="Further details", max_length=1000)] = None
+    priority: Annotated[Literal["low", "medium", "high"] | None, Field(description="How urgent the task is")] = None
     due_date: Annotated[date | None, Field(description="ISO date, YYYY-MM-DD")] = None
-    is_completed: bool | None = None
+    is_completed: Annotated[bool | None, Field(description="Whether the task is done")] = None
     clear: Annotated[list[Literal["description", "due_date"]] | None, Field(description="Fields to empty")] = None
 
 

@@ -32,7 +32,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "status": {
                         "type": ["string", "null"],
                         "enum": ["all", "pending", "completed", None],
-                        "description": '(default: "all")',
+                        "description": 'Which tasks to list (default: "all")',
                     }
                 },
                 "required": ["status"],
@@ -48,7 +48,9 @@ FUNCTIONS: dict[str, JsonObject] = {
             "description": "Mark one of the user's tasks as complete",
             "parameters": {
                 "type": "object",
-                "properties": {"task_id": {"type": "integer"}},
+                "properties": {
+                    "task_id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"}
+                },
                 "required": ["task_id"],
                 "additionalProperties": False,
             },
@@ -63,9 +65,14 @@ FUNCTIONS: dict[str, JsonObject] = {
             "parameters": {
                 "type": "object",
                 "properties": {
-                    "task_id": {"type": "integer"},
-                    "title": {"type": ["string", "null"], "minLength": 1, "maxLength": 500},
-                    "description": {"type": ["string", "null"], "maxLength": 5000},
+                    "task_id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
+                    "title": {
+                        "type": ["string", "null"],
+                        "minLength": 1,
+                        "maxLength": 500,
+                        "description": "The new title",
+                    },
+                    "description": {"type": ["string", "null"], "maxLength": 5000, "description": "The new details"},
                     "clear": {
                         "type": ["array", "null"],
                         "description": "Fields to empty",
@@ -85,7 +92,9 @@ FUNCTIONS: dict[str, JsonObject] = {
             "description": "Delete one of the user's tasks for good",
             "parameters": {
                 "type": "object",
-                "properties": {"task_id": {"type": "integer"}},
+                "properties": {
+                    "task_id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"}
+                },
                 "required": ["task_id"],
                 "additionalProperties": False,
             },

@@ -15,7 +15,7 @@ from . import schemas
 
 
 class Task(Model):
-    id: int
+    id: Annotated[int, Field(description="The ID that add_task or list_tasks gave")]
     title: str
     description: str | None
     completed: bool
@@ -29,7 +29,7 @@ class AddTaskInput(Arguments, tool=schemas.ADD_TASK_SCHEMA):
 
 class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
     user_id: UUID
-    status: Literal["all", "pending", "completed"] = "all"
+    status: Annotated[Literal["all", "pending", "completed"], Field(description="Which tasks to list")] = "all"
 
 
 class ListTasksResult(Model):
@@ -39,17 +39,17 @@ class ListTasksResult(Model):
 
 class CompleteTaskInput(Arguments, tool=schemas.COMPLETE_TASK_SCHEMA):
     user_id: UUID
-    task_id: int
+    task_id: Annotated[int, Field(description="The ID that add_task or list_tasks gave")]
 
 
 class UpdateTaskInput(Arguments, tool=schemas.UPDATE_TASK_SCHEMA):
     user_id: UUID
-    task_id: int
-    title: Annotated[str | None, Field(max_length=500, min_length=1)] = None
-    description: Annotated[str | None, Field(max_length=5000)] = None
+    task_id: Annotated[int, Field(description="The ID that add_task or list_tasks gave")]
+    title: Annotated[str | None, Field(description="The new title", max_length=500, min_length=1)] = None
+    description: Annotated[str | None, Field(description="The new details", max_length=5000)] = None
     clear: Annotated[list[Literal["description"]] | None, Field(description="Fields to empty")] = None
 
 
 class DeleteTaskInput(Arguments, tool=schemas.DELETE_TASK_SCHEMA):
     user_id: UUID
-    task_id: int
+    task_id: Annotated[int, Field(description="The ID that add_task or list_tasks gave")]

@@ -23,7 +23,7 @@ ADD_TASK_SCHEMA: JsonObject = {
             "data": {
                 "type": "object",
                 "properties": {
-                    "id": {"type": "integer"},
+                    "id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
                     "title": {"type": "string"},
                     "description": {"type": ["string", "null"]},
                     "completed": {"type": "boolean"},
@@ -43,7 +43,12 @@ LIST_TASKS_SCHEMA: JsonObject = {
         "type": "object",
         "properties": {
             "user_id": {"type": "string", "format": "uuid"},
-            "status": {"type": "string", "enum": ["all", "pending", "completed"], "default": "all"},
+            "status": {
+                "type": "string",
+                "enum": ["all", "pending", "completed"],
+                "default": "all",
+                "description": "Which tasks to list",
+            },
         },
         "required": ["user_id"],
     },
@@ -60,7 +65,7 @@ LIST_TASKS_SCHEMA: JsonObject = {
                         "items": {
                             "type": "object",
                             "properties": {
-                                "id": {"type": "integer"},
+                                "id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
                                 "title": {"type": "string"},
                                 "description": {"type": ["string", "null"]},
                                 "completed": {"type": "boolean"},
@@ -83,7 +88,10 @@ COMPLETE_TASK_SCHEMA: JsonObject = {
     "description": "Mark one of the user's tasks as complete",
     "inputSchema": {
         "type": "object",
-        "properties": {"user_id": {"type": "string", "format": "uuid"}, "task_id": {"type": "integer"}},
+        "properties": {
+            "user_id": {"type": "string", "format": "uuid"},
+            "task_id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
+        },
         "required": ["user_id", "task_id"],
     },
     "outputSchema": {
@@ -94,7 +102,7 @@ COMPLETE_TASK_SCHEMA: JsonObject = {
             "data": {
                 "type": "object",
                 "properties": {
-                    "id": {"type": "integer"},
+                    "id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
                     "title": {"type": "string"},
                     "description": {"type": ["string", "null"]},
                     "completed": {"type": "boolean"},
@@ -114,9 +122,9 @@ UPDATE_TASK_SCHEMA: JsonObject = {
         "type": "object",
         "properties": {
             "user_id": {"type": "string", "format": "uuid"},
-            "task_id": {"type": "integer"},
-            "title": {"type": "string", "minLength": 1, "maxLength": 500},
-            "description": {"type": "string", "maxLength": 5000},
+            "task_id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
+            "title": {"type": "string", "minLength": 1, "maxLength": 500, "description": "The new title"},
+            "description": {"type": "string", "maxLength": 5000, "description": "The new details"},
             "clear": {
                 "type": "array",
                 "items": {"type": "string", "enum": ["description"]},
@@ -133,7 +141,7 @@ UPDATE_TASK_SCHEMA: JsonObject = {
             "data": {
                 "type": "object",
                 "properties": {
-                    "id": {"type": "integer"},
+                    "id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
                     "title": {"type": "string"},
                     "description": {"type": ["string", "null"]},
                     "completed": {"type": "boolean"},
@@ -151,7 +159,10 @@ DELETE_TASK_SCHEMA: JsonObject = {
     "description": "Delete one of the user's tasks for good",
     "inputSchema": {
         "type": "object",
-        "properties": {"user_id": {"type": "string", "format": "uuid"}, "task_id": {"type": "integer"}},
+        "properties": {
+            "user_id": {"type": "string", "format": "uuid"},
+            "task_id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
+        },
         "required": ["user_id", "task_id"],
     },
     "outputSchema": {
@@ -162,7 +173,7 @@ DELETE_TASK_SCHEMA: JsonObject = {
             "data": {
                 "type": "object",
                 "properties": {
-                    "id": {"type": "integer"},
+                    "id": {"type": "integer", "description": "The ID that add_task or list_tasks gave"},
                     "title": {"type": "string"},
                     "description": {"type": ["string", "null"]},
                     "completed": {"type": "boolean"},

@@ -9,9 +9,9 @@ tables:
   books:
     owner: member_id # every statement is limited to the caller's rows
     columns:
-      id: {type: integer, key: true}
-      member_id: {type: string}
-      title: {type: string, maxLength: 200, blank: false}
+      id: {type: integer, key: true, description: The id that list_books gives.}
+      member_id: {type: string, description: The library card number.}
+      title: {type: string, maxLength: 200, blank: false, description: As on the cover.}
       returned: {type: boolean, default: false}
 
 common: # what every tool's input has
