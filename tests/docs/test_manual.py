@@ -53,6 +53,12 @@ def test_the_tutorial_can_be_followed(tmp_path):
     assert "due" in (tmp_path / "generated/library/tables.py").read_text()
 
 
+@pytest.mark.parametrize("page", ["docs/commands.md", "docs/using-tools.md"])
+def test_a_pages_commands_run(page, tmp_path):
+    assert list(blocks(page, "sh"))
+    follow(page, tmp_path)
+
+
 def test_the_language_pages_blocks_are_one_working_spec(tmp_path, python):
     (tmp_path / "specs").mkdir()
     (tmp_path / "specs/lending.yaml").write_text("".join(text for *_, text in blocks("docs/spec-language.md", "yaml")))
