@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from datetime import date
-from typing import Annotated, Literal, cast
+from typing import Annotated, Literal
 from uuid import UUID
 
 from pydantic import AwareDatetime, ConfigDict, Field
@@ -75,9 +75,9 @@ class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
         extra="forbid",
     )
     user_id: Annotated[str, Field(description="Owner of the tasks")]
-    filters: Annotated[
-        ListTasksFilters, Field(description="A task must meet all that are given", validate_default=True)
-    ] = cast("ListTasksFilters", {})
+    filters: Annotated[ListTasksFilters, Field(description="A task must meet all that are given")] = Field(
+        default={}, validate_default=True
+    )
 
 
 class ListTasksResponse(Model):
