@@ -1,5 +1,7 @@
 """Databases for every test, and a word at the end if PostgreSQL was left out."""
 
+from collections import Counter
+
 import pytest
 
 from codegen.runtime.testing.databases import BACKENDS, NOT_INSTALLED, shared_cluster
@@ -26,6 +28,7 @@ def database_url(request, tmp_path):
 
 
 def pytest_terminal_summary(terminalreporter):
-    skipped = [report for report in terminalreporter.stats.get("skipped", ()) if NOT_INSTALLED in str(report.longrepr)]
-    if skipped:
-        terminalreporter.write_line(f"{NOT_INSTALLED} ({len(skipped)} of them)", yellow=True)
+    reasons = Counter(report.longrepr[-1] for report in terminalreporter.stats.get("skipped", ()))
+    for reason, count in reasons.items():
+        if NOT_INSTALLED in reason:
+            terminalreporter.write_line(f"{reason.removeprefix('Skipped: ')} ({count} of them)", yellow=True)

@@ -8,6 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any, TypeVar
 
+from sqlalchemy.exc import OperationalError
+
 from ..errors import Unavailable
 from .failures import busy
 
@@ -44,7 +46,7 @@ class Lane:
             result = work()
         except BaseException as raised:
             error = raised
-        if not isinstance(error, Unavailable):
+        if not isinstance(error, Unavailable | OperationalError):
             self._moved = time.monotonic()
         with suppress(RuntimeError):  # The loop has closed.
             future.get_loop().call_soon_threadsafe(_settle, future, result, error)

@@ -9,18 +9,23 @@ import pytest
 from .postgres import Cluster, find_programs, throwaway_cluster
 
 BACKENDS = ("sqlite", "postgresql")
-NOT_INSTALLED = "PostgreSQL's server is not installed, so the tests on PostgreSQL were skipped"
+NOT_INSTALLED = "is not installed, so the tests that need it were skipped"
 
 _CLUSTER = pytest.StashKey[Cluster]()
 
 
+def go_without(program: str) -> None:
+    """Skip the test for want of a program, or fail it if TOOLSPEC_REQUIRE_POSTGRES is set."""
+    if os.environ.get("TOOLSPEC_REQUIRE_POSTGRES"):
+        pytest.fail(f"{program} is not installed, and TOOLSPEC_REQUIRE_POSTGRES allows no skip", pytrace=False)
+    pytest.skip(f"{program} {NOT_INSTALLED}")
+
+
 def shared_cluster(config: pytest.Config) -> Cluster:
-    """The run's one cluster. Without PostgreSQL the test is skipped, or fails if TOOLSPEC_REQUIRE_POSTGRES is set."""
+    """The run's one cluster."""
     if _CLUSTER not in config.stash:
         if find_programs() is None:
-            if os.environ.get("TOOLSPEC_REQUIRE_POSTGRES"):
-                pytest.fail("PostgreSQL's server is not installed, and TOOLSPEC_REQUIRE_POSTGRES is set", pytrace=False)
-            pytest.skip(NOT_INSTALLED)
+            go_without("PostgreSQL's server")
         stack = ExitStack()
         config.add_cleanup(stack.close)
         # A zone other than UTC shows up any query that leans on the server's.
