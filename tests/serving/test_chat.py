@@ -214,6 +214,13 @@ def test_a_model_that_errs_is_told_why_and_can_try_again(start, model):
     assert titles(client) == ["Buy groceries"]
 
 
+def test_arguments_that_cannot_even_be_read_are_an_error_for_the_model_too(start, model):
+    client = start()
+    model.will([("add_task", '{"title": "\\ud83d"}'), ("add_task", "[" * 5000)], ADD, "Added.")
+    results = [call["result"] for call in say(client, "Add a task").json()["tool_calls"]]
+    assert ["not valid JSON" in result for result in results] == [True, True, False]
+
+
 def test_what_the_model_is_shown_is_bounded_and_keeps_calls_with_their_results(start, model, monkeypatch):
     monkeypatch.setenv("CHAT_MAX_MESSAGE", "500")
     monkeypatch.setenv("CHAT_MAX_CONTEXT", "3000")

@@ -1,5 +1,6 @@
 """How an agent reaches its model."""
 
+import json
 import os
 from collections.abc import AsyncIterator, Callable, Iterable
 from datetime import datetime
@@ -19,6 +20,7 @@ from agents.items import TResponseStreamEvent
 from openai import AsyncOpenAI
 from openai.types.responses import ResponseCompletedEvent, ResponseFunctionToolCall
 
+from .context import cut
 from .settings import Limits, require_model
 
 
@@ -57,7 +59,7 @@ def run_config(agent: Agent[Any], client: AsyncOpenAI | None = None) -> RunConfi
 
 
 class _CompatibleModel(OpenAIChatCompletionsModel):
-    """Some servers give every tool call the same id, or none, and the SDK would end the run over that."""
+    """Mends the tool calls over which the SDK would end the run, such as those that a server gives one id."""
 
     def __init__(self, name: str, client: AsyncOpenAI) -> None:
         super().__init__(name, client)
@@ -65,18 +67,31 @@ class _CompatibleModel(OpenAIChatCompletionsModel):
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
         response = await super().get_response(*args, **kwargs)
-        self._tell_apart(response.output)
+        self._mend(response.output)
         return response
 
     async def stream_response(self, *args: Any, **kwargs: Any) -> AsyncIterator[TResponseStreamEvent]:
         async for event in super().stream_response(*args, **kwargs):
             if isinstance(event, ResponseCompletedEvent):
-                self._tell_apart(event.response.output)
+                self._mend(event.response.output)
             yield event
 
-    def _tell_apart(self, output: Iterable[object]) -> None:
+    def _mend(self, output: Iterable[object]) -> None:
         for item in output:
             if isinstance(item, ResponseFunctionToolCall):
                 if item.call_id in self._call_ids:
                     item.call_id = f"call_{os.urandom(8).hex()}"
                 self._call_ids.add(item.call_id)
+                item.name, item.arguments = cut(item.name, 128), _readable(item.arguments)
+
+
+def _readable(arguments: str) -> str:
+    """Half an emoji, or nesting without end, becomes plain bad JSON, which the model is told about."""
+    try:
+        arguments.encode()
+        json.dumps(json.loads(arguments), ensure_ascii=False).encode()
+    except json.JSONDecodeError:
+        return arguments
+    except (ValueError, RecursionError):
+        return "unreadable"
+    return arguments
