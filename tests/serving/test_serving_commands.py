@@ -2,7 +2,6 @@
 
 import io
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -38,7 +37,7 @@ def test_workers_get_the_flags_serve_a_token_and_stop_on_a_signal(shop_project, 
     arguments = [sys.executable, "-m", package, "serve", "--http", *flags.split()]
     with subprocess.Popen(arguments, cwd=shop_project, stderr=subprocess.PIPE, text=True) as server:
         try:
-            url = re.search(r"Serving on (\S+)", server.stderr.readline())[1]
+            url = next(line.split()[-1] for line in server.stderr if "Serving on" in line)
             headers = {"Authorization": f"Bearer {token}"}
             with httpx2.Client(base_url=url, headers=headers, trust_env=False, timeout=120) as client:
                 client.post("/tools/open_order")
