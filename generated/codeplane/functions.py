@@ -21,11 +21,18 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": "array",
                         "minItems": 1,
                         "maxItems": 100,
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "description": "The files to read.",
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "ranges": {
                         "type": ["array", "null"],
                         "maxItems": 100,
+                        "description": "Only these lines.",
                         "items": {
                             "type": "object",
                             "properties": {
@@ -35,7 +42,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                                     "maxLength": 4096,
                                     "description": "One of paths. Default: each of them.",
                                 },
-                                "start_line": {"type": ["integer", "null"], "minimum": 1, "maximum": 1000000000},
+                                "start_line": {
+                                    "type": ["integer", "null"],
+                                    "minimum": 1,
+                                    "maximum": 1000000000,
+                                    "description": "Counted from 1.",
+                                },
                                 "end_line": {
                                     "type": ["integer", "null"],
                                     "minimum": 1,
@@ -87,10 +99,18 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["string", "null"],
                         "minLength": 1,
                         "maxLength": 4096,
-                        "description": '(default: ".")',
+                        "description": 'From the repository\'s top. (default: ".")',
                     },
-                    "depth": {"type": ["integer", "null"], "minimum": 1, "maximum": 100, "description": "(default: 2)"},
-                    "include_symbols": {"type": ["boolean", "null"], "description": "(default: true)"},
+                    "depth": {
+                        "type": ["integer", "null"],
+                        "minimum": 1,
+                        "maximum": 100,
+                        "description": "How many levels to list. (default: 2)",
+                    },
+                    "include_symbols": {
+                        "type": ["boolean", "null"],
+                        "description": "Give each file's top symbols. (default: true)",
+                    },
                     "limit": {
                         "type": ["integer", "null"],
                         "minimum": 1,
@@ -131,10 +151,16 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": "array",
                         "minItems": 1,
                         "maxItems": 1000,
+                        "description": "Edits to one file apply in order.",
                         "items": {
                             "type": "object",
                             "properties": {
-                                "path": {"type": "string", "minLength": 1, "maxLength": 4096},
+                                "path": {
+                                    "type": "string",
+                                    "minLength": 1,
+                                    "maxLength": 4096,
+                                    "description": "From the repository's top.",
+                                },
                                 "action": {"type": "string", "enum": ["create", "replace", "delete"]},
                                 "content": {
                                     "type": ["string", "null"],
@@ -230,12 +256,21 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "A repository inside the server's root. Default: the root.",
                     },
-                    "include_untracked": {"type": ["boolean", "null"], "description": "(default: true)"},
+                    "include_untracked": {
+                        "type": ["boolean", "null"],
+                        "description": "List untracked files. (default: true)",
+                    },
                     "paths": {
                         "type": ["array", "null"],
                         "minItems": 1,
                         "maxItems": 1000,
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "description": "Literal files or folders.",
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "cursor": {
                         "type": ["string", "null"],
@@ -281,15 +316,24 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["array", "null"],
                         "minItems": 1,
                         "maxItems": 1000,
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "description": "Literal files or folders.",
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "context_lines": {
                         "type": ["integer", "null"],
                         "minimum": 0,
                         "maximum": 1000,
-                        "description": "(default: 3)",
+                        "description": "Lines around each change. (default: 3)",
                     },
-                    "summary_only": {"type": ["boolean", "null"], "description": "(default: false)"},
+                    "summary_only": {
+                        "type": ["boolean", "null"],
+                        "description": "Leave out the patch. (default: false)",
+                    },
                     "cursor": {
                         "type": ["string", "null"],
                         "maxLength": 16384,
@@ -340,7 +384,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only commits that touch these.",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "author": {
                         "type": ["string", "null"],
@@ -413,14 +462,19 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["string", "null"],
                         "minLength": 1,
                         "maxLength": 1000,
-                        "description": '(default: "HEAD")',
+                        "description": 'A branch, tag or commit. (default: "HEAD")',
                     },
                     "paths": {
                         "type": ["array", "null"],
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only the changes to these.",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "path": {
                         "type": ["string", "null"],
@@ -436,7 +490,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["integer", "null"],
                         "minimum": 0,
                         "maximum": 1000,
-                        "description": "(default: 3)",
+                        "description": "Lines around each change. (default: 3)",
                     },
                     "cursor": {
                         "type": ["string", "null"],
@@ -477,15 +531,30 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "A repository inside the server's root. Default: the root.",
                     },
-                    "path": {"type": "string", "minLength": 1, "maxLength": 4096},
+                    "path": {
+                        "type": "string",
+                        "minLength": 1,
+                        "maxLength": 4096,
+                        "description": "From the repository's top.",
+                    },
                     "ref": {
                         "type": ["string", "null"],
                         "minLength": 1,
                         "maxLength": 1000,
                         "description": "Default: the file in the work tree.",
                     },
-                    "start_line": {"type": ["integer", "null"], "minimum": 1, "maximum": 1000000000},
-                    "end_line": {"type": ["integer", "null"], "minimum": 1, "maximum": 1000000000},
+                    "start_line": {
+                        "type": ["integer", "null"],
+                        "minimum": 1,
+                        "maximum": 1000000000,
+                        "description": "Counted from 1.",
+                    },
+                    "end_line": {
+                        "type": ["integer", "null"],
+                        "minimum": 1,
+                        "maximum": 1000000000,
+                        "description": "Counted from 1.",
+                    },
                     "limit": {
                         "type": ["integer", "null"],
                         "minimum": 1,
@@ -559,7 +628,13 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": "array",
                         "minItems": 1,
                         "maxItems": 1000,
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "description": "Literal files or folders.",
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "session_id": {
                         "type": ["string", "null"],
@@ -590,7 +665,13 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": "array",
                         "minItems": 1,
                         "maxItems": 1000,
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "description": "Literal files or folders.",
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "session_id": {
                         "type": ["string", "null"],
@@ -621,7 +702,13 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": "array",
                         "minItems": 1,
                         "maxItems": 1000,
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "description": "Literal files or folders.",
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "staged": {
                         "type": ["boolean", "null"],
@@ -668,10 +755,18 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Stage these, and commit nothing else.",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
-                    "amend": {"type": ["boolean", "null"], "description": "(default: false)"},
-                    "allow_empty": {"type": ["boolean", "null"], "description": "(default: false)"},
+                    "amend": {"type": ["boolean", "null"], "description": "Replace the last commit. (default: false)"},
+                    "allow_empty": {
+                        "type": ["boolean", "null"],
+                        "description": "Commit even if nothing changed. (default: false)",
+                    },
                     "session_id": {
                         "type": ["string", "null"],
                         "maxLength": 100,
@@ -702,7 +797,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "enum": ["create", "rename", "delete", None],
                         "description": '(default: "create")',
                     },
-                    "name": {"type": "string", "minLength": 1, "maxLength": 255},
+                    "name": {"type": "string", "minLength": 1, "maxLength": 255, "description": "The branch."},
                     "ref": {
                         "type": ["string", "null"],
                         "minLength": 1,
@@ -744,7 +839,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "A repository inside the server's root. Default: the root.",
                     },
-                    "ref": {"type": "string", "minLength": 1, "maxLength": 1000},
+                    "ref": {
+                        "type": "string",
+                        "minLength": 1,
+                        "maxLength": 1000,
+                        "description": "A branch, tag or commit.",
+                    },
                     "create": {
                         "type": ["boolean", "null"],
                         "description": "Create ref as a new branch. (default: false)",
@@ -784,7 +884,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["string", "null"],
                         "minLength": 1,
                         "maxLength": 1000,
-                        "description": '(default: "HEAD")',
+                        "description": 'A branch, tag or commit. (default: "HEAD")',
                     },
                     "mode": {
                         "type": ["string", "null"],
@@ -836,7 +936,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "For push.",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "include_untracked": {"type": ["boolean", "null"], "description": "For push. (default: false)"},
                     "ref": {
@@ -880,8 +985,18 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "A repository inside the server's root. Default: the root.",
                     },
-                    "ref": {"type": "string", "minLength": 1, "maxLength": 1000},
-                    "message": {"type": ["string", "null"], "minLength": 1, "maxLength": 100000},
+                    "ref": {
+                        "type": "string",
+                        "minLength": 1,
+                        "maxLength": 1000,
+                        "description": "A branch, tag or commit.",
+                    },
+                    "message": {
+                        "type": ["string", "null"],
+                        "minLength": 1,
+                        "maxLength": 100000,
+                        "description": "The commit's message.",
+                    },
                     "fast_forward": {
                         "type": ["string", "null"],
                         "enum": ["allow", "only", "never", None],
@@ -959,7 +1074,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 1000,
                         "description": "A commit, or a range such as main..topic.",
                     },
-                    "revert": {"type": ["boolean", "null"], "description": "(default: false)"},
+                    "revert": {
+                        "type": ["boolean", "null"],
+                        "description": "Undo the commits instead. (default: false)",
+                    },
                     "mainline": {
                         "type": ["integer", "null"],
                         "minimum": 1,
@@ -997,7 +1115,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Files to mark as resolved before continuing.",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "take": {
                         "type": ["string", "null"],
@@ -1086,7 +1209,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 255,
                         "description": "Default: the same name.",
                     },
-                    "set_upstream": {"type": ["boolean", "null"], "description": "(default: false)"},
+                    "set_upstream": {
+                        "type": ["boolean", "null"],
+                        "description": "Track the remote branch from now on. (default: false)",
+                    },
                     "force": {
                         "type": ["boolean", "null"],
                         "description": "Overwrite the remote branch, unless it has moved since the last fetch. (default: false)",
@@ -1136,7 +1262,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 500,
                         "description": "Its name, such as Cart or Cart.total.",
                     },
-                    "new_name": {"type": "string", "minLength": 1, "maxLength": 200},
+                    "new_name": {"type": "string", "minLength": 1, "maxLength": 200, "description": "One identifier."},
                     "path": {
                         "type": ["string", "null"],
                         "minLength": 1,
@@ -1174,7 +1300,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "A repository inside the server's root. Default: the root.",
                     },
-                    "path": {"type": "string", "minLength": 1, "maxLength": 4096},
+                    "path": {
+                        "type": "string",
+                        "minLength": 1,
+                        "maxLength": 4096,
+                        "description": "From the repository's top.",
+                    },
                     "destination": {
                         "type": "string",
                         "minLength": 1,
@@ -1206,7 +1337,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "A repository inside the server's root. Default: the root.",
                     },
-                    "preview_id": {"type": "string", "minLength": 1, "maxLength": 100},
+                    "preview_id": {
+                        "type": "string",
+                        "minLength": 1,
+                        "maxLength": 100,
+                        "description": "From a preview.",
+                    },
                     "dry_run": {
                         "type": ["boolean", "null"],
                         "description": "Change nothing, and give the diff. (default: false)",
@@ -1241,7 +1377,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "A repository inside the server's root. Default: the root.",
                     },
-                    "query": {"type": "string", "minLength": 1, "maxLength": 1000},
+                    "query": {
+                        "type": "string",
+                        "minLength": 1,
+                        "maxLength": 1000,
+                        "description": "One line of text, a pattern or a name.",
+                    },
                     "mode": {
                         "type": ["string", "null"],
                         "enum": ["text", "regex", "symbol", "definitions", "references", None],
@@ -1252,7 +1393,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only these files and folders.",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "glob": {
                         "type": ["string", "null"],
@@ -1265,7 +1411,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["integer", "null"],
                         "minimum": 0,
                         "maximum": 10,
-                        "description": "(default: 0)",
+                        "description": "Lines around each match. (default: 0)",
                     },
                     "limit": {
                         "type": ["integer", "null"],
@@ -1326,7 +1472,10 @@ FUNCTIONS: dict[str, JsonObject] = {
             "parameters": {
                 "type": "object",
                 "properties": {
-                    "newest_first": {"type": ["boolean", "null"], "description": "(default: false)"},
+                    "newest_first": {
+                        "type": ["boolean", "null"],
+                        "description": "Start from the latest call. (default: false)",
+                    },
                     "limit": {
                         "type": ["integer", "null"],
                         "minimum": 1,
@@ -1413,7 +1562,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "keyword": {
                         "type": ["string", "null"],
@@ -1431,7 +1585,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["number", "null"],
                         "exclusiveMinimum": 0,
                         "maximum": 86400,
-                        "description": "(default: 600)",
+                        "description": "When to end pytest. (default: 600)",
                     },
                     "limit": {
                         "type": ["integer", "null"],
@@ -1483,7 +1637,12 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
-                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "items": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                     },
                     "keyword": {
                         "type": ["string", "null"],
@@ -1509,7 +1668,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["number", "null"],
                         "exclusiveMinimum": 0,
                         "maximum": 86400,
-                        "description": "(default: 600)",
+                        "description": "When to end pytest. (default: 600)",
                     },
                     "cursor": {
                         "type": ["string", "null"],

@@ -20,7 +20,7 @@ class LineRange(Model):
     path: Annotated[
         str | None, Field(description="One of paths. Default: each of them.", max_length=4096, min_length=1)
     ] = None
-    start_line: Annotated[int | None, Field(ge=1, le=1000000000)] = None
+    start_line: Annotated[int | None, Field(description="Counted from 1.", ge=1, le=1000000000)] = None
     end_line: Annotated[int | None, Field(description="Inclusive.", ge=1, le=1000000000)] = None
 
 
@@ -69,7 +69,7 @@ class Edit(Model):
     model_config = ConfigDict(
         extra="forbid",
     )
-    path: Annotated[str, Field(max_length=4096, min_length=1)]
+    path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
     action: Literal["create", "replace", "delete"]
     content: Annotated[
         str | None,
@@ -400,8 +400,8 @@ class FileReadInput(Arguments, tool=schemas.FILE_READ_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    paths: Annotated[list[str], Field(max_length=100, min_length=1)]
-    ranges: Annotated[list[LineRange] | None, Field(max_length=100)] = None
+    paths: Annotated[list[str], Field(description="The files to read.", max_length=100, min_length=1)]
+    ranges: Annotated[list[LineRange] | None, Field(description="Only these lines.", max_length=100)] = None
     encoding: Annotated[
         str | None, Field(description="Such as shift_jis. Default: detected.", max_length=40, min_length=1)
     ] = None
@@ -418,9 +418,9 @@ class FileMapInput(Arguments, tool=schemas.FILE_MAP_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    path: Annotated[str, Field(max_length=4096, min_length=1)] = "."
-    depth: Annotated[int, Field(ge=1, le=100)] = 2
-    include_symbols: bool = True
+    path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)] = "."
+    depth: Annotated[int, Field(description="How many levels to list.", ge=1, le=100)] = 2
+    include_symbols: Annotated[bool, Field(description="Give each file's top symbols.")] = True
     limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
@@ -435,7 +435,7 @@ class FileEditInput(Arguments, tool=schemas.FILE_EDIT_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    edits: Annotated[list[Edit], Field(max_length=1000, min_length=1)]
+    edits: Annotated[list[Edit], Field(description="Edits to one file apply in order.", max_length=1000, min_length=1)]
     dry_run: Annotated[bool, Field(description="Change nothing, and give the diff.")] = False
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
@@ -450,8 +450,10 @@ class GitStatusInput(Arguments, tool=schemas.GIT_STATUS_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    include_untracked: bool = True
-    paths: Annotated[list[str] | None, Field(max_length=1000, min_length=1)] = None
+    include_untracked: Annotated[bool, Field(description="List untracked files.")] = True
+    paths: Annotated[
+        list[str] | None, Field(description="Literal files or folders.", max_length=1000, min_length=1)
+    ] = None
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
         str | None, Field(description="From session_create. Default: your default session.", max_length=100)
@@ -474,9 +476,11 @@ class GitDiffInput(Arguments, tool=schemas.GIT_DIFF_SCHEMA):
             min_length=1,
         ),
     ] = None
-    paths: Annotated[list[str] | None, Field(max_length=1000, min_length=1)] = None
-    context_lines: Annotated[int, Field(ge=0, le=1000)] = 3
-    summary_only: bool = False
+    paths: Annotated[
+        list[str] | None, Field(description="Literal files or folders.", max_length=1000, min_length=1)
+    ] = None
+    context_lines: Annotated[int, Field(description="Lines around each change.", ge=0, le=1000)] = 3
+    summary_only: Annotated[bool, Field(description="Leave out the patch.")] = False
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
         str | None, Field(description="From session_create. Default: your default session.", max_length=100)
@@ -525,7 +529,7 @@ class GitShowInput(Arguments, tool=schemas.GIT_SHOW_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    ref: Annotated[str, Field(max_length=1000, min_length=1)] = "HEAD"
+    ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)] = "HEAD"
     paths: Annotated[
         list[str] | None, Field(description="Only the changes to these.", max_length=1000, min_length=1)
     ] = None
@@ -533,7 +537,7 @@ class GitShowInput(Arguments, tool=schemas.GIT_SHOW_SCHEMA):
         str | None, Field(description="Give this file's content instead of the changes.", max_length=4096, min_length=1)
     ] = None
     message_only: Annotated[bool, Field(description="Give the whole message instead of the changes.")] = False
-    context_lines: Annotated[int, Field(ge=0, le=1000)] = 3
+    context_lines: Annotated[int, Field(description="Lines around each change.", ge=0, le=1000)] = 3
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
         str | None, Field(description="From session_create. Default: your default session.", max_length=100)
@@ -547,12 +551,12 @@ class GitBlameInput(Arguments, tool=schemas.GIT_BLAME_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    path: Annotated[str, Field(max_length=4096, min_length=1)]
+    path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
     ref: Annotated[
         str | None, Field(description="Default: the file in the work tree.", max_length=1000, min_length=1)
     ] = None
-    start_line: Annotated[int | None, Field(ge=1, le=1000000000)] = None
-    end_line: Annotated[int | None, Field(ge=1, le=1000000000)] = None
+    start_line: Annotated[int | None, Field(description="Counted from 1.", ge=1, le=1000000000)] = None
+    end_line: Annotated[int | None, Field(description="Counted from 1.", ge=1, le=1000000000)] = None
     limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
     session_id: Annotated[
@@ -585,7 +589,7 @@ class GitStageInput(Arguments, tool=schemas.GIT_STAGE_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    paths: Annotated[list[str], Field(max_length=1000, min_length=1)]
+    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
     session_id: Annotated[
         str | None, Field(description="From session_create. Default: your default session.", max_length=100)
     ] = None
@@ -598,7 +602,7 @@ class GitUnstageInput(Arguments, tool=schemas.GIT_UNSTAGE_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    paths: Annotated[list[str], Field(max_length=1000, min_length=1)]
+    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
     session_id: Annotated[
         str | None, Field(description="From session_create. Default: your default session.", max_length=100)
     ] = None
@@ -611,7 +615,7 @@ class GitDiscardInput(Arguments, tool=schemas.GIT_DISCARD_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    paths: Annotated[list[str], Field(max_length=1000, min_length=1)]
+    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
     staged: Annotated[bool, Field(description="Throw away staged changes too.")] = False
     untracked: Annotated[bool, Field(description="Delete untracked files too. Ignored files stay.")] = False
     confirm: Annotated[bool, Field(description="Must be true.")] = False
@@ -633,8 +637,8 @@ class GitCommitInput(Arguments, tool=schemas.GIT_COMMIT_SCHEMA):
     paths: Annotated[
         list[str] | None, Field(description="Stage these, and commit nothing else.", max_length=1000, min_length=1)
     ] = None
-    amend: bool = False
-    allow_empty: bool = False
+    amend: Annotated[bool, Field(description="Replace the last commit.")] = False
+    allow_empty: Annotated[bool, Field(description="Commit even if nothing changed.")] = False
     session_id: Annotated[
         str | None, Field(description="From session_create. Default: your default session.", max_length=100)
     ] = None
@@ -648,7 +652,7 @@ class GitBranchInput(Arguments, tool=schemas.GIT_BRANCH_SCHEMA):
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
     action: Literal["create", "rename", "delete"] = "create"
-    name: Annotated[str, Field(max_length=255, min_length=1)]
+    name: Annotated[str, Field(description="The branch.", max_length=255, min_length=1)]
     ref: Annotated[
         str | None, Field(description="Where a new branch starts. Default: HEAD.", max_length=1000, min_length=1)
     ] = None
@@ -666,7 +670,7 @@ class GitCheckoutInput(Arguments, tool=schemas.GIT_CHECKOUT_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    ref: Annotated[str, Field(max_length=1000, min_length=1)]
+    ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)]
     create: Annotated[bool, Field(description="Create ref as a new branch.")] = False
     start_point: Annotated[
         str | None, Field(description="Where the new branch starts. Default: HEAD.", max_length=1000, min_length=1)
@@ -683,7 +687,7 @@ class GitResetInput(Arguments, tool=schemas.GIT_RESET_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    ref: Annotated[str, Field(max_length=1000, min_length=1)] = "HEAD"
+    ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)] = "HEAD"
     mode: Literal["soft", "mixed", "hard"] = "mixed"
     confirm: Annotated[bool, Field(description="Must be true for a hard reset.")] = False
     session_id: Annotated[
@@ -718,8 +722,8 @@ class GitMergeInput(Arguments, tool=schemas.GIT_MERGE_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    ref: Annotated[str, Field(max_length=1000, min_length=1)]
-    message: Annotated[str | None, Field(max_length=100000, min_length=1)] = None
+    ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)]
+    message: Annotated[str | None, Field(description="The commit's message.", max_length=100000, min_length=1)] = None
     fast_forward: Literal["allow", "only", "never"] = "allow"
     session_id: Annotated[
         str | None, Field(description="From session_create. Default: your default session.", max_length=100)
@@ -751,7 +755,7 @@ class GitCherrypickInput(Arguments, tool=schemas.GIT_CHERRYPICK_SCHEMA):
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
     ref: Annotated[str, Field(description="A commit, or a range such as main..topic.", max_length=1000, min_length=1)]
-    revert: bool = False
+    revert: Annotated[bool, Field(description="Undo the commits instead.")] = False
     mainline: Annotated[
         int | None, Field(description="For a merge commit, the parent to compare with.", ge=1, le=100)
     ] = None
@@ -817,7 +821,7 @@ class GitPushInput(Arguments, tool=schemas.GIT_PUSH_SCHEMA):
     remote_branch: Annotated[str | None, Field(description="Default: the same name.", max_length=255, min_length=1)] = (
         None
     )
-    set_upstream: bool = False
+    set_upstream: Annotated[bool, Field(description="Track the remote branch from now on.")] = False
     force: Annotated[
         bool, Field(description="Overwrite the remote branch, unless it has moved since the last fetch.")
     ] = False
@@ -835,7 +839,7 @@ class RefactorRenameInput(Arguments, tool=schemas.REFACTOR_RENAME_SCHEMA):
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
     symbol: Annotated[str, Field(description="Its name, such as Cart or Cart.total.", max_length=500, min_length=1)]
-    new_name: Annotated[str, Field(max_length=200, min_length=1)]
+    new_name: Annotated[str, Field(description="One identifier.", max_length=200, min_length=1)]
     path: Annotated[
         str | None, Field(description="The file that defines it, if several do.", max_length=4096, min_length=1)
     ] = None
@@ -859,7 +863,7 @@ class RefactorMoveInput(Arguments, tool=schemas.REFACTOR_MOVE_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    path: Annotated[str, Field(max_length=4096, min_length=1)]
+    path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
     destination: Annotated[
         str, Field(description="The whole new path, which must not exist.", max_length=4096, min_length=1)
     ]
@@ -875,7 +879,7 @@ class RefactorApplyInput(Arguments, tool=schemas.REFACTOR_APPLY_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    preview_id: Annotated[str, Field(max_length=100, min_length=1)]
+    preview_id: Annotated[str, Field(description="From a preview.", max_length=100, min_length=1)]
     dry_run: Annotated[bool, Field(description="Change nothing, and give the diff.")] = False
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
@@ -890,7 +894,7 @@ class SearchCodeInput(Arguments, tool=schemas.SEARCH_CODE_SCHEMA):
     repo_path: Annotated[
         str | None, Field(description="A repository inside the server's root. Default: the root.", max_length=4096)
     ] = None
-    query: Annotated[str, Field(max_length=1000, min_length=1)]
+    query: Annotated[str, Field(description="One line of text, a pattern or a name.", max_length=1000, min_length=1)]
     mode: Literal["text", "regex", "symbol", "definitions", "references"] = "text"
     paths: Annotated[
         list[str] | None, Field(description="Only these files and folders.", max_length=1000, min_length=1)
@@ -902,7 +906,7 @@ class SearchCodeInput(Arguments, tool=schemas.SEARCH_CODE_SCHEMA):
         ),
     ] = None
     ignore_case: Annotated[bool, Field(description="For text and regex.")] = False
-    context_lines: Annotated[int, Field(ge=0, le=10)] = 0
+    context_lines: Annotated[int, Field(description="Lines around each match.", ge=0, le=10)] = 0
     limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
     session_id: Annotated[
@@ -924,7 +928,7 @@ class SessionInfoInput(Arguments, tool=schemas.SESSION_INFO_SCHEMA):
     model_config = ConfigDict(
         extra="forbid",
     )
-    newest_first: bool = False
+    newest_first: Annotated[bool, Field(description="Start from the latest call.")] = False
     limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
@@ -974,7 +978,7 @@ class TestDiscoverInput(Arguments, tool=schemas.TEST_DISCOVER_SCHEMA):
     markers: Annotated[
         str | None, Field(description="An expression over marks, as pytest's -m.", max_length=1000, min_length=1)
     ] = None
-    timeout_seconds: Annotated[float, Field(gt=0.0, le=86400.0)] = 600
+    timeout_seconds: Annotated[float, Field(description="When to end pytest.", gt=0.0, le=86400.0)] = 600
     limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
@@ -1005,7 +1009,7 @@ class TestRunInput(Arguments, tool=schemas.TEST_RUN_SCHEMA):
     ] = None
     failed_only: Annotated[bool, Field(description="Run only what failed in your last run.")] = False
     fail_fast: Annotated[bool, Field(description="Stop at the first failure.")] = False
-    timeout_seconds: Annotated[float, Field(gt=0.0, le=86400.0)] = 600
+    timeout_seconds: Annotated[float, Field(description="When to end pytest.", gt=0.0, le=86400.0)] = 600
     cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
     session_id: Annotated[
         str | None, Field(description="From session_create. Default: your default session.", max_length=100)

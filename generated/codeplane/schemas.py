@@ -16,9 +16,15 @@ FILE_READ_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 100,
+                "description": "The files to read.",
             },
             "ranges": {
                 "type": "array",
@@ -31,7 +37,12 @@ FILE_READ_SCHEMA: JsonObject = {
                             "maxLength": 4096,
                             "description": "One of paths. Default: each of them.",
                         },
-                        "start_line": {"type": "integer", "minimum": 1, "maximum": 1000000000},
+                        "start_line": {
+                            "type": "integer",
+                            "minimum": 1,
+                            "maximum": 1000000000,
+                            "description": "Counted from 1.",
+                        },
                         "end_line": {
                             "type": "integer",
                             "minimum": 1,
@@ -42,6 +53,7 @@ FILE_READ_SCHEMA: JsonObject = {
                     "additionalProperties": False,
                 },
                 "maxItems": 100,
+                "description": "Only these lines.",
             },
             "encoding": {
                 "type": "string",
@@ -119,9 +131,21 @@ FILE_MAP_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "path": {"type": "string", "minLength": 1, "maxLength": 4096, "default": "."},
-            "depth": {"type": "integer", "minimum": 1, "maximum": 100, "default": 2},
-            "include_symbols": {"type": "boolean", "default": True},
+            "path": {
+                "type": "string",
+                "minLength": 1,
+                "maxLength": 4096,
+                "description": "From the repository's top.",
+                "default": ".",
+            },
+            "depth": {
+                "type": "integer",
+                "minimum": 1,
+                "maximum": 100,
+                "default": 2,
+                "description": "How many levels to list.",
+            },
+            "include_symbols": {"type": "boolean", "default": True, "description": "Give each file's top symbols."},
             "limit": {
                 "type": "integer",
                 "minimum": 1,
@@ -218,7 +242,12 @@ FILE_EDIT_SCHEMA: JsonObject = {
                 "items": {
                     "type": "object",
                     "properties": {
-                        "path": {"type": "string", "minLength": 1, "maxLength": 4096},
+                        "path": {
+                            "type": "string",
+                            "minLength": 1,
+                            "maxLength": 4096,
+                            "description": "From the repository's top.",
+                        },
                         "action": {"type": "string", "enum": ["create", "replace", "delete"]},
                         "content": {
                             "type": "string",
@@ -266,6 +295,7 @@ FILE_EDIT_SCHEMA: JsonObject = {
                 },
                 "minItems": 1,
                 "maxItems": 1000,
+                "description": "Edits to one file apply in order.",
             },
             "dry_run": {"type": "boolean", "default": False, "description": "Change nothing, and give the diff."},
             "cursor": {"type": "string", "maxLength": 16384, "description": "The next_cursor of the last reply."},
@@ -335,12 +365,18 @@ GIT_STATUS_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "include_untracked": {"type": "boolean", "default": True},
+            "include_untracked": {"type": "boolean", "default": True, "description": "List untracked files."},
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
+                "description": "Literal files or folders.",
             },
             "cursor": {"type": "string", "maxLength": 16384, "description": "The next_cursor of the last reply."},
             "session_id": {
@@ -487,12 +523,24 @@ GIT_DIFF_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
+                "description": "Literal files or folders.",
             },
-            "context_lines": {"type": "integer", "minimum": 0, "maximum": 1000, "default": 3},
-            "summary_only": {"type": "boolean", "default": False},
+            "context_lines": {
+                "type": "integer",
+                "minimum": 0,
+                "maximum": 1000,
+                "default": 3,
+                "description": "Lines around each change.",
+            },
+            "summary_only": {"type": "boolean", "default": False, "description": "Leave out the patch."},
             "cursor": {"type": "string", "maxLength": 16384, "description": "The next_cursor of the last reply."},
             "session_id": {
                 "type": "string",
@@ -579,7 +627,12 @@ GIT_LOG_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
                 "description": "Only commits that touch these.",
@@ -676,10 +729,21 @@ GIT_SHOW_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "ref": {"type": "string", "minLength": 1, "maxLength": 1000, "default": "HEAD"},
+            "ref": {
+                "type": "string",
+                "minLength": 1,
+                "maxLength": 1000,
+                "description": "A branch, tag or commit.",
+                "default": "HEAD",
+            },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
                 "description": "Only the changes to these.",
@@ -695,7 +759,13 @@ GIT_SHOW_SCHEMA: JsonObject = {
                 "default": False,
                 "description": "Give the whole message instead of the changes.",
             },
-            "context_lines": {"type": "integer", "minimum": 0, "maximum": 1000, "default": 3},
+            "context_lines": {
+                "type": "integer",
+                "minimum": 0,
+                "maximum": 1000,
+                "default": 3,
+                "description": "Lines around each change.",
+            },
             "cursor": {"type": "string", "maxLength": 16384, "description": "The next_cursor of the last reply."},
             "session_id": {
                 "type": "string",
@@ -787,15 +857,15 @@ GIT_BLAME_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "path": {"type": "string", "minLength": 1, "maxLength": 4096},
+            "path": {"type": "string", "minLength": 1, "maxLength": 4096, "description": "From the repository's top."},
             "ref": {
                 "type": "string",
                 "minLength": 1,
                 "maxLength": 1000,
                 "description": "Default: the file in the work tree.",
             },
-            "start_line": {"type": "integer", "minimum": 1, "maximum": 1000000000},
-            "end_line": {"type": "integer", "minimum": 1, "maximum": 1000000000},
+            "start_line": {"type": "integer", "minimum": 1, "maximum": 1000000000, "description": "Counted from 1."},
+            "end_line": {"type": "integer", "minimum": 1, "maximum": 1000000000, "description": "Counted from 1."},
             "limit": {
                 "type": "integer",
                 "minimum": 1,
@@ -957,9 +1027,15 @@ GIT_STAGE_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
+                "description": "Literal files or folders.",
             },
             "session_id": {
                 "type": "string",
@@ -1095,9 +1171,15 @@ GIT_UNSTAGE_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
+                "description": "Literal files or folders.",
             },
             "session_id": {
                 "type": "string",
@@ -1233,9 +1315,15 @@ GIT_DISCARD_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
+                "description": "Literal files or folders.",
             },
             "staged": {"type": "boolean", "default": False, "description": "Throw away staged changes too."},
             "untracked": {
@@ -1384,13 +1472,18 @@ GIT_COMMIT_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
                 "description": "Stage these, and commit nothing else.",
             },
-            "amend": {"type": "boolean", "default": False},
-            "allow_empty": {"type": "boolean", "default": False},
+            "amend": {"type": "boolean", "default": False, "description": "Replace the last commit."},
+            "allow_empty": {"type": "boolean", "default": False, "description": "Commit even if nothing changed."},
             "session_id": {
                 "type": "string",
                 "maxLength": 100,
@@ -1449,7 +1542,7 @@ GIT_BRANCH_SCHEMA: JsonObject = {
                 "description": "A repository inside the server's root. Default: the root.",
             },
             "action": {"type": "string", "enum": ["create", "rename", "delete"], "default": "create"},
-            "name": {"type": "string", "minLength": 1, "maxLength": 255},
+            "name": {"type": "string", "minLength": 1, "maxLength": 255, "description": "The branch."},
             "ref": {
                 "type": "string",
                 "minLength": 1,
@@ -1511,7 +1604,7 @@ GIT_CHECKOUT_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "ref": {"type": "string", "minLength": 1, "maxLength": 1000},
+            "ref": {"type": "string", "minLength": 1, "maxLength": 1000, "description": "A branch, tag or commit."},
             "create": {"type": "boolean", "default": False, "description": "Create ref as a new branch."},
             "start_point": {
                 "type": "string",
@@ -1651,7 +1744,13 @@ GIT_RESET_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "ref": {"type": "string", "minLength": 1, "maxLength": 1000, "default": "HEAD"},
+            "ref": {
+                "type": "string",
+                "minLength": 1,
+                "maxLength": 1000,
+                "description": "A branch, tag or commit.",
+                "default": "HEAD",
+            },
             "mode": {"type": "string", "enum": ["soft", "mixed", "hard"], "default": "mixed"},
             "confirm": {"type": "boolean", "default": False, "description": "Must be true for a hard reset."},
             "session_id": {
@@ -1789,7 +1888,12 @@ GIT_STASH_SCHEMA: JsonObject = {
             "message": {"type": "string", "minLength": 1, "maxLength": 255, "description": "For push."},
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
                 "description": "For push.",
@@ -1799,8 +1903,8 @@ GIT_STASH_SCHEMA: JsonObject = {
                 "type": "string",
                 "minLength": 1,
                 "maxLength": 1000,
-                "default": "stash@{0}",
                 "description": "Which stash to apply, pop or drop.",
+                "default": "stash@{0}",
             },
             "confirm": {"type": "boolean", "default": False, "description": "Must be true for drop."},
             "session_id": {
@@ -1881,8 +1985,8 @@ GIT_MERGE_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "ref": {"type": "string", "minLength": 1, "maxLength": 1000},
-            "message": {"type": "string", "minLength": 1, "maxLength": 100000},
+            "ref": {"type": "string", "minLength": 1, "maxLength": 1000, "description": "A branch, tag or commit."},
+            "message": {"type": "string", "minLength": 1, "maxLength": 100000, "description": "The commit's message."},
             "fast_forward": {"type": "string", "enum": ["allow", "only", "never"], "default": "allow"},
             "session_id": {
                 "type": "string",
@@ -2065,7 +2169,7 @@ GIT_CHERRYPICK_SCHEMA: JsonObject = {
                 "maxLength": 1000,
                 "description": "A commit, or a range such as main..topic.",
             },
-            "revert": {"type": "boolean", "default": False},
+            "revert": {"type": "boolean", "default": False, "description": "Undo the commits instead."},
             "mainline": {
                 "type": "integer",
                 "minimum": 1,
@@ -2154,7 +2258,12 @@ GIT_RESOLVE_SCHEMA: JsonObject = {
             "action": {"type": "string", "enum": ["continue", "skip", "abort"]},
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
                 "description": "Files to mark as resolved before continuing.",
@@ -2333,7 +2442,11 @@ GIT_PUSH_SCHEMA: JsonObject = {
                 "maxLength": 255,
                 "description": "Default: the same name.",
             },
-            "set_upstream": {"type": "boolean", "default": False},
+            "set_upstream": {
+                "type": "boolean",
+                "default": False,
+                "description": "Track the remote branch from now on.",
+            },
             "force": {
                 "type": "boolean",
                 "default": False,
@@ -2398,7 +2511,7 @@ REFACTOR_RENAME_SCHEMA: JsonObject = {
                 "maxLength": 500,
                 "description": "Its name, such as Cart or Cart.total.",
             },
-            "new_name": {"type": "string", "minLength": 1, "maxLength": 200},
+            "new_name": {"type": "string", "minLength": 1, "maxLength": 200, "description": "One identifier."},
             "path": {
                 "type": "string",
                 "minLength": 1,
@@ -2501,7 +2614,7 @@ REFACTOR_MOVE_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "path": {"type": "string", "minLength": 1, "maxLength": 4096},
+            "path": {"type": "string", "minLength": 1, "maxLength": 4096, "description": "From the repository's top."},
             "destination": {
                 "type": "string",
                 "minLength": 1,
@@ -2598,7 +2711,7 @@ REFACTOR_APPLY_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "preview_id": {"type": "string", "minLength": 1, "maxLength": 100},
+            "preview_id": {"type": "string", "minLength": 1, "maxLength": 100, "description": "From a preview."},
             "dry_run": {"type": "boolean", "default": False, "description": "Change nothing, and give the diff."},
             "cursor": {"type": "string", "maxLength": 16384, "description": "The next_cursor of the last reply."},
             "session_id": {
@@ -2691,7 +2804,12 @@ SEARCH_CODE_SCHEMA: JsonObject = {
                 "maxLength": 4096,
                 "description": "A repository inside the server's root. Default: the root.",
             },
-            "query": {"type": "string", "minLength": 1, "maxLength": 1000},
+            "query": {
+                "type": "string",
+                "minLength": 1,
+                "maxLength": 1000,
+                "description": "One line of text, a pattern or a name.",
+            },
             "mode": {
                 "type": "string",
                 "enum": ["text", "regex", "symbol", "definitions", "references"],
@@ -2699,7 +2817,12 @@ SEARCH_CODE_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
                 "description": "Only these files and folders.",
@@ -2711,7 +2834,13 @@ SEARCH_CODE_SCHEMA: JsonObject = {
                 "description": "Only paths that match, such as *.py. A * also matches slashes.",
             },
             "ignore_case": {"type": "boolean", "default": False, "description": "For text and regex."},
-            "context_lines": {"type": "integer", "minimum": 0, "maximum": 10, "default": 0},
+            "context_lines": {
+                "type": "integer",
+                "minimum": 0,
+                "maximum": 10,
+                "default": 0,
+                "description": "Lines around each match.",
+            },
             "limit": {
                 "type": "integer",
                 "minimum": 1,
@@ -2834,7 +2963,7 @@ SESSION_INFO_SCHEMA: JsonObject = {
     "inputSchema": {
         "type": "object",
         "properties": {
-            "newest_first": {"type": "boolean", "default": False},
+            "newest_first": {"type": "boolean", "default": False, "description": "Start from the latest call."},
             "limit": {
                 "type": "integer",
                 "minimum": 1,
@@ -3061,7 +3190,12 @@ TEST_DISCOVER_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
                 "description": "Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
@@ -3078,7 +3212,13 @@ TEST_DISCOVER_SCHEMA: JsonObject = {
                 "maxLength": 1000,
                 "description": "An expression over marks, as pytest's -m.",
             },
-            "timeout_seconds": {"type": "number", "exclusiveMinimum": 0, "maximum": 86400, "default": 600},
+            "timeout_seconds": {
+                "type": "number",
+                "exclusiveMinimum": 0,
+                "maximum": 86400,
+                "default": 600,
+                "description": "When to end pytest.",
+            },
             "limit": {
                 "type": "integer",
                 "minimum": 1,
@@ -3173,7 +3313,12 @@ TEST_RUN_SCHEMA: JsonObject = {
             },
             "paths": {
                 "type": "array",
-                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
+                "items": {
+                    "type": "string",
+                    "minLength": 1,
+                    "maxLength": 4096,
+                    "description": "From the repository's top.",
+                },
                 "minItems": 1,
                 "maxItems": 1000,
                 "description": "Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
@@ -3196,7 +3341,13 @@ TEST_RUN_SCHEMA: JsonObject = {
                 "description": "Run only what failed in your last run.",
             },
             "fail_fast": {"type": "boolean", "default": False, "description": "Stop at the first failure."},
-            "timeout_seconds": {"type": "number", "exclusiveMinimum": 0, "maximum": 86400, "default": 600},
+            "timeout_seconds": {
+                "type": "number",
+                "exclusiveMinimum": 0,
+                "maximum": 86400,
+                "default": 600,
+                "description": "When to end pytest.",
+            },
             "cursor": {"type": "string", "maxLength": 16384, "description": "The next_cursor of the last reply."},
             "session_id": {
                 "type": "string",

@@ -85,8 +85,8 @@ tools:
     input:
       properties:
         repo_path: RepoPath
-        paths: {$ref: FilePaths, maxItems: 100}
-        ranges: {type: array, items: LineRange, maxItems: 100}
+        paths: {$ref: FilePaths, maxItems: 100, description: The files to read.}
+        ranges: {type: array, items: LineRange, maxItems: 100, description: Only these lines.}
         encoding: Encoding
         cursor: Cursor
       required: [paths]
@@ -100,8 +100,8 @@ tools:
       properties:
         repo_path: RepoPath
         path: {$ref: FilePath, default: "."}
-        depth: {type: integer, minimum: 1, maximum: 100, default: 2}
-        include_symbols: {type: boolean, default: true}
+        depth: {type: integer, minimum: 1, maximum: 100, default: 2, description: How many levels to list.}
+        include_symbols: {type: boolean, default: true, description: Give each file's top symbols.}
         limit: Limit
         cursor: Cursor
     output: FileMap
@@ -115,7 +115,7 @@ tools:
     input:
       properties:
         repo_path: RepoPath
-        edits: {type: array, items: Edit, minItems: 1, maxItems: 1000}
+        edits: {type: array, items: Edit, minItems: 1, maxItems: 1000, description: Edits to one file apply in order.}
         dry_run: {type: boolean, default: false, description: "Change nothing, and give the diff."}
         cursor: Cursor
       required: [edits]

@@ -1,8 +1,8 @@
 types:
   Name: {type: string, minLength: 1, maxLength: 255}
-  Message: {type: string, minLength: 1, maxLength: 100000}
+  Message: {type: string, minLength: 1, maxLength: 100000, description: The commit's message.}
   Confirm: {type: boolean, default: false}
-  ContextLines: {type: integer, minimum: 0, maximum: 1000, default: 3}
+  ContextLines: {type: integer, minimum: 0, maximum: 1000, default: 3, description: Lines around each change.}
   Operation: {type: string, enum: [merge, rebase, cherry-pick, revert, am, stash]}
   ChangeKind: {type: string, enum: [added, modified, deleted, renamed, copied, type_changed, conflicted]}
   RefKind: {type: string, enum: [branch, remote_branch, tag, remote, stash, worktree]}
@@ -167,7 +167,7 @@ tools:
     input:
       properties:
         repo_path: RepoPath
-        include_untracked: {type: boolean, default: true}
+        include_untracked: {type: boolean, default: true, description: List untracked files.}
         paths: FilePaths
         cursor: Cursor
     output: RepoStatus
@@ -184,7 +184,7 @@ tools:
         ref: {$ref: Ref, description: "A commit to compare with; or A..B for two commits, A...B for B since they forked."}
         paths: FilePaths
         context_lines: ContextLines
-        summary_only: {type: boolean, default: false}
+        summary_only: {type: boolean, default: false, description: Leave out the patch.}
         cursor: Cursor
     output: Diff
     annotations: {read_only: true}
@@ -290,8 +290,8 @@ tools:
         repo_path: RepoPath
         message: {$ref: Message, description: "Required, unless amending."}
         paths: {$ref: FilePaths, description: "Stage these, and commit nothing else."}
-        amend: {type: boolean, default: false}
-        allow_empty: {type: boolean, default: false}
+        amend: {type: boolean, default: false, description: Replace the last commit.}
+        allow_empty: {type: boolean, default: false, description: Commit even if nothing changed.}
     output: NewCommit
     annotations: {destructive: false}
     handler: codeplane.handlers.git:commit
@@ -302,7 +302,7 @@ tools:
       properties:
         repo_path: RepoPath
         action: {type: string, enum: [create, rename, delete], default: create}
-        name: Name
+        name: {$ref: Name, description: The branch.}
         ref: {$ref: Ref, description: "Where a new branch starts. Default: HEAD."}
         new_name: {$ref: Name, description: For rename.}
         force: {$ref: Confirm, description: Delete the branch even though its commits are not merged.}
@@ -384,7 +384,7 @@ tools:
       properties:
         repo_path: RepoPath
         ref: {$ref: Ref, description: "A commit, or a range such as main..topic."}
-        revert: {type: boolean, default: false}
+        revert: {type: boolean, default: false, description: Undo the commits instead.}
         mainline: {type: integer, minimum: 1, maximum: 100, description: "For a merge commit, the parent to compare with."}
       required: [ref]
     output: Outcome
@@ -430,7 +430,7 @@ tools:
         remote: {$ref: Name, description: "A configured remote. Default: the branch's own, or origin."}
         ref: {$ref: Ref, description: "A local branch or tag. Default: the current branch."}
         remote_branch: {$ref: Name, description: "Default: the same name."}
-        set_upstream: {type: boolean, default: false}
+        set_upstream: {type: boolean, default: false, description: Track the remote branch from now on.}
         force: {$ref: Confirm, description: "Overwrite the remote branch, unless it has moved since the last fetch."}
         expected_sha: {type: string, pattern: "^[0-9a-f]{40,64}$", description: "With force, where the remote must be."}
     output: Pushed

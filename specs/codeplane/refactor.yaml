@@ -33,7 +33,7 @@ tools:
       properties:
         repo_path: RepoPath
         symbol: {type: string, minLength: 1, maxLength: 500, description: "Its name, such as Cart or Cart.total."}
-        new_name: {type: string, minLength: 1, maxLength: 200}
+        new_name: {type: string, minLength: 1, maxLength: 200, description: One identifier.}
         path: {$ref: FilePath, description: "The file that defines it, if several do."}
         line: {$ref: Line, description: A line of path on which it appears. Needed for an attribute or a local name.}
       required: [symbol, new_name]
@@ -60,7 +60,7 @@ tools:
     input:
       properties:
         repo_path: RepoPath
-        preview_id: {type: string, minLength: 1, maxLength: 100}
+        preview_id: {type: string, minLength: 1, maxLength: 100, description: From a preview.}
         dry_run: {type: boolean, default: false, description: "Change nothing, and give the diff."}
         cursor: Cursor
       required: [preview_id]

@@ -25,12 +25,12 @@ tools:
     input:
       properties:
         repo_path: RepoPath
-        query: {type: string, minLength: 1, maxLength: 1000}
+        query: {type: string, minLength: 1, maxLength: 1000, description: "One line of text, a pattern or a name."}
         mode: {$ref: SearchMode, default: text}
         paths: {$ref: FilePaths, description: Only these files and folders.}
         glob: {$ref: FilePath, description: "Only paths that match, such as *.py. A * also matches slashes."}
         ignore_case: {type: boolean, default: false, description: For text and regex.}
-        context_lines: {type: integer, minimum: 0, maximum: 10, default: 0}
+        context_lines: {type: integer, minimum: 0, maximum: 10, default: 0, description: Lines around each match.}
       required: [query]
     output: Match
     paged: true

@@ -49,7 +49,7 @@ tools:
     description: Describe a session, open or closed, with the history of its calls.
     input:
       properties:
-        newest_first: {type: boolean, default: false}
+        newest_first: {type: boolean, default: false, description: Start from the latest call.}
         limit: Limit
         cursor: Cursor
     output: SessionInfo

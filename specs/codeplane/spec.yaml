@@ -36,10 +36,10 @@ envelope:
 
 types:
   RepoPath: {type: string, maxLength: 4096, description: "A repository inside the server's root. Default: the root."}
-  FilePath: {type: string, minLength: 1, maxLength: 4096}
-  FilePaths: {type: array, items: FilePath, minItems: 1, maxItems: 1000}
-  Ref: {type: string, minLength: 1, maxLength: 1000}
-  Line: {type: integer, minimum: 1, maximum: 1000000000}
+  FilePath: {type: string, minLength: 1, maxLength: 4096, description: From the repository's top.}
+  FilePaths: {type: array, items: FilePath, minItems: 1, maxItems: 1000, description: Literal files or folders.}
+  Ref: {type: string, minLength: 1, maxLength: 1000, description: "A branch, tag or commit."}
+  Line: {type: integer, minimum: 1, maximum: 1000000000, description: Counted from 1.}
   Limit: {type: integer, minimum: 1, maximum: 100, default: 20, description: The most results in one page.}
   Cursor: {type: string, maxLength: 16384, description: The next_cursor of the last reply.}
   NextCursor: {type: string, description: Present when there is more. Repeat the call with this as its cursor.}

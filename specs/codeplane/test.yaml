@@ -2,7 +2,7 @@ types:
   Targets: {$ref: FilePaths, description: "Files, folders or ids such as tests/test_cart.py::test_total. Default: all."}
   Keyword: {type: string, minLength: 1, maxLength: 1000, description: "An expression over test names, as pytest's -k."}
   Markers: {type: string, minLength: 1, maxLength: 1000, description: "An expression over marks, as pytest's -m."}
-  Timeout: {type: number, exclusiveMinimum: 0, maximum: 86400, default: 600}
+  Timeout: {type: number, exclusiveMinimum: 0, maximum: 86400, default: 600, description: When to end pytest.}
 
   CollectedTest:
     type: object
