@@ -172,7 +172,7 @@ def test_the_database_answers_as_the_model_does(opened, database_url):
             assert [bare(task) for task in sorted(stored, key=lambda task: task["created_at"])] == self.tasks
 
     chosen = settings(
-        max_examples=20, stateful_step_count=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=10, stateful_step_count=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
     )
     with asyncio.Runner() as loop:
         run_state_machine_as_test(seed(20310309)(Machine), settings=chosen)

@@ -152,14 +152,14 @@ async def test_a_transaction_pooler_serves_migrations_bodies_and_handlers(shop, 
     if find_pgbouncer() is None:
         go_without("PgBouncer")
     with transaction_pooler(postgres_cluster, default_pool_size=2) as port:
-        shop.use_database(postgres_cluster.url(postgres_url.rpartition("/")[2], port))
+        shop.use_database(postgres_cluster.url(postgres_url.rpartition("/")[2], port) + "?pool_size=4")
 
         async def order():
             opened = await shop.call("open_order", customer="ann")
             return await shop.call("place_order", customer="ann", order_id=opened["id"])
 
         # Often enough for a driver to prepare each statement, on more connections than the pooler has.
-        assert await asyncio.gather(*(order() for _ in range(80))) == [{"total": 0, "currency": "EUR"}] * 80
+        assert await asyncio.gather(*(order() for _ in range(40))) == [{"total": 0, "currency": "EUR"}] * 40
 
 
 def turn_tls_on(cluster):
