@@ -49,6 +49,8 @@ def import_tools(project: Project, path: Path, listing: Listing, upstream: Upstr
         lines = text.split("\n")
         found = (f"{_owner(lines, each.position.line)}: {str(each).partition(': ')[2]}" for each in error.problems)
         raise ProjectError("\n".join(["These tools can't be imported, so nothing was written:", *found])) from None
+    except RecursionError:
+        raise ProjectError("These tools can't be imported: their schemas are nested too deeply") from None
     files = {path: text}
     handlers = project.out.parent / f"{handlers_module(name)}.py"
     if upstream is None and not handlers.exists():

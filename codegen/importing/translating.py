@@ -1,7 +1,7 @@
 """From a foreign schema to the spec language. Whatever a `$ref` names becomes one of the spec's `types`."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from ..naming import Namespace, pascal
@@ -17,6 +17,9 @@ _SIGNPOSTS = frozenset({*DEFINITIONS, "$id", "$anchor", "$dynamicAnchor", "$recu
 _RULES = KNOWN - set(NOTES)
 _LONGEST_NAME = 60
 
+# A number for a type's name and text, and the targets of its references.
+_Outline = tuple[int, list[At]]
+
 
 class _Reference(str):
     """Stands for a type until that has its name."""
@@ -31,40 +34,48 @@ class Types:
         self.written: JsonObject = {}
         self._names = Namespace(taken, separator="")
         self._known: dict[str, str] = {}
+        self._texts: dict[str, int] = {}
 
     def add(self, root: Any, targets: dict[At, tuple[str, Any]]) -> Any:
         """The root, with the names that its targets now have."""
         names: dict[At, str] = {}
+        outlines = {at: self._outline(*target) for at, target in targets.items()}
         for at, (wanted, _) in targets.items():
-            fingerprint = _fingerprint(at, targets)
+            fingerprint = _fingerprint(at, outlines)
             if fingerprint not in self._known:
                 self._known[fingerprint] = self._names.claim(wanted)
             names[at] = self._known[fingerprint]
         for at, (_, schema) in targets.items():
-            self.written.setdefault(names[at], _named(schema, names))
-        return _named(root, names)
+            self.written.setdefault(names[at], _named(schema, names.__getitem__))
+        return _named(root, names.__getitem__)
+
+    def _outline(self, name: str, schema: Any) -> _Outline:
+        leads_to: list[At] = []
+
+        def blank(at: At) -> str:
+            leads_to.append(at)
+            return "#"
+
+        return self._texts.setdefault(json.dumps([name, _named(schema, blank)]), len(self._texts)), leads_to
 
 
-def _fingerprint(start: At, targets: dict[At, tuple[str, Any]]) -> str:
-    """A type's name and text, and those of all that it leads to."""
-    order, numbers = [start], {start: "0"}
-
-    class Numbering(dict[At, str]):
-        def __missing__(self, at: At) -> str:
-            if at not in numbers:
-                numbers[at] = str(len(order))
-                order.append(at)
-            return numbers[at]
-
-    return json.dumps([(targets[at][0], _named(targets[at][1], Numbering())) for at in order])
+def _fingerprint(start: At, outlines: dict[At, _Outline]) -> str:
+    """It is the same for two types if they, and all that they lead to, have the same names and texts."""
+    order, numbers = [start], {start: 0}
+    for at in order:  # It grows as it is walked.
+        for target in outlines[at][1]:
+            if target not in numbers:
+                numbers[target] = len(order)
+                order.append(target)
+    return str([(outlines[at][0], [numbers[target] for target in outlines[at][1]]) for at in order])
 
 
-def _named(value: Any, names: dict[At, str]) -> Any:
+def _named(value: Any, name_of: Callable[[At], str]) -> Any:
     if isinstance(value, dict):
-        return {key: _named(item, names) for key, item in value.items()}
+        return {key: _named(item, name_of) for key, item in value.items()}
     if isinstance(value, list):
-        return [_named(item, names) for item in value]
-    return names[value.target] if isinstance(value, _Reference) else value
+        return [_named(item, name_of) for item in value]
+    return name_of(value.target) if isinstance(value, _Reference) else value
 
 
 def translate(root: JsonObject, stem: str, types: Types, warn: Warn) -> Any:

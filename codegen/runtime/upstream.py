@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import os
 import re
 import sys
@@ -123,6 +124,8 @@ class Upstream:
             else:
                 path, mark, query = self.url.partition("?")
                 url = _expanded(path) + mark + _expanded(query, lambda value: quote(value, safe=""))
+                if url != self.url:
+                    logging.getLogger("httpx2").setLevel(logging.WARNING)  # It logs each request's URL, secret and all.
                 if urlsplit(url).path.rstrip("/").endswith("/sse"):
                     transport = sse_client(url, httpx_client_factory=http_client)
                 else:

@@ -5,7 +5,7 @@ from typing import Any
 import jsonschema_rs
 
 from .complaints import complaints
-from .data import JsonObject
+from .data import JsonObject, dumps
 from .dialect import compiled
 from .errors import InvalidInput
 from .limits import Path
@@ -26,6 +26,8 @@ class Checker:
         part = self.schema if part is None else part
         if id(part) not in self._compiled:
             shared: JsonObject = {key: self.schema[key] for key in ("$schema", "$defs") if key in self.schema}
+            if "$defs" in shared and "$ref" not in dumps(part):
+                del shared["$defs"]  # They may be many, and each part would compile them again.
             whole = {**shared, **part} if isinstance(part, dict) else part
             # Holding the part keeps its id from being used again.
             self._compiled[id(part)] = (part, compiled(whole))

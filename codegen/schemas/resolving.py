@@ -88,12 +88,15 @@ class _Document:
         self._open: dict[At, int] = {}
         self._recursive: set[At] = set()
         self._defaults: list[tuple[JsonObject, At]] = []
+        self._put_off: dict[At, object] = {}
         self._nodes = 0
         self.definitions: JsonObject = {}
         self.sound = True
 
     def expand_root(self, schema: object, at: At) -> Schema:
         resolved = self._follow(at, schema, 0)
+        while self._put_off:
+            self._follow(*self._put_off.popitem(), 0)
         if isinstance(resolved, dict) and "$ref" in resolved:
             # Clients want to see the root's type, so a recursive root is written out once.
             name = resolved.pop("$ref").removeprefix("#/$defs/")
@@ -231,17 +234,21 @@ class _Document:
     def _follow(self, target: At, schema: object, depth: int) -> Schema:
         if target in self._open:
             self._recursive.add(target)
-        if target in self._recursive:
+        is_type = len(target) >= 2 and target[-2] in ("types", *DEFINITIONS)
+        # A type that stays a reference waits its turn, so that a long chain of them doesn't count as nesting.
+        is_put_off = is_type and not self._inline and depth > 0
+        if is_put_off:
+            self._put_off[target] = schema
+        if is_put_off or target in self._recursive:
             return {"$ref": f"#/$defs/{self._resolver.name_at(target)}"}
         self._open[target] = depth
         resolved = self._expand(schema, target, depth)
         del self._open[target]
-        is_type = len(target) >= 2 and target[-2] in ("types", *DEFINITIONS)
         if is_type and not self._inline:
             self._recursive.add(target)
         if target in self._recursive:
             self.definitions[self._resolver.name_at(target)] = resolved
-            return self._follow(target, schema, depth)
+            return {"$ref": f"#/$defs/{self._resolver.name_at(target)}"}
         return Named(resolved, self._resolver.name_at(target)) if is_type and isinstance(resolved, dict) else resolved
 
     def _unknown(self, at: At, kind: str, name: str) -> bool:
