@@ -60,15 +60,24 @@ def read_listing(file: IO[bytes], source: str) -> Listing:
             f"{source} is not UTF-8 (byte 0x{error.object[error.start]:02X}); save it as UTF-8"
         ) from None
     except json.JSONDecodeError as error:
-        raise ProjectError(
-            f"{source}:{error.lineno}:{error.colno}: this is not JSON ({error.msg}); {_EXPECTED}"
-        ) from None
+        raise ProjectError(f"{source}:{error.lineno}:{error.colno}: this is not JSON: {_cause(error)}") from None
     except (RecursionError, ValueError):
         raise ProjectError(f"{source} is nested too deeply, or holds a number that is too long") from None
     if not any("inputSchema" in tool or "description" in tool for tool in listing.tools):
         reason = "no entry has a schema or a description" if listing.tools else "it lists no tools"
         raise ProjectError(f"{source} is not a tool list: {reason}")
     return listing
+
+
+def _cause(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    causes = {
+        "it is empty": not error.doc.strip(),
+        "remove the Markdown fence": after.startswith("```"),
+        "remove the comment": after.startswith(("//", "/*", "#")),
+        "remove the last comma": (before[-1:] + after).replace(" ", "").startswith((",]", ",}")),
+    }
+    return next((cause for cause, applies in causes.items() if applies), f"{error.msg.lower()}; {_EXPECTED}")
 
 
 def _object(pairs: list[tuple[str, Any]], listing: Listing) -> JsonObject:

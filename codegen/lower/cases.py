@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from itertools import islice
 from typing import Any
 
 from .. import ir
@@ -18,6 +19,7 @@ _STRANGERS = ("someone-else", "00000000-0000-4000-8000-00000000ffff", 987654, "o
 _MALFORMED = {"date": "2030-02-30", "date-time": "2030-01-31 09:30", "uuid": "not-a-uuid"}
 _LONGEST = 100_000
 _MOST_ENUM_VALUES = 20
+_MOST_PARAMETERS = 100
 
 # A case's name, its value, and the Python that makes the value.
 Case = tuple[str, Any, str]
@@ -116,7 +118,7 @@ def _row(table: Table, tables: dict[str, Table], caller: object, rows: JsonObjec
 def _variations(checker: Checker, valid: JsonObject) -> tuple[list[ir.Variation], list[ir.Variation]]:
     """A case is kept only if nothing else about the arguments, such as a pattern, decides it the other way."""
     accepted, refused = [], []
-    for path, schema in _parameters(checker.schema, ()):
+    for path, schema in islice(_parameters(checker.schema, ()), _MOST_PARAMETERS):
         for name, value, code in _inside(schema, checker):
             if checker.admits(changed(valid, path, value)):
                 accepted.append(ir.Variation(f"{'.'.join(path)} {name}", path, code))

@@ -12,6 +12,7 @@ from ..quoting import literal, plain
 from ..runtime.validation import Checker
 from ..schemas.keywords import ALL_TYPES, BOUNDS, JsonObject, Named, Schema, branches_of, types_of, values_of
 
+_LONGEST_TYPE = 1000
 _SCALARS = {"string": "str", "integer": "int", "number": "float", "boolean": "bool", "null": "None"}
 _FORMATS = {"uuid": "uuid.UUID", "date": "dt.date", "date-time": "dt.datetime"}
 _LIMITS = {"string": ("minLength", "maxLength"), "integer": BOUNDS, "number": BOUNDS, "array": ("minItems", "maxItems")}
@@ -138,10 +139,14 @@ class Models:
     def _referred(self, name: str) -> Shape:
         if name not in self._recursive:
             schema = self._root.schema["$defs"][name]
-            self._recursive[name] = ANY  # Stands for a recursive type that is not a class.
+            self._recursive[name] = ANY  # Stands, inside itself, for a recursive type that is not a class.
             if isinstance(schema, dict) and schema.get("type") == "object" and schema.get("properties"):
                 self._recursive[name] = shape = _reference(self._claim(name), {})
                 self._define(shape, *self._members(schema, name))
+            elif (
+                isinstance(schema, dict) and len((shape := self._shape(dict(schema), name)).annotation) < _LONGEST_TYPE
+            ):
+                self._recursive[name] = shape
         return self._recursive[name]
 
     def _class(self, schema: JsonObject, name: str) -> Shape:

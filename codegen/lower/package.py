@@ -36,9 +36,8 @@ def lower(source: Source) -> ir.Package:
     _check_names(source, tables)
     stems = [class_stem(name, tool) for name, tool in spec.tools.items()]
     models = Models([*map(pascal, spec.types), *(f"{stem}Input" for stem in stems)])
-    for name, schema in spec.types.items():
-        if (resolved := resolver.resolve(schema, ("types", name), "output")) is not None:
-            models.of(resolved, pascal(name))
+    if not spec.lenient:
+        _lower_types(spec.types, resolver, models)
     around = Surroundings(source, tables, resolver, models, Envelopes(spec.envelope, models, problems))
     # A name that OpenAI takes as it is must not go to another tool.
     openai_names = Namespace((name for name in spec.tools if openai_name(name) == name), longest=64)
@@ -47,6 +46,9 @@ def lower(source: Source) -> ir.Package:
         with contextlib.suppress(Unsound):
             wrapper = name if openai_name(name) == name else openai_names.claim(openai_name(name))
             tools.append(lower_tool(name, tool, wrapper, around))
+    if spec.lenient:
+        # An imported spec may have hundreds of types that all lead to each other. Those that tools use are done.
+        _lower_types([name for name in spec.types if ("types", name) not in resolver.checked], resolver, models)
     envelope = around.envelopes.lower()
     arguments = tuple(_toolset_arguments(spec, problems))
     _check_identity(source, tools)
@@ -74,6 +76,12 @@ def lower(source: Source) -> ir.Package:
         tools=tuple(tools),
         families=tuple(ir.Family(name, tuple(tool for tool in tools if tool.family == name)) for name in families),
     )
+
+
+def _lower_types(types: Iterable[str], resolver: Resolver, models: Models) -> None:
+    for name in types:
+        if (resolved := resolver.resolve(resolver.source.spec.types[name], ("types", name), "output")) is not None:
+            models.of(resolved, pascal(name))
 
 
 def _check_names(source: Source, tables: dict[str, Table]) -> None:

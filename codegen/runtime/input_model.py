@@ -26,20 +26,24 @@ class Arguments(Model):
     @model_validator(mode="wrap")
     @classmethod
     def _held_to_schema(cls, data: Any, build: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
-        if info.context is not CHECKED and isinstance(data, Mapping):
-            listed = cls.__checker__.schema.get("properties", ())
-            wire = {name: field.alias for name, field in cls.model_fields.items() if field.alias is not None}
-            renamed = {name: alias for name, alias in wire.items() if name not in listed and alias not in data}
+        if info.context is CHECKED or not isinstance(data, Mapping):
             try:
-                given = {renamed.get(name, name): _as_given(value) for name, value in data.items()}
-                data = cls.__checker__.check(given, decode=False)
-            except InvalidInput as error:
-                raise ValueError(error.message) from None
+                return build(data)
+            except ValidationError:
+                # To JSON Schema 1e30 and 2.0 are integers. Pydantic refuses the first, and the second as a literal.
+                return build(_with_whole_numbers(data))
+        wire = {name: name if field.alias is None else field.alias for name, field in cls.model_fields.items()}
+        given = {name if wire.get(name) in data else wire.get(name, name): _as_given(data[name]) for name in data}
+        try:
+            data = cls.__checker__.check(given, decode=False)
+        except InvalidInput as error:
+            raise ValueError(error.message) from None
         try:
             return build(data)
         except ValidationError:
-            # To JSON Schema 1e30 and 2.0 are integers, where Pydantic refuses the first, and the second as a literal.
-            return build(_with_whole_numbers(data))
+            # A key inside may have been taken for a field's Python name, so all is read again by wire names only.
+            read = cls.model_validate(data, by_name=False, context=CHECKED)
+            return build(data | {key: getattr(read, name) for name, key in wire.items() if key in data})
 
 
 def _as_given(value: object) -> Any:

@@ -88,6 +88,7 @@ class _Document:
         self._open: dict[At, int] = {}
         self._recursive: set[At] = set()
         self._defaults: list[tuple[JsonObject, At]] = []
+        self._leads_back_to: dict[At, At] = {}
         self._put_off: dict[At, object] = {}
         self._nodes = 0
         self.definitions: JsonObject = {}
@@ -232,8 +233,7 @@ class _Document:
         return (*at[: 2 if at[0] == "types" else 3], *(steps if text == "#" or text[1] == "/" else [text]))
 
     def _follow(self, target: At, schema: object, depth: int) -> Schema:
-        if target in self._open:
-            self._recursive.add(target)
+        self._mark_cycle(target)
         is_type = len(target) >= 2 and target[-2] in ("types", *DEFINITIONS)
         # A type that stays a reference waits its turn, so that a long chain of them doesn't count as nesting.
         is_put_off = is_type and not self._inline and depth > 0
@@ -250,6 +250,17 @@ class _Document:
             self.definitions[self._resolver.name_at(target)] = resolved
             return {"$ref": f"#/$defs/{self._resolver.name_at(target)}"}
         return Named(resolved, self._resolver.name_at(target)) if is_type and isinstance(resolved, dict) else resolved
+
+    def _mark_cycle(self, target: At) -> None:
+        """Every type on a cycle stays a reference, so that the result doesn't depend on where the cycle is entered."""
+        while target not in self._open and target in self._leads_back_to:
+            target = self._leads_back_to[target]
+        if target in self._open:
+            path = list(self._open)
+            start = path.index(target)
+            self._recursive.update(path[start:])
+            for each in path[start + 1 :]:
+                self._leads_back_to[each] = min(self._leads_back_to.get(each, target), target, key=path.index)
 
     def _unknown(self, at: At, kind: str, name: str) -> bool:
         self.sound = False

@@ -216,6 +216,7 @@ SCHEMAS = tools(
         "odd_enums": record(a={"enum": [{"k": 1}, [1], None]}, b={**TEXT, "enum": ["x", 1]}, c={"enum": []}),
         "patterns": record(**{f"p{n}": {**TEXT, "pattern": pattern} for n, pattern in enumerate(_PATTERNS)}),
         "spec_words": record(["a"], a={**TEXT, "nullable": True}, b={**TEXT, "row": "books", "only": 1}),
+        "shadows": record(inner=record(**{"from": WHOLE})),
         "unlisted_requirement": record(["ghost"], a=TEXT),
         "code": record(
             a={

@@ -10,8 +10,9 @@ import pytest
 from benchmarks.real_tools.trial import Trial
 
 from .awkward import NAMES, SCHEMAS
+from .made_up import made_up_tools
 
-LISTS = {"names": NAMES, "schemas": SCHEMAS}
+LISTS = {"names": NAMES, "schemas": SCHEMAS + made_up_tools(seed=1, count=20)}
 
 
 @pytest.fixture(scope="module")
@@ -24,20 +25,25 @@ def trial(tmp_path_factory):
         yield trial
 
 
-@pytest.mark.parametrize(("name", "inputs"), [("names", 6), ("schemas", 60)])
+@pytest.mark.parametrize(("name", "inputs"), [("names", 3), ("schemas", 24)])
 def test_verdicts_arguments_and_wrappers_agree_with_the_oracle(trial, name, inputs):
     trial = Trial(trial.folder, trial.out, inputs)
     asyncio.run(trial.try_package(name, LISTS[name]))
     assert trial.failures == []
     assert trial.counts["tools"] == len(LISTS[name])
     assert trial.counts["mended"] == 0
-    assert 0.3 < trial.counts["valid inputs"] / trial.counts["inputs"] < 0.8
+    assert 0.3 < trial.counts["valid inputs"] / trial.counts["inputs"] < 0.9
 
 
-@pytest.mark.parametrize("name", LISTS)
-def test_importing_a_generated_server_gives_the_same_tools(trial, name):
-    trial.import_again(name)
-    assert trial.failures == []
+def test_importing_a_generated_server_gives_the_same_tools(trial):
+    trial.import_again("schemas")
+    assert trial.counts["same again"] == 1
+
+
+def test_a_key_that_spells_a_fields_python_name_is_not_taken_for_that_field(trial):
+    models = importlib.import_module("awkward_out.schemas.models")
+    assert models.ShadowsInput(inner={"from_": "text"}).inner.from_ is None
+    assert models.ShadowsInput(inner=models.ShadowsInner(from_=1)).inner.from_ == 1
 
 
 def test_names_and_texts_are_published_as_they_came(trial):

@@ -66,6 +66,12 @@ def test_a_repeated_name_keeps_the_first_tool():
     assert imported(first, second) == ([first], "t: this name is listed again; the first is kept")
 
 
+def test_a_cycle_is_published_alike_wherever_it_is_entered():
+    part = {"type": "array", "items": {"anyOf": [to("/$defs/part"), to("")]}}
+    first, _ = imported({"name": "t", "inputSchema": {**record(a=to("/$defs/part")), "$defs": {"part": part}}})
+    assert imported(*first) == (first, "")
+
+
 def test_references_that_would_multiply_stay_references():
     chain = {f"t{n}": record(a=to(f"/$defs/t{n + 1}"), b=to(f"/$defs/t{n + 1}")) for n in range(16)}
     (tool,), _ = imported({"name": "t", "inputSchema": {**record(a=to("/$defs/t0")), "$defs": {**chain, "t16": TEXT}}})

@@ -68,7 +68,8 @@ def test_a_spec_of_that_name_is_not_replaced_unasked(folder, existing):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"", "tools.json:1:1: this is not JSON"),
+        (b"", "tools.json:1:1: this is not JSON: it is empty"),
+        (b'[{"name": "a"},\n]', "remove the last comma"),
         (b'{"tools": [\n{"name": ', "tools.json:2:10: this is not JSON"),
         (b'["\xe9"]', "not UTF-8"),
         (b"[" * 100_000, "nested too deeply"),
