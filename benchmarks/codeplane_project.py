@@ -109,7 +109,7 @@ class Trial:
         await self.compare_status()
         passed_after, failed_after = await self.run_tests(options.tests)
         self.check("the same tests pass afterwards", passed_after == passed > 0 and failed_after == failed)
-        for test in sorted(failed_after - failed):
+        for test in sorted(failed_after - failed)[:20]:
             print("     now fails:", test)
         self.check(f"the largest reply, of {self.largest} bytes, is within the cap", self.largest <= CAP)
 
