@@ -12,7 +12,6 @@ from ..lower.package import lower
 from ..problems import Problem, ProjectError, SpecError, suggestion
 from ..runtime import SetupError, ToolError
 from ..runtime.client import BaseClient
-from ..runtime.display.catalogue import catalogue
 from ..spec.loading import load_text
 from . import formatters, saving
 from .reloading import loaded_toolsets
@@ -85,7 +84,7 @@ def _toolspec(given: tuple[Workspace, str], save: bool, force: bool, user: str |
         notes.append(f"Saved as {place.shown(path)}. %codegen adds its package to the project.")
         if local := [tool.name for tool in package.tools if (tool.handler or "").startswith("__main__:")]:
             notes.append(f"Before serving it, move the handlers of {', '.join(local)} from the notebook to a module.")
-    display(catalogue(client._registry, client._user, notes))
+    display(client._catalogue(notes))
 
 
 @click.command(epilog="Example: %codegen library --user ann")
@@ -95,6 +94,8 @@ def _codegen(given: tuple[Workspace, str], names: tuple[str, ...], user: str | N
     """Regenerate the project, and reload it in this kernel. The specs in NAMES, or else all, get clients."""
     workspace, place = given[0], Place.enter()
     out = place.project.out
+    if not place.project.specs.is_dir():
+        raise ProjectError(f"There is no folder {place.shown(place.project.specs)} yet; %%toolspec --save makes it")
     changes = place.project.generate()
     folders = {path.parent.name: path.parent.resolve() for path in sorted(out.glob("*/toolset.py"))}
     if unknown := next((name for name in names if name not in folders), None):
@@ -109,7 +110,7 @@ def _codegen(given: tuple[Workspace, str], names: tuple[str, ...], user: str | N
     done = f"{len(changes) - removed} written, {removed} removed" if changes else "up to date"
     print(f"{place.shown(out)}: {done}. Clients: {', '.join(bound) or 'none'}")
     for client in clients if names else ():
-        display(catalogue(client._registry, client._user, list(_missing_handlers(client))))
+        display(client._catalogue(list(_missing_handlers(client))))
 
 
 def _missing_handlers(client: BaseClient) -> Iterator[str]:

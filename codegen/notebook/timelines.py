@@ -20,19 +20,13 @@ def timeline(run: "RunResultBase") -> View:
     steps = list(_steps(items))
     agent = run.last_agent
     facts = [count(sum(kind == "call" for kind, _, _ in steps), "tool call")]
-    if model := _model_name(agent.model):
-        facts.insert(0, model)
+    # A real model is not named, since a run doesn't record whether its RunConfig replaced the agent's.
+    if type(agent.model).__name__ == "ScriptedModel" or any(item.get("id") == "scripted-message" for item in items):
+        facts.insert(0, "scripted model")
     title = tag("div.part", tag("span.title", agent.name), *(tag("span.badge", fact) for fact in facts))
     html = join(title, *(tag(f"div.step.{kind}", tag("div", kind), tag("div", body)) for kind, body, _ in steps))
     lines = [f"{kind:>9}  {text}" for kind, _, text in steps]
     return View(html, "\n".join([f"{agent.name} ({', '.join(facts)})", *lines]))
-
-
-def _model_name(model: object) -> str | None:
-    if type(model).__module__.startswith("agents.testing"):
-        return "scripted model"
-    name = getattr(model, "model", model)
-    return name if isinstance(name, str) else None
 
 
 def _steps(items: list[Any]) -> Iterator[tuple[str, Markup, str]]:

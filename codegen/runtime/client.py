@@ -7,7 +7,7 @@ import enum
 import json
 import sys
 import weakref
-from collections.abc import Callable, Coroutine, Hashable, Mapping
+from collections.abc import Callable, Coroutine, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import lru_cache, wraps
 from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, cast
@@ -24,6 +24,7 @@ from .limits import describe
 from .registry import MCPToolRegistry
 
 if TYPE_CHECKING:
+    from .display.markup import View
     from .remote import Remote
 
 P = ParamSpec("P")
@@ -96,9 +97,12 @@ class BaseClient:
         return f"<{type(self).__name__}: {len(self._registry)} tools>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
+        return self._catalogue().bundle()
+
+    def _catalogue(self, notes: Sequence[str] = ()) -> View:
         from .display.catalogue import catalogue
 
-        return catalogue(self._registry, self._user).bundle()
+        return catalogue(self._registry, self._user, notes, {tool: method for method, tool in self._tools.items()})
 
     def _new_remote(self) -> Remote | None:
         if self._server is None:

@@ -133,13 +133,15 @@ def test_filling_in_a_form_and_pressing_run_shows_the_new_row(browser, lab):
         expect(rows).to_have_text(["1annBuy groceries", f"2ann{text}"])
         add_cell(page, "refused = form(notes.add_note); refused.run(); refused").locator(".ts-error").wait_for()
         add_cell(page, "%%toolspec\nspec: 1\nname: x\ntols: {}").get_by_text("did you mean `tools`").wait_for()
-        slow = "import time\ndef slow(args, call):\n    call.report_progress(3, 8, 'Counting')\n    time.sleep(600)"
+        slow = "import asyncio\nasync def slow(args, call):\n    await call.report_progress(3, 8, 'Counting')"
+        slow += "\n    await asyncio.Future()"
         add_cell(page, slow)
         add_cell(page, "%%toolspec\nspec: 1\nname: x\ntools: {slow: {description: Wait., handler: '__main__:slow'}}")
         expect(add_cell(page, "await x.slow()").locator("progress")).to_have_attribute("value", "3")
         photograph(page, "quickstart")
         assert page.locator(".toolspec img, .toolspec mjx-container").count() == 0
         expect(rows.last).to_contain_text(text)
+        command(page, "notebook:interrupt-kernel")
 
 
 @pytest.mark.parametrize("name", ["todo_list", "agent", "codeplane"])

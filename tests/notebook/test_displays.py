@@ -29,6 +29,7 @@ def test_a_specs_own_text_is_escaped_everywhere(build):
     for view in (catalogue(registry, MARKUP, [MARKUP]), tool_view(registry.get_tool(MARKUP))):
         assert "<img" not in view.html and html.escape(MARKUP) in view.html
         assert MARKUP in view.text
+    assert "img_src_x(" in package.client.Client()._repr_mimebundle_()["text/plain"]
 
 
 @pytest.mark.parametrize(

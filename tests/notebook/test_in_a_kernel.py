@@ -119,6 +119,15 @@ def test_a_stdio_server_starts_from_a_cell_and_serves_later_ones(kernel):
     assert process.children() == []
 
 
+def test_an_interrupt_cancels_a_blocking_call(library):
+    waiting = "import asyncio, os, signal\n"
+    waiting += "async def count_books(args, call):\n    os.kill(os.getpid(), signal.SIGINT)\n    await asyncio.Future()"
+    library.run(waiting)
+    assert "KeyboardInterrupt" in library.fail("library.blocking.count_books()")
+    # The handler held the write lock.
+    assert library.value("library.blocking.lend_book(title='Next').id") == 2
+
+
 def test_a_server_that_fails_to_start_is_quoted(kernel):
     kernel.run("import sys; from mcp import StdioServerParameters; from generated.todo_chatbot.client import Client")
     kernel.run("broken = StdioServerParameters(command=sys.executable, args=['-c', 'exit(\"no licence\")'])")

@@ -1,7 +1,7 @@
 """A tool set as a catalogue, and one tool in full."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from markupsafe import Markup
@@ -27,7 +27,13 @@ _LIMITS = {
 }
 
 
-def catalogue(registry: MCPToolRegistry, user: str | None = None, notes: Sequence[str] = ()) -> View:
+def catalogue(
+    registry: MCPToolRegistry,
+    user: str | None = None,
+    notes: Sequence[str] = (),
+    methods: Mapping[str, str] | None = None,
+) -> View:
+    """`methods` has a client's name for each tool, which is shown where it differs from the wire name."""
     toolset = registry.toolset
     rows, lines = [], []
     for tool in registry:
@@ -36,8 +42,10 @@ def catalogue(registry: MCPToolRegistry, user: str | None = None, notes: Sequenc
         names = [name if name in required else f"{name}?" for name in schema.get("properties", ())]
         parameters = Markup(", ").join(tag("span.faint", name) if name.endswith("?") else name for name in names)
         summary = tool.tool_description.strip().partition("\n")[0]
-        rows.append((tag("span.name", tool.tool_name), _effect(tool), summary, names and tag("span.code", parameters)))
-        lines.append(f"  {tool.tool_name}({', '.join(names)})  {summary}")
+        method = (methods or {}).get(tool.tool_name, tool.tool_name)
+        title = join(tag("span.name", method), tag("div.faint", tool.tool_name) if method != tool.tool_name else None)
+        rows.append((title, _effect(tool), summary, names and tag("span.code", parameters)))
+        lines.append(f"  {method}({', '.join(names)})  {summary}")
     facts = [count(len(registry), "tool"), *([f"as {user}"] if user else [])]
     html = join(
         tag("div", tag("span.title", toolset.name), *(tag("span.badge", fact) for fact in facts)),
