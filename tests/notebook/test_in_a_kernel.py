@@ -9,6 +9,8 @@ import jwt
 import psutil
 import pytest
 
+import codegen
+
 TITLES = "[book.title for book in await library.list_books()]"
 NOTE = "      note: {type: string, nullable: true}\n"
 COUNT = """
@@ -184,9 +186,9 @@ def test_a_saved_cell_joins_the_project_and_later_edits_are_not_overwritten(libr
     saved.unlink()
 
 
-def test_the_projects_package_wins_over_a_shipped_one(kernel, spec, python):
+def test_the_projects_package_wins_over_a_shipped_one(kernel, spec):
     (kernel.project / "specs/mine.yaml").write_text(spec.replace("name: library", "name: todo_assistant"))
-    assert python("codegen", cwd=kernel.project).returncode == 0
+    codegen.generate(kernel.project / "specs", kernel.project / "generated")
     assert kernel.value("from generated.todo_assistant.client import Client; hasattr(Client, 'lend_book')")
     (kernel.project / "specs/mine.yaml").unlink()
 

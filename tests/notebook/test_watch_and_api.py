@@ -2,6 +2,7 @@ import signal
 import subprocess
 import sys
 import threading
+from functools import partial
 
 import pytest
 
@@ -52,7 +53,9 @@ def test_only_the_changed_spec_is_regenerated_and_a_broken_one_holds_up_no_other
 def test_watch_survives_a_broken_spec_and_ends_quietly(project, spec):
     command = [sys.executable, "-m", "codegen", "watch"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
-    with subprocess.Popen(command, cwd=project.specs.parent, **pipes) as watch:
+    # A test run in the background ignores Ctrl-C, and its children would too.
+    heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=project.specs.parent, preexec_fn=heeding, **pipes) as watch:
         giving_up = threading.Timer(120, watch.kill)
         giving_up.start()
         try:
