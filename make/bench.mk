@@ -1,0 +1,10 @@
+.PHONY: bench
+
+# Every comparison of speed. With LIST=tools.json, generation too. The HTTP and scaling rows need PostgreSQL's server.
+bench: $(VENV)/.bench
+	$(BIN)/python -m benchmarks.serving
+	$(MAKE) --no-print-directory scaling benchmark-notebook $(if $(LIST),generation-speed)
+
+$(VENV)/.bench: $(READY)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	touch $@
