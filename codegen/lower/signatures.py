@@ -14,7 +14,7 @@ def client_method(
     parameters = ["self", "*", *declared] if declared else ["self"]
     if takes_other_keys:
         others = Namespace(field.name for field in fields.values()).claim("others")
-        parameters.append(f"**{others}: object")
+        parameters = ["self", "/", *parameters[1:], f"**{others}: object"]  # One of the others may be named `self`.
         sent.append(f"**{others}")
     return tuple(parameters), "{" + ", ".join(sent) + "}"
 
