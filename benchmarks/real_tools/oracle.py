@@ -34,10 +34,18 @@ for _name, (_shape, _parse) in _SHAPES.items():
 
 
 def judge(schema: Any, *, formats: bool = True) -> Validator:
-    """The `jsonschema` library, with the three formats that Toolspec enforces. Raises SchemaError."""
+    """The `jsonschema` library, with the three formats that Toolspec enforces."""
     kind = jsonschema.validators.validator_for(schema, default=jsonschema.Draft202012Validator)
-    kind.check_schema(schema)
     return kind(schema, format_checker=_FORMATS if formats else None, registry=Registry())
+
+
+def is_sound(schema: Any) -> bool:
+    """Whether the library can judge by a tool's input schema as it stands."""
+    try:
+        judge(schema).check_schema(schema)
+    except (jsonschema.SchemaError, TypeError, AttributeError):
+        return False
+    return bool(schema)
 
 
 def same(one: object, other: object) -> bool:

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import jsonschema
 from pydantic import ValidationError
 
 from codegen.importing.importer import import_tools
@@ -23,7 +22,7 @@ from codegen.runtime.upstream import Upstream
 from codegen.spec.loading import load_text
 
 from .inputs import Inputs
-from .oracle import differs_by_repairs, judge, keeps_strict_rules, same, without_default_nulls
+from .oracle import differs_by_repairs, is_sound, judge, keeps_strict_rules, same, without_default_nulls
 
 Others = Callable[[dict[str, Any], list[Any], list[Any], Counter[str]], None]
 
@@ -53,10 +52,8 @@ class Trial:
         first = {tool["name"]: tool for tool in reversed(tools)}
         try:
             for wire, written in reversed(first.items()):
-                tool, schema = registry.get_tool(wire), written.get("inputSchema")
-                try:
-                    judge(schema).is_valid({})
-                except jsonschema.SchemaError:
+                tool, schema = registry.get_tool(wire), written.get("inputSchema", {})
+                if not is_sound(schema):
                     self.counts["mended"] += 1
                     schema = tool.schema["inputSchema"]
                 await self._try_tool(tool, schema, wrappers[functions[wire]["function"]["name"]])
