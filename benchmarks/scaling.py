@@ -40,16 +40,17 @@ PARTS = {
 def fill(url: str, own: int, others: int) -> None:
     with closing(Database(url, "todo_agent", metadata)) as database:
         database.prepare()
-        with closing(database.engine.raw_connection()) as connection:
-            cursor, backend = connection.cursor(), database.engine.dialect.name
-            if backend == "sqlite":
-                cursor.execute("PRAGMA cache_size=-500000")
-            cursor.execute(FILL.format(total=own + others, every=(own + others) // own, user=USER, **PARTS[backend]))
-            if backend == "postgresql":
-                # What autovacuum would do within a minute, and then in the middle of the measuring.
-                cursor.execute("COMMIT")
-                cursor.execute("VACUUM ANALYZE tasks")
-                cursor.execute("CHECKPOINT")
+        backend = database.engine.dialect.name
+        statement = FILL.format(total=own + others, every=(own + others) // own, user=USER, **PARTS[backend])
+        # A vacuum is due within a minute, and would otherwise come in the middle of the measuring.
+        steps = (
+            ["PRAGMA cache_size=-500000", statement]
+            if backend == "sqlite"
+            else [statement, "VACUUM ANALYZE", "CHECKPOINT"]
+        )
+        with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            for step in steps:
+                connection.connection.cursor().execute(step)
 
 
 @contextmanager

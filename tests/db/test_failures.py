@@ -100,7 +100,7 @@ async def test_an_unreachable_server_is_a_plain_error_and_the_loop_goes_on(todo,
         if listens:
             server.listen()
         tasks = todo(f"postgresql://me:hunter2@127.0.0.1:{server.getsockname()[1]}/db?timeout=1")
-        calls = asyncio.gather(*(tasks.call("list_tasks", user_id="ann") for _ in range(40)))
+        calls = asyncio.gather(*(tasks.call("list_tasks", user_id="ann") for _ in range(200)))
         if listens:
             await asyncio.sleep(0.2)
             assert not calls.done()

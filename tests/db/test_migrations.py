@@ -204,6 +204,7 @@ OBSTACLES = {
     "check": ("stars: {maximum: 5}", "break a new rule"),
     "unique": ("same: {type: integer, default: 1, unique: true}", "break a new rule"),
     "foreign key": ("other: {references: notes, default: 9}", "break a new rule"),
+    "owner": ("user: {maxLength: 2}", "identifies rows or their owners"),
     "rename": ("body: null, title: {renamed_from: body}", "the database has both"),
 }
 

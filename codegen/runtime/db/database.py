@@ -38,29 +38,13 @@ class Database:
         self._async_engines = PerLoop(partial(async_engine, self.url), dispose)
         self._callers = Callers(metadata)
         self._lock = threading.Lock()
-        self._preparing: Future[None] | None = None
+        self._attempt: Future[None] | None = None
         self._prepared = False
 
     def prepare(self) -> None:
-        """Bring the tables in line with the spec, once. This blocks. Those who wait for an attempt share its fate."""
-        with self._lock:
-            if self._prepared:
-                return
-            attempt, is_mine = self._preparing or Future[None](), self._preparing is None
-            self._preparing = attempt
-            if is_mine:
-                attempt.set_running_or_notify_cancel()  # So that a waiter who gives up can't cancel it.
-        if is_mine:
-            try:
-                with tool_errors(self.metadata):
-                    ensure_schema(self.engine, self.name, self.metadata)
-                self._prepared = True
-                attempt.set_result(None)
-            except BaseException as error:
-                attempt.set_exception(error)
-            finally:
-                self._preparing = None
-        attempt.result()
+        """Bring the tables in line with the spec, once. This blocks."""
+        if not self._prepared:
+            self._preparation().result()
 
     def migrate(self, allowed: Collection[Risk] = ()) -> Plan:
         """Compare every table with the spec, and make the changes, those with an allowed risk included. This blocks."""
@@ -72,7 +56,7 @@ class Database:
     async def run(self, work: Callable[[Connection], T], caller: str | None, *, write: bool) -> T:
         """Run a declared body. It is run again if its connection was dead, so it may touch only the database."""
         if not self._prepared:
-            await self._prepare_aside()
+            await asyncio.wrap_future(self._preparation())
         write = self._callers.must_write(caller, write)
 
         def with_caller(connection: Connection) -> T:
@@ -88,7 +72,7 @@ class Database:
     async def session(self, caller: str | None, *, write: bool) -> AsyncIterator[AsyncSession]:
         """A transaction that is limited to the caller's rows, and committed unless the block raises."""
         if not self._prepared:
-            await self._prepare_aside()
+            await asyncio.wrap_future(self._preparation())
         write = self._callers.must_write(caller, write)
         engine = self._async_engines.get()
         with tool_errors(self.metadata):
@@ -126,9 +110,24 @@ class Database:
         self._async_engines.close()
         self.engine.dispose()
 
-    async def _prepare_aside(self) -> None:
-        # One thread does the work. The others wait on the loop, so they can't use up its threads.
-        if (attempt := self._preparing) is not None:
-            await asyncio.wrap_future(attempt)
+    def _preparation(self) -> Future[None]:
+        """The attempt that is under way, or a new one. All who wait share it, so a dead host costs one timeout."""
+        with self._lock:
+            if self._attempt is None or (self._attempt.done() and not self._prepared):
+                self._attempt = Future()
+                self._attempt.set_running_or_notify_cancel()  # So that a waiter who gives up can't cancel it.
+                # Ending the process in the middle only rolls the migration back.
+                threading.Thread(
+                    target=self._prepare, args=[self._attempt], name="toolspec-prepare", daemon=True
+                ).start()
+            return self._attempt
+
+    def _prepare(self, attempt: Future[None]) -> None:
+        try:
+            with tool_errors(self.metadata):
+                ensure_schema(self.engine, self.name, self.metadata)
+        except Exception as error:
+            attempt.set_exception(error)
         else:
-            await asyncio.to_thread(self.prepare)
+            self._prepared = True
+            attempt.set_result(None)

@@ -112,9 +112,15 @@ def throwaway_cluster(*, durable: bool = True, **settings: str) -> Iterator[Clus
         raise RuntimeError("PostgreSQL's server is not installed (no initdb was found)")
     with tempfile.TemporaryDirectory(prefix="toolspec-postgres-") as folder:
         cluster = Cluster(programs, Path(folder))
-        try:
-            cluster._create(settings if durable else {"fsync": "off", "full_page_writes": "off", **settings})
-            cluster.start()
-            yield cluster
-        finally:
-            cluster.stop("immediate")
+        cluster._create(settings if durable else {"fsync": "off", "full_page_writes": "off", **settings})
+        # The server detaches itself. A shell stops it when our pipe closes, even if this process was killed.
+        ending = ["sh", "-c", 'read _; "$0" stop --pgdata=data --mode=immediate; rm -rf data', str(programs / "pg_ctl")]
+        null, pipe = subprocess.DEVNULL, subprocess.PIPE
+        with subprocess.Popen(
+            ending, stdin=pipe, stdout=null, stderr=null, start_new_session=True, **unprivileged(cluster.folder)
+        ):
+            try:
+                cluster.start()
+                yield cluster
+            finally:
+                cluster.stop("immediate")

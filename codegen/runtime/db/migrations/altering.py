@@ -227,6 +227,11 @@ class TablePlanner:
             self._plan.obstacles.append(f"The column {column} has {rows(misfits)} that its new `items` refuses")
 
     def _loses(self, column: sa.Column[Any], action: str, condition: str, described: str = "") -> None:
+        if column.primary_key or column.foreign_keys or column.name == self._new.get("owner"):
+            # Two users, or two rows, could become one.
+            self._plan.obstacles.append(
+                f"The column {column} identifies rows or their owners, and no longer fits {self._rows(condition)}"
+            )
         self._plan.note(f"{action} the column {column} in {self._rows(condition)} {described}".strip(), Risk.DATA_LOSS)
 
     def _holding(self, name: str) -> str:
