@@ -8,7 +8,8 @@ from typing import Any
 
 import jsonschema_rs
 
-from .drafts import draft_of, in_latest_draft
+from .drafts import draft_of as draft_of
+from .drafts import in_latest_draft
 from .patterns import for_engine
 from .subschemas import map_children
 
