@@ -8,6 +8,10 @@ from collections.abc import Iterable
 from pydantic import BaseModel
 
 _BOUNDARY = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_PLURALS = {
+    **{"ies": "y", "sses": "ss", "uses": "us", "ches": "ch", "shes": "sh", "xes": "x", "yses": "ysis"},
+    **{"people": "person", "children": "child", "shelves": "shelf"},
+}
 _LONGEST = 80
 
 
@@ -51,10 +55,13 @@ def pascal(text: str, fallback: str = "Item") -> str:
 
 def singular(name: str) -> str:
     """An English plural's singular, near enough for a class name. A table's `label` overrides it."""
-    for plural, one in (("ies", "y"), ("sses", "ss"), ("uses", "us"), ("ches", "ch"), ("shes", "sh"), ("xes", "x")):
-        if name.endswith(plural) and not name.endswith(("movies", "series", "ouses", "auses", "caches")):
-            return name.removesuffix(plural) + one
-    return name if name.endswith(("ss", "us", "is", "series", "news")) else name.removesuffix("s") or name
+    if name.endswith(("ss", "us", "is", "series", "species", "news")):
+        return name
+    if not name.endswith(("movies", "cookies", "ouses", "auses", "caches")):
+        for plural, one in _PLURALS.items():
+            if name.endswith(plural):
+                return name.removesuffix(plural) + one
+    return name.removesuffix("s") or name
 
 
 def openai_name(name: str) -> str:

@@ -72,3 +72,16 @@ def suggestion(name: str, known: Iterable[str]) -> str:
     if near := nearest(name, known):
         return f"; did you mean `{near}`?"
     return f"; expected one of {', '.join(known)}" if 0 < len(known) <= 12 else ""
+
+
+def type_advice(written: object) -> str:
+    """What to write for a type that JSON Schema has only as a format."""
+    formats = {
+        "date": "date",
+        "uuid": "uuid",
+        "datetime": "date-time",
+        "date-time": "date-time",
+        "timestamp": "date-time",
+    }
+    found = formats.get(written.lower()) if isinstance(written, str) else None
+    return f"; write `type: string` and `format: {found}`" if found else ""

@@ -28,6 +28,8 @@ class Value:
     """The dotted name of the parameter that it is."""
     is_literal: bool = False
     data: object = None
+    quoted: "tuple[Value, ...]" = ()
+    """For a text: the values in it."""
     guards: tuple[str, ...] = ()
     """The optional objects on the way to a nested parameter, and last the parameter itself."""
 
@@ -107,19 +109,35 @@ class Scope:
     def value(self, written: object, at: At, target: Schema | None = None) -> Value:
         """One expression, text or literal."""
         if isinstance(written, str):
-            if written.startswith("$$"):
-                written = written[1:]
-            elif re.match(r"\$[A-Za-z]", written):
+            if re.fullmatch(r"\$[A-Za-z]\S*", written):
                 return self._look_up(written[1:].split("."), at, target)
             if placeholders(written):
-                return Value(self.text(written, at), {"type": "string"})
-            written = written.replace("{{", "{").replace("}}", "}")
+                code = self.text(written, at)
+                quoted = tuple(self._look_up(path.split("."), at, None) for path in placeholders(written))
+                return Value(code, {"type": "string"}, quoted=quoted)
+            written = self._without_dollars(written, at).replace("{{", "{").replace("}}", "}")
         schema: JsonObject = {"type": type_of(written)}
         schema |= {"const": written} if isinstance(written, str | int) else {}
         return Value(literal(written), schema, written is None, is_literal=True, data=written)
 
     def text(self, written: str, at: At) -> str:
-        return fill(written, at, self.problems, lambda path: self._look_up(path, at, None))
+        def value_of(path: list[str]) -> Value:
+            if path[0] not in self.roots:
+                known = ", ".join(f"{{{root}}}" for root in self.roots)
+                self.problems.add(at, f"`{{{'.'.join(path)}}}` is not known here; a text can quote {known}")
+                raise Unsound
+            return self._look_up(path, at, None)
+
+        return fill(self._without_dollars(written, at), at, self.problems, value_of)
+
+    def _without_dollars(self, text: str, at: At) -> str:
+        """`$$` is a plain `$`. An expression inside a text would stay as it is, which is never meant."""
+        for found in re.finditer(r"\$\$|\$((\w+)(\.\w+)*)", text):
+            if found[2] in self.roots:
+                self.problems.add(
+                    at, f"inside a text, write `{{{found[1]}}}` for `{found[0]}`, or `$$` for a plain `$`"
+                )
+        return text.replace("$$", "$")
 
     def structure(self, written: object, at: At, target: Schema | None, name: str = "the result") -> Value:
         """A mapping or list of expressions. It is checked against `target`, and its own schema is inferred."""
@@ -160,6 +178,9 @@ class Scope:
                 if key == SPREAD:
                     value = self._spread(each, (*at, key))
                     items.append(f"**{value.code}")
+                    for lost in sorted(written.keys() & without_null(value.schema).get("properties", {}).keys()):
+                        message = f"`{lost}` is also a key of what `{SPREAD}` merges in, so one would be lost"
+                        self.problems.add((*at, lost), message, key=True)
                     properties |= without_null(value.schema).get("properties", {})
                     needed += without_null(value.schema).get("required", ())
                     continue

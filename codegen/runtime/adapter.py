@@ -12,9 +12,9 @@ from agents import FunctionTool, RunContextWrapper
 from agents.tool_context import ToolContext
 from pydantic import ValidationError
 
+from .complaints import model_complaints
 from .data import JsonObject, as_text, to_data
 from .errors import InvalidInput, ToolError, Unauthenticated
-from .limits import describe
 from .strict_calls import decoded
 from .tool import BaseMCPTool
 from .toolset import Toolset
@@ -90,7 +90,7 @@ class Adapter:
         if isinstance(error, ToolError):
             message = error.message
         elif isinstance(error, ValidationError):
-            message = "; ".join(f"{describe(each['loc'])}: {each['msg']}" for each in error.errors()[:10])
+            message = model_complaints(error)
         elif isinstance(error, PermissionError):
             message = "You don't have permission to do that"
         else:

@@ -18,7 +18,7 @@ from typing_extensions import TypeForm
 from . import background
 from .call import Progress
 from .data import JsonObject, to_data
-from .errors import SetupError, ToolError, error_from_code
+from .errors import ERROR_META, SetupError, ToolError, error_from_code
 from .handlers import resolve
 from .limits import describe
 from .registry import MCPToolRegistry
@@ -164,8 +164,6 @@ class BaseClient:
             type(self)._started_with = toolset.settings
 
     async def _send_over_mcp(self, remote: Remote, tool: str, arguments: JsonObject, progress: Progress | None) -> Any:
-        from .server import ERROR_META
-
         schema = self._registry.get_schema(tool) or {}
         identity = self._registry.toolset.identity
         if identity and self._user is not None and identity in schema.get("inputSchema", {}).get("properties", ()):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+import pydantic
 from jsonschema_rs import ValidationError
 
 from .data import JsonObject, dumps
@@ -40,6 +41,11 @@ def complaints(errors: Iterable[ValidationError], schema: object, root: JsonObje
     said = (text for error in errors for text in _explain(error, schema, root, at))
     first = list(islice(said, _MOST + 1))
     return "; ".join(dict.fromkeys(first[:_MOST])) + ("; and more" if len(first) > _MOST else "")
+
+
+def model_complaints(error: pydantic.ValidationError) -> str:
+    """The same for a model's errors, without the values that it quotes."""
+    return "; ".join(f"{describe(each['loc'])}: {each['msg']}" for each in error.errors()[:_MOST])
 
 
 def shown(value: object, width: int = 60) -> str:

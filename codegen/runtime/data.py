@@ -63,6 +63,8 @@ def to_data(value: object) -> Any:
         return float(value)
     if isinstance(value, datetime) and value.tzinfo is None:
         value = value.replace(tzinfo=UTC)
+    if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays.
+        return to_data(value.tolist())
     return to_jsonable_python(value)
 
 

@@ -1,5 +1,8 @@
 """The ways in which a call, or starting up, can fail."""
 
+# Where an error's code travels in an MCP result, whatever shape the spec gives to its text.
+ERROR_META = "toolspec/error"
+
 
 class ToolError(Exception):
     """A failure that the caller is told about. The message is shown as it is, so it holds no secrets."""

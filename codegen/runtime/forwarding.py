@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from .errors import ToolError
+from .errors import ERROR_META, ToolError, error_from_code
 
 if TYPE_CHECKING:
     from mcp_types import CallToolResult
@@ -26,6 +26,15 @@ class RelayedError(ToolError):
     def __init__(self, result: CallToolResult) -> None:
         super().__init__("\n".join(block.text for block in result.content if block.type == "text") or "The call failed")
         self.result = result
+
+    def as_raised(self) -> ToolError:
+        """The error that a server of ours raised. Its refusal of our token is not the caller's fault."""
+        match (self.result.meta or {}).get(ERROR_META):
+            case {"code": str(code), "message": str(message), "retryable": bool(retryable)} if (
+                code != "unauthenticated"
+            ):
+                return error_from_code(code, message, retryable)
+        return self
 
 
 def response_of(result: CallToolResult) -> object:

@@ -9,6 +9,7 @@ from mcp_types import SERVER_INFO_META_KEY, CallToolResult, InputRequiredResult,
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from .data import JsonObject, as_text, dumps
+from .errors import ERROR_META
 from .identity import without_identity
 from .registry import MCPToolRegistry
 from .stdio import stdio_streams
@@ -16,9 +17,6 @@ from .tool import Outcome
 from .typed_tool import mcp_context, tool_from_function
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-# Where an error's code travels, whatever shape the spec gives to its text.
-ERROR_META = "toolspec/error"
 
 
 class ToolServer(MCPServer[Any]):

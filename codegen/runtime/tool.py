@@ -10,11 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, TypeAdapter, ValidationError
 from pydantic_core import to_jsonable_python
 from typing_extensions import TypeForm, TypeVar
 
 from .call import Call, Progress, Session, SessionStore
+from .complaints import model_complaints
 from .data import JsonObject, Model, to_data
 from .errors import InternalError, InvalidInput, SetupError, TooLarge, ToolError, Unavailable
 from .forwarding import Relayed, RelayedError, response_of
@@ -92,7 +93,9 @@ class BaseMCPTool(Generic[A]):
             outcome = Outcome(call, response if relayed is None else response_of(relayed), relayed=relayed)
         except Exception as cause:
             error = self._as_tool_error(cause, call)
-            relayed = error.result if isinstance(error, RelayedError) else None
+            relayed = None
+            if isinstance(error, RelayedError):
+                relayed, error = error.result, error.as_raised()
             outcome = Outcome(call, self.toolset.envelope.error(error, call), error, relayed)
         ending = outcome.error.code if outcome.error else "ok"
         elapsed = (time.perf_counter() - started) * 1000
@@ -157,9 +160,11 @@ class BaseMCPTool(Generic[A]):
     async def _start(self, call: Call) -> object:
         """Run the body on the typed form of the arguments. A tool that needs no model overrides this."""
         if self.forward is None:
-            return await self._run(
-                self.input_model.model_validate(call.arguments, by_name=False, context=CHECKED), call
-            )
+            try:
+                args = self.input_model.model_validate(call.arguments, by_name=False, context=CHECKED)
+            except ValidationError as error:  # JSON holds numbers that Python's floats can't.
+                raise InvalidInput(model_complaints(error)) from None
+            return await self._run(args, call)
         result = await self.toolset.link.call(self.forward, call.arguments, call.report_progress)
         if result.is_error:
             raise RelayedError(result)

@@ -10,9 +10,9 @@ from mcp.server.mcpserver import Context
 from pydantic import ConfigDict, Field, ValidationError, create_model
 
 from .call import Call
+from .complaints import model_complaints
 from .data import JsonObject
 from .errors import InvalidInput
-from .limits import describe
 from .registry import FunctionTool
 from .toolset import Toolset
 
@@ -39,9 +39,7 @@ def tool_from_function(function: Callable[..., Any], toolset: Toolset) -> Functi
         try:
             args = model.model_validate(call.arguments)
         except ValidationError as error:
-            raise InvalidInput(
-                "; ".join(f"{describe(each['loc'])}: {each['msg']}" for each in error.errors())
-            ) from None
+            raise InvalidInput(model_complaints(error)) from None
         values = {name: getattr(args, field) for field, name in names.items()}
         values |= dict.fromkeys(contexts, mcp_context.get() or call)
         if inspect.iscoroutinefunction(function):

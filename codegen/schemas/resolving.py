@@ -9,7 +9,7 @@ from urllib.parse import unquote
 import jsonschema_rs
 
 from ..naming import Namespace, pascal
-from ..problems import At, Problems
+from ..problems import At, Problems, nearest, type_advice
 from ..runtime.dialect import compiled
 from ..runtime.errors import InvalidInput
 from ..runtime.validation import Checker
@@ -177,7 +177,11 @@ class _Document:
         if at not in self._resolver.checked:
             problems, before = self._resolver.problems, len(self._resolver.problems)
             for key in schema if not self._source.spec.lenient else ():
-                if key not in KNOWN and not key.startswith("x-"):
+                if key in KNOWN or key.startswith("x-"):
+                    continue
+                if at[-1] == "input" and "properties" not in schema and not nearest(key, ["properties", "required"]):
+                    problems.add((*at, key), f"unknown key `{key}`; parameters go under `properties`", key=True)
+                else:
                     problems.unknown((*at, key), "key", key, sorted({*KNOWN, "nullable", "row"}), key=True)
             unknown = len(problems) - before
             shallow = {**map_children(schema, lambda *_: {}), **self._draft}
@@ -291,7 +295,8 @@ def _overridden(target: Schema, own: JsonObject) -> Schema:
 
 def _complaint(error: jsonschema_rs.ValidationError, path: At) -> str:
     if path[:1] == ("type",):
-        return "`type` must be string, integer, number, boolean, array, object or null, or a list of those"
+        kinds = "string, integer, number, boolean, array, object or null, or a list of those"
+        return f"`type` must be {kinds}{type_advice(error.instance)}"
     if path[-1:] == ("required",):
         return "`required` must be a list of distinct names, written beside `properties`"
     return f"`{path[0]}` is not valid: {error.message}" if path else f"this is not a valid schema: {error.message}"

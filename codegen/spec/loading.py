@@ -10,12 +10,17 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from ..problems import At, Position, Problem, Problems, ProjectError, SpecError, nearest, suggestion
+from ..problems import At, Position, Problem, Problems, ProjectError, SpecError, nearest, suggestion, type_advice
 from ..runtime.complaints import shown
 from .language import PATTERN_WORDS, Spec
 from .reading import Node, read_file, read_text
 
 _JOINED = ("tools", "types", "tables")
+_COLUMN_ADVICE = {
+    **dict.fromkeys(("primary_key", "primary", "pk"), "; write `key: true`"),
+    **dict.fromkeys(("required", "optional"), "; a column needs a value unless it is `nullable` or has a `default`"),
+    "foreign_key": "; write `references: TABLE`",
+}
 _EXPECTED = {
     "bool_type": "true or false",
     "dict_type": "a mapping",
@@ -146,14 +151,16 @@ def _report(error: ErrorDetails, at: At, problems: Problems) -> None:
     kind, name, context = error["type"], at[-1], error.get("ctx", {})
     subject = f"`{name}`" if isinstance(name, str) else "this item"
     if kind == "extra_forbidden":
-        problems.add(at, f"unknown key `{name}`{suggestion(str(name), _keys_in(Spec, at[:-1]))}", key=True)
+        advice = _COLUMN_ADVICE.get(str(name)) if at[-3:-2] == ("columns",) else None
+        problems.add(at, f"unknown key `{name}`{advice or suggestion(str(name), _keys_in(Spec, at[:-1]))}", key=True)
     elif kind == "missing":
         problems.add(at, f"{subject} is missing")
     elif kind == "string_pattern_mismatch":
         problems.add(at, f"{subject} must be {PATTERN_WORDS[context['pattern']]}", key=error["loc"][-1] == "[key]")
     else:
         rule = f"must be {_EXPECTED[kind]}" if kind in _EXPECTED else error["msg"].partition(" ")[2]
-        problems.add(at, f"{subject} {rule.replace('should', 'must')} (got {shown(error['input'])})")
+        advice = type_advice(error["input"]) if name == "type" else ""
+        problems.add(at, f"{subject} {rule.replace('should', 'must')} (got {shown(error['input'])}){advice}")
 
 
 def _keys_in(model: type[BaseModel], at: At) -> list[str]:
@@ -187,4 +194,5 @@ def _set_aside(data: dict[str, Any], at: At, is_unknown_key: bool) -> set[At]:
     # A misspelt key is taken as meant, or its absence would set off other errors.
     if is_unknown_key and (meant := nearest(str(at[-1]), _keys_in(Spec, at[:-1]))) and meant not in holder:
         holder[meant] = value
+        return {cut, (*at[:-1], meant)}
     return {cut}

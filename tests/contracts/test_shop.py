@@ -2,6 +2,7 @@
 
 import asyncio
 
+import numpy
 import pytest
 
 from codegen.runtime import Conflict, InvalidInput, NotFound
@@ -44,6 +45,13 @@ async def test_prices_stay_exact_and_in_range(stocked):
     for change in ({"price_change": 9999999999999.99}, {"stock_change": 2**63 - 1}):
         assert isinstance(await stocked.call("adjust_product", customer="a", sku="TE-1", **change), InvalidInput)
     assert isinstance(await stocked.call("adjust_product", customer="a", sku="TE-1", price_change=-0.31), Conflict)
+
+
+async def test_numpy_numbers_are_numbers_and_one_past_a_float_is_refused_by_name(stocked):
+    adjusted = await stocked.call("adjust_product", customer="a", sku="TE-1", stock_change=numpy.int64(1))
+    assert adjusted["stock"] == 11
+    refused = await stocked.call("adjust_product", customer="a", sku="TE-1", price_change=10**400)
+    assert (type(refused), refused.message.split(":")[0]) == (InvalidInput, "price_change")
 
 
 async def test_foreign_keys_restrict_and_cascade(stocked):

@@ -99,7 +99,7 @@ def test_the_sound_spec_is_accepted():
         ("m1, title: Emma", "m1, title: " + "x" * 21, "36:52: the example breaks its table: title must have at most"),
         ("  recommend:", "  returnBook:", "39:3: `returnBook` collides with `return_book` (s.yaml:21:3)"),
         ("    owner: member\n", "", "5:3: table `books` must say whose its rows are"),
-        ("[member, book_id]", "[member]", "31:19: `book_id` may be left out, which would widen this `where`"),
+        ("[member, book_id]", "[member]", "31:19: `book_id` may be left out or null, which would widen this `where`"),
         ("[member, book_id]", "[book_id]", "30:14: `books` is owned, so the tool needs `member` as a required"),
         ("{id: $input.book_id}", "{returned: false}", "31:7: `where` may match several rows"),
         ("set: {returned: true}", "set: {member: m2}", "33:13: `member` always holds the caller"),
@@ -113,6 +113,15 @@ def test_the_sound_spec_is_accepted():
         ("      title: {type: string}", "      title: {allOf: [Receipt/x]}", "18:23: the reference `Receipt/x`"),
         ("name: library", "name:\xa0library", "2:6: this is a no-break space"),
         ("spec: 1", "```yaml\nspec: 1", "1:1: this is a Markdown fence"),
+        ("{returned: true}", "{note: 'For $input.member'}", "33:19: inside a text, write `{input.member}` for"),
+        ("{input.book_id} is", "{book_id} is", "32:40: `{book_id}` is not known here; a text can quote {input}"),
+        ("types:", "envelope: {success: {title: x, $spread: $result}}\ntypes:", "13:22: `title` is also a key of"),
+        ("integer, key: true}", "integer, key: true, required: true}", "8:38: unknown key `required`; a column needs"),
+        (
+            "    handler:",
+            "    input: {genre: {type: string}}\n    handler:",
+            "41:13: unknown key `genre`; parameters go",
+        ),
         ("spec: 1", "spec: 2", "1:7: `spec` must be 1"),
         ("name: library", "name: My Library", "2:7: `name` must be lower-case words"),
         ("Suggest a book.", "Note: a book.", "40:22: this is not valid YAML"),
@@ -122,6 +131,21 @@ def test_an_error_is_reported_once_at_its_place(old, new, expected):
     found = problems(edited((old, new)))
     assert found[0].startswith(f"s.yaml:{expected}")
     assert len(found) == 1
+
+
+def test_a_text_that_could_store_the_word_null_is_refused():
+    optional = ("        book_id: {type: integer}\n", "        book_id: {type: integer}\n        why: {type: string}\n")
+    (found,) = problems(edited(optional, ("{returned: true}", "{note: 'For {input.why}'}")))
+    assert "`why` may be left out or null" in found
+
+
+def test_a_format_written_as_a_type_gets_advice():
+    found = problems(
+        edited(("note: {type: string", "note: {type: date"), ("title: {type: string}", "title: {type: uuid}"))
+    )
+    assert [line.rpartition("; ")[2] for line in found] == [
+        f"write `type: string` and `format: {f}`" for f in ("date", "uuid")
+    ]
 
 
 def test_errors_of_every_kind_come_together():

@@ -19,7 +19,7 @@ from mcp.server.mcpserver import Context
 from starlette.responses import Response
 
 from codegen.problems import SpecError
-from codegen.runtime import InvalidInput, ToolError, Unavailable
+from codegen.runtime import InvalidInput, NotFound, ToolError, Unavailable
 
 from .upstream_server import FAILURE, RICH
 
@@ -197,3 +197,14 @@ async def test_a_tool_can_forward_under_another_name_and_past_the_envelope(build
 def test_a_wrong_upstream_is_a_spec_error(build, upstream, message):
     with pytest.raises(SpecError, match=message):
         build(f"spec: 1\nname: a\n{upstream}\ntools: {{t: {{description: T., forward: true}}}}")
+
+
+async def test_the_error_of_a_generated_upstream_keeps_its_code(build):
+    gateway = build(f"""
+        spec: 1
+        name: gateway
+        upstream: {{command: ["{sys.executable}", -m, generated.todo_chatbot], env: [PYTHONPATH, XDG_DATA_HOME]}}
+        tools: {{delete_task: {{description: Delete., input: {{type: object}}, forward: true}}}}
+    """)
+    error = await gateway.call("delete_task", user_id="ann", task_id=9)
+    assert (type(error), error.message) == (NotFound, "Task 9 not found")

@@ -54,6 +54,9 @@ def for_column(
         else {k: v for k, v in column.schema.items() if k in ("type", "format", "enum")}
     )
     target: JsonObject = {"type": "array", "items": schema} if many else schema
+    if absent := next((each for each in value.quoted if each.optional), None):
+        scope.problems.add(at, f"`{absent.parameter}` may be left out or null, so this text could hold the word null")
+        raise Unsound
     if value.is_literal:
         if reason := refusal(value.data, target, f"the value for `{column.name}`"):
             scope.problems.add(at, reason)
@@ -69,7 +72,9 @@ def for_column(
         raise Unsound
     if check == "comparable" and column.kind in ("boolean", "uuid", "date"):
         return value.code
-    return f"sql.{check}({column_code(table, column)}, {value.code}, {literal(value.parameter or column.name)})"
+    sources = " and ".join(each.parameter for each in value.quoted if each.parameter)
+    name = value.parameter or (f"{column.name}, made from {sources}," if sources else column.name)
+    return f"sql.{check}({column_code(table, column)}, {value.code}, {literal(name)})"
 
 
 def conditions(written: JsonObject, table: Table, at: At, scope: Scope) -> list[Condition]:

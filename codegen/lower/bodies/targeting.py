@@ -58,7 +58,9 @@ def before_root(body: Draft, spec: language.Update) -> Root:
 def _refuse_optional(body: Draft, found: list[Condition], why: str = "") -> None:
     for each in found:
         if each.may_be_absent:
-            body.problems.add(each.at, f"`{each.value.parameter}` may be left out{why}; make it required")
+            body.problems.add(
+                each.at, f"`{each.value.parameter}` may be left out or null{why}; it must be required, and not nullable"
+            )
 
 
 def _check_one_row(body: Draft, spec: language.Get, found: list[Condition]) -> None:
