@@ -4,7 +4,7 @@ import asyncio
 import re
 import unicodedata
 
-from hypothesis import HealthCheck, seed, settings
+from hypothesis import HealthCheck, Phase, seed, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
@@ -47,7 +47,9 @@ one_filter = {
 }
 filters = st.lists(st.one_of(*(st.tuples(st.just(k), v) for k, v in one_filter.items())), max_size=3).map(dict)
 searches = st.lists(st.sampled_from([*WORDS, "%", "_", "roc", "grocerie", "groceryes", "cafx"]), min_size=1, max_size=2)
-picks = st.integers(0, 12)
+picks = st.integers(0, 10)
+# None stands for the owner of the task that is picked.
+callers = st.sampled_from([None, None, None, *USERS])
 
 
 def plain(text):
@@ -108,6 +110,7 @@ def test_the_database_answers_as_the_model_does(opened, database_url):
         def on_one(self, tool, user, pick, **arguments):
             """The model's task, unless it is missing or another user's, and the answer."""
             task = self.tasks[pick] if pick < len(self.tasks) else {"id": UNKNOWN, "user_id": None}
+            user = user or task["user_id"] or "ann"
             answer = self.call(tool, user, task_id=task["id"], **arguments)
             if task["user_id"] != user:
                 assert answer == "not_found"
@@ -127,18 +130,18 @@ def test_the_database_answers_as_the_model_does(opened, database_url):
             self.tasks.append({"id": answer["task_id"], **start, **given})
             assert bare(answer["task"]) == self.tasks[-1]
 
-        @rule(user=users, pick=picks, given=changes, clear=st.sets(st.sampled_from(["description", "due_date"])))
+        @rule(user=callers, pick=picks, given=changes, clear=st.sets(st.sampled_from(["description", "due_date"])))
         def update(self, user, pick, given, clear):
             given = {name: value for name, value in given.items() if name not in clear}
             if not given and not clear:
-                assert self.call("update_task", user, task_id=UNKNOWN) == "invalid_input"
+                assert self.call("update_task", "ann", task_id=UNKNOWN) == "invalid_input"
                 return
             task, answer = self.on_one("update_task", user, pick, **given, clear=sorted(clear))
             if task:
                 task |= given | dict.fromkeys(clear)
                 assert bare(answer["task"]) == task
 
-        @rule(user=users, pick=picks)
+        @rule(user=callers, pick=picks)
         def toggle(self, user, pick):
             task, answer = self.on_one("complete_task", user, pick)
             if task:
@@ -146,7 +149,7 @@ def test_the_database_answers_as_the_model_does(opened, database_url):
                 task["is_completed"] = not task["is_completed"]
                 assert bare(self.on_one("get_task", user, pick)[1]["task"]) == task
 
-        @rule(user=users, pick=picks, deleting=st.booleans())
+        @rule(user=callers, pick=picks, deleting=st.booleans())
         def delete_or_restore(self, user, pick, deleting):
             task, answer = self.on_one("delete_task" if deleting else "restore_task", user, pick)
             if task:
@@ -172,7 +175,12 @@ def test_the_database_answers_as_the_model_does(opened, database_url):
             assert [bare(task) for task in sorted(stored, key=lambda task: task["created_at"])] == self.tasks
 
     chosen = settings(
-        max_examples=10, stateful_step_count=30, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+        max_examples=16,
+        stateful_step_count=30,
+        deadline=None,
+        database=None,
+        suppress_health_check=list(HealthCheck),
+        phases=[Phase.generate],  # Shrinking a failure would take minutes.
     )
     with asyncio.Runner() as loop:
         run_state_machine_as_test(seed(20310309)(Machine), settings=chosen)
