@@ -212,6 +212,14 @@ def _check_ownership(table: Table, source: Source) -> None:
         problems.add(
             at_scope, f"`{scope.name}` must be text, a UUID or an integer, neither nullable nor with a default"
         )
+    for column in table.columns.values():
+        referred = source.spec.tables.get(column.spec.references or "")
+        if referred is not None and referred.shared and column.spec.on_delete != "restrict":
+            message = (
+                f"`{column.spec.references}` is shared, so any caller who deletes one of its rows would change "
+                f"other users' rows in `{table.name}`; leave `on_delete` out"
+            )
+            problems.add((*at, "columns", column.name, "on_delete"), message)
     parent = source.spec.tables.get(scope.spec.references or "")
     if spec.parent and (parent is None or parent.shared or scope.spec.references == table.name):
         problems.add(at_scope, f"`{scope.name}` must have `references` to another table that is owned")

@@ -17,7 +17,7 @@ from .failures import tool_errors
 from .migrations import Plan, Risk, ensure_schema
 from .ownership import Callers
 from .runners import PerLoop, PostgresqlRunner, Runner, SqliteRunner, dispose
-from .scoped import CALLER, ScopedSession
+from .scoped import CALLER, READ_ONLY, ScopedSession
 from .sqlite import WRITES
 from .urls import is_sqlite, parse_url
 
@@ -73,6 +73,7 @@ class Database:
         """A transaction that is limited to the caller's rows, and committed unless the block raises."""
         if not self._prepared:
             await asyncio.wrap_future(self._preparation())
+        info = {CALLER: caller, READ_ONLY: not write}
         write = self._callers.must_write(caller, write)
         engine = self._async_engines.get()
         with tool_errors(self.metadata):
@@ -80,7 +81,7 @@ class Database:
                 engine.execution_options(**{WRITES: write}) if self._is_sqlite else engine,
                 sync_session_class=ScopedSession,
                 expire_on_commit=False,
-                info={CALLER: caller},
+                info=info,
             ) as session:
                 if write and self._callers:
                     await session.run_sync(lambda sync: self._callers.add(sync.connection(), caller))
@@ -92,11 +93,12 @@ class Database:
     def sync_session(self, caller: str | None, *, write: bool) -> Iterator[Session]:
         """The same, for a worker thread."""
         self.prepare()
+        info = {CALLER: caller, READ_ONLY: not write}
         write = self._callers.must_write(caller, write)
         engine = self._writing_engine if write else self.engine
         with (
             tool_errors(self.metadata),
-            ScopedSession(engine, expire_on_commit=False, info={CALLER: caller}) as session,
+            ScopedSession(engine, expire_on_commit=False, info=info) as session,
         ):
             if write and self._callers:
                 self._callers.add(session.connection(), caller)

@@ -12,11 +12,12 @@ from sqlalchemy.sql import visitors
 from sqlmodel import Session
 
 from ..call import ALL_ROWS
-from ..errors import Forbidden, InvalidInput
+from ..errors import Forbidden, InvalidInput, SetupError
 from .columns import storable
 from .ownership import check_references, is_owned, owned, owner_value, referred_key
 
 CALLER = "caller"
+READ_ONLY = "read_only"
 
 
 class ScopedSession(Session):
@@ -26,6 +27,26 @@ class ScopedSession(Session):
 class UnscopedStatement(RuntimeError):
     def __init__(self, what: str) -> None:
         super().__init__(f"{what} can't be limited to the caller's rows; if it may reach all, use call.all_rows()")
+
+
+def _refuse_write() -> SetupError:
+    return SetupError("This tool's spec says `read_only: true`, but its handler tried to write; nothing was changed")
+
+
+@event.listens_for(ScopedSession, "do_orm_execute")
+def _keep_statement_read_only(state: orm.ORMExecuteState) -> None:
+    if state.session.info.get(READ_ONLY):
+        statement: Any = state.statement
+        text = getattr(statement, "element", statement)
+        is_other_text = isinstance(text, sa.TextClause) and not text.text.lstrip().lower().startswith("select")
+        if is_other_text or any(isinstance(each, sa.UpdateBase) for each in visitors.iterate(statement)):
+            raise _refuse_write()
+
+
+@event.listens_for(ScopedSession, "before_flush")
+def _keep_objects_read_only(session: Session, *_: object) -> None:
+    if session.info.get(READ_ONLY) and (session.new or session.deleted or any(map(session.is_modified, session.dirty))):
+        raise _refuse_write()
 
 
 @event.listens_for(ScopedSession, "do_orm_execute")

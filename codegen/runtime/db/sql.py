@@ -119,7 +119,24 @@ def update(db: sa.Connection, table: sa.Table, where: Where, values: Values, cal
 
 
 def delete(db: sa.Connection, table: sa.Table, where: Where) -> list[Row]:
-    return _by_key(table, _rows(execute(db, table, "delete", lambda: table.delete().returning(table), where)))
+    try:
+        return _by_key(table, _rows(execute(db, table, "delete", lambda: table.delete().returning(table), where)))
+    except sa.exc.IntegrityError:
+        if not (holders := _holders(table, {table})):
+            raise
+        raise Conflict(f"{table.info['label']} is still referred to by {' or '.join(sorted(holders))}") from None
+
+
+def _holders(table: sa.Table, seen: set[sa.Table]) -> set[str]:
+    """The tables whose rows can block a delete, also down a cascade. SQLite doesn't say which one did."""
+    found = set()
+    for other in table.metadata.tables.values():
+        for key in (key for key in other.foreign_keys if key.references(table)):
+            if key.ondelete is None:
+                found.add(other.name)
+            elif key.ondelete == "CASCADE" and other not in seen:
+                found |= _holders(other, seen | {other})
+    return found
 
 
 def search(text: str | None, parameter: str, *columns: sa.Column[Any], typos: int = 0) -> "Matching | None":

@@ -9,7 +9,8 @@ from ..registry import tool_registry
 
 
 @pytest.fixture
-def harness(tmp_path, monkeypatch):
+def harness(tmp_path, monkeypatch, pytestconfig):
+    monkeypatch.syspath_prepend(pytestconfig.invocation_params.dir)  # Where handlers are imported from.
     monkeypatch.chdir(tmp_path)
     harness = Harness(tool_registry)
     yield harness

@@ -15,7 +15,8 @@ def database(request, tmp_path_factory):
 
 
 @pytest.fixture
-def harness(database, tmp_path, monkeypatch):
+def harness(database, tmp_path, monkeypatch, pytestconfig):
+    monkeypatch.syspath_prepend(pytestconfig.invocation_params.dir)  # Where handlers are imported from.
     monkeypatch.chdir(tmp_path)
     harness = Harness(tool_registry, database)
     yield harness
