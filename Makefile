@@ -22,12 +22,13 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(SOURCE)
 
+# Three workers for two cores, since many tests wait on a child process.
 test: lint
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest -q -n 2 --dist loadfile --nbmake tests generated notebooks
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest -q -n 3 --dist loadfile --nbmake tests generated notebooks
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
 	touch $@
 
 # Pin what is installed now, by name and version only.

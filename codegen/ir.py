@@ -94,6 +94,7 @@ class Tests:
     required: tuple[str, ...]
     accepted: tuple[Variation, ...]
     refused: tuple[Variation, ...]
+    unstorable: tuple[Variation, ...]
     stranger: object
     """Another user than the one in `valid`, if the tool could meet their rows."""
     compared: JsonObject | None

@@ -14,9 +14,9 @@ PATH=$scratch/venv/bin:$PATH
 cd "$scratch"
 if [ "$2" = wheel ]; then
   pip wheel --quiet --no-deps --wheel-dir dist "$checkout"
-  pip install --quiet --constraint "$checkout/constraints.txt" dist/*.whl
+  pip install --quiet --no-compile --constraint "$checkout/constraints.txt" dist/*.whl
 else
-  pip install --quiet --constraint "$checkout/constraints.txt" "git+file://$checkout"
+  pip install --quiet --no-compile --constraint "$checkout/constraints.txt" "git+file://$checkout"
 fi
 
 server_name() { python -c 'from generated.todo_chatbot.toolset import toolset; print(toolset.server_name)'; }

@@ -39,13 +39,9 @@ def plan_tests(
     example = next((each for each in examples if each.error is None), None)
     given, valid = (example.given, example.input) if example else _made_up(checker, body, identity)
     accepted, refused = _variations(checker, valid) if valid is not None else ([], [])
-    if body is not None and valid is not None:
-        refused += _unstorable(body, checker, valid)
     runs = valid is not None and (example is not None or body is not None)
     meets_rows = runs and not all_rows and any(name in tables and tables[name].scope for name in given)
     required = tuple(schema.get("required", ()))
-    is_refused = any(name != identity for name in required)
-    caller = {identity: valid[identity]} if identity and valid and identity in valid else {}
     return ir.Tests(
         examples=examples,
         given=given,
@@ -53,13 +49,19 @@ def plan_tests(
         required=required if valid is not None else (),
         accepted=tuple(accepted),
         refused=tuple(refused),
+        unstorable=tuple(_unstorable(body, checker, valid)) if body is not None and valid is not None else (),
         stranger=_stranger(checker, valid or {}, identity) if meets_rows else None,
-        compared=valid
-        if runs
-        else caller
-        if is_refused and (caller or identity not in schema.get("properties", ()))
-        else None,
+        compared=valid if runs else _surely_refused(schema, valid or {}, identity),
     )
+
+
+def _surely_refused(schema: JsonObject, valid: JsonObject, identity: str | None) -> JsonObject | None:
+    """Arguments that name the caller and lack something required, so that no body runs."""
+    if all(name == identity for name in schema.get("required", ())):
+        return None
+    if identity is None or identity not in schema.get("properties", ()):
+        return {}
+    return {identity: valid[identity]} if identity in valid else None
 
 
 def _stranger(checker: Checker, valid: JsonObject, identity: str | None) -> object:

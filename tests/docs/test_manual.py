@@ -34,10 +34,12 @@ def blocks(page, language=None):
 def follow(page, folder):
     """Do what the page says, in order: run its `sh` blocks, and save those that name a file."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    # Other tests run generated ones on PostgreSQL, which takes a cluster for each run.
+    environment = {**os.environ, "PATH": path, "PYTEST_ADDOPTS": "-k 'not postgresql'"}
     for kind, place, text in blocks(page):
         if kind == "sh":
             command = ["bash", "-e", "-o", "pipefail", "-c", text]
-            done = subprocess.run(command, cwd=folder, env={**os.environ, "PATH": path}, capture_output=True, text=True)
+            done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
             assert done.returncode == 0, text + done.stdout + done.stderr
         elif "after" in place:
             before = (folder / place["in"]).read_text()
@@ -66,7 +68,7 @@ def test_the_language_pages_blocks_are_one_working_spec(tmp_path, python):
     database = ("--user", "m1", "--database-url", "sqlite:///a.db")
     for command in (
         ("codegen",),
-        (*PYTEST, "generated"),
+        (*PYTEST, "generated", "-k", "not postgresql"),
         ("generated.lending", "call", "add_book", '{"isbn": "9780000000001", "title": "Emma"}', *database),
         ("generated.lending", "call", "borrow", '{"book_id": 1}', *database),
         ("generated.lending", "call", "most_borrowed", *database),

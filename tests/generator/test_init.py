@@ -27,7 +27,7 @@ def test_a_new_project_generates_passes_its_tests_and_runs_its_notebook(folder, 
     assert CliRunner().invoke(init.command).exit_code == 0
     assert tomllib.loads((folder / "pyproject.toml").read_text())["project"]["name"] == "my-tools"
     Project.find().generate()
-    done = python("pytest", "-q", "--nbmake", "generated", "notebooks", cwd=folder)
+    done = python("pytest", "-q", "--nbmake", "-k", "not postgresql", "generated", "notebooks", cwd=folder)
     assert done.returncode == 0, done.stdout
 
 

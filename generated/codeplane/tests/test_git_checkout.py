@@ -48,9 +48,10 @@ def test_what_the_schema_admits_passes(harness, path, value):
         pytest.param(["session_id"], [], id="session_id of another type"),
     ],
 )
-def test_a_bad_value_is_refused_by_name(harness, path, value):
-    harness.given(GIVEN)
-    assert path[-1] in harness.refusal(TOOL, changed(VALID, path, value))
+def test_what_the_schema_forbids_is_refused_by_name(harness, path, value):
+    arguments = changed(VALID, path, value)
+    assert not harness.admits(TOOL, arguments)
+    assert path[-1] in harness.refusal(TOOL, arguments)
 
 
 def test_mcp_and_the_openai_wrapper_give_the_same_answer(harness):

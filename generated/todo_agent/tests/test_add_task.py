@@ -72,12 +72,23 @@ def test_what_the_schema_admits_passes(harness, path, value):
         pytest.param(["priority"], [], id="priority of another type"),
         pytest.param(["due_date"], "2030-02-30", id="due_date not a date"),
         pytest.param(["due_date"], [], id="due_date of another type"),
+    ],
+)
+def test_what_the_schema_forbids_is_refused_by_name(harness, path, value):
+    arguments = changed(VALID, path, value)
+    assert not harness.admits(TOOL, arguments)
+    assert path[-1] in harness.refusal(TOOL, arguments)
+
+
+@pytest.mark.parametrize(
+    ("path", "value"),
+    [
         pytest.param(["title"], "a\x00b", id="title with NUL"),
         pytest.param(["title"], " ", id="title blank"),
         pytest.param(["description"], "a\x00b", id="description with NUL"),
     ],
 )
-def test_a_bad_value_is_refused_by_name(harness, path, value):
+def test_what_a_column_cannot_hold_is_refused_by_name(harness, path, value):
     harness.given(GIVEN)
     assert path[-1] in harness.refusal(TOOL, changed(VALID, path, value))
 

@@ -49,9 +49,10 @@ def test_a_required_parameter_must_be_given(harness, name):
         pytest.param(["task_id"], [], id="task_id of another type"),
     ],
 )
-def test_a_bad_value_is_refused_by_name(harness, path, value):
-    harness.given(GIVEN)
-    assert path[-1] in harness.refusal(TOOL, changed(VALID, path, value))
+def test_what_the_schema_forbids_is_refused_by_name(harness, path, value):
+    arguments = changed(VALID, path, value)
+    assert not harness.admits(TOOL, arguments)
+    assert path[-1] in harness.refusal(TOOL, arguments)
 
 
 def test_another_users_rows_are_as_good_as_missing(harness):
