@@ -1,8 +1,9 @@
 """Find and run the functions that a spec names as `module:function`."""
 
 import asyncio
+import importlib
 import inspect
-import pkgutil
+import operator
 from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
@@ -13,9 +14,10 @@ from .toolset import Toolset
 
 
 def resolve(name: str) -> Any:
-    """The object that `module:attribute` names."""
+    """The object that `module:attribute` names now. It is not cached, since a notebook may define it again."""
+    module, _, attribute = name.partition(":")
     try:
-        return pkgutil.resolve_name(name)
+        return operator.attrgetter(attribute)(importlib.import_module(module))
     except Exception as error:
         raise SetupError(f"{name} can't be loaded ({type(error).__name__}: {error})") from error
 
