@@ -2,7 +2,11 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.ready
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 SOURCE := $(wildcard codegen codeplane generated benchmarks)
+
+# Containers often set this. The tests start hundreds of processes, and each would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo generate lint test constraints
 
@@ -26,13 +30,16 @@ lint: $(READY)
 test: lint
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest -q -n 3 --dist loadfile --nbmake tests generated notebooks
 
+# The pip that comes with Python 3.11 takes twice as long as a current one, and any pip compiles on one core only.
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable '.[dev]'
+	$(INSTALL) --upgrade pip
+	$(INSTALL) --no-compile --editable '.[dev]'
+	-$(BIN)/python -W ignore -m compileall -qq -j 0 -x '/tests?/' $(VENV)/lib
 	touch $@
 
 # Pin what is installed now, by name and version only.
 constraints: $(READY)
-	$(BIN)/python -m pip list --format freeze --exclude toolspec --exclude pip --exclude setuptools > constraints.txt
+	$(BIN)/python -m pip list --format freeze --exclude toolspec --exclude setuptools > constraints.txt
 
 include $(wildcard make/*.mk)

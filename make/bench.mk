@@ -6,5 +6,5 @@ bench: $(VENV)/.bench
 	$(MAKE) --no-print-directory scaling benchmark-notebook $(if $(LIST),generation-speed)
 
 $(VENV)/.bench: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(INSTALL) --editable '.[bench]'
 	touch $@

@@ -13,9 +13,9 @@ benchmark-notebook: $(READY)
 
 # These are large, so only the targets that need them install them.
 $(VENV)/.lab: $(READY)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[lab]'
+	$(INSTALL) --editable '.[lab]'
 	touch $@
 
 $(VENV)/.browser: $(VENV)/.lab
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt playwright
+	$(INSTALL) playwright
 	touch $@

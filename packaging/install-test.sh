@@ -2,6 +2,7 @@
 # Install Toolspec into a clean environment outside the checkout, and use it as a newcomer would.
 # Usage: install-test.sh PYTHON wheel|git
 set -euo pipefail
+unset PYTHONDONTWRITEBYTECODE
 checkout=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
