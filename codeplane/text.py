@@ -97,7 +97,8 @@ def excerpt(line: str, around: int = 0, width: int = 300) -> str:
     line = line.rstrip("\r\n")
     if len(line) > width:
         start = max(0, min(around - width // 3, len(line) - width))
-        line = "…" * (start > 0) + line[start : start + width] + "…" * (start + width < len(line))
+        end = start + width
+        line = ("…" if start else "") + line[start:end] + ("…" if end < len(line) else "")
     return shown(line)
 
 

@@ -32,7 +32,7 @@ class _Import(click.Command):
 
 def _checked_name(_: click.Context, __: click.Parameter, name: str) -> str:
     if keyword.iskeyword(name) or not re.fullmatch(r"(?=.{1,80}$)[a-z][a-z0-9]*(_[a-z0-9]+)*", name):
-        near = snake(name, "tools").rstrip("_") + "_tools" * keyword.iskeyword(name.lower())
+        near = snake(name, "tools").rstrip("_") + ("_tools" if keyword.iskeyword(name.lower()) else "")
         raise click.BadParameter(f"it names a Python package, so write lower-case words with underscores, as {near}")
     return name
 
@@ -88,7 +88,7 @@ def command(
     imported = import_tools(project, path, listing, upstream)
     for warning in dict.fromkeys(listing.warnings):
         click.echo(f"warning: {plain(warning)}", err=True)
-    tools = f"{imported.tools} tool{'s' * (imported.tools != 1)}"
+    tools = f"{imported.tools} tool{'' if imported.tools == 1 else 's'}"
     click.echo(f"Imported {tools}, {imported.strict} with a strict OpenAI wrapper. Wrote:")
     click.echo("\n".join(f"  {each}" for each in imported.written))
 

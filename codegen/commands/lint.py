@@ -61,7 +61,7 @@ def command(
     else:
         lines = [finding.as_text() if form == "text" else finding.as_annotation() for finding in findings]
         lines += [line for name, tools in costs.items() for line in _cost_table(name, tools, each_tool=form == "text")]
-        summary = ", ".join(f"{count} {level}{'s' * (count != 1)}" for level, count in counts.items())
+        summary = ", ".join(f"{count} {level}{'' if count == 1 else 's'}" for level, count in counts.items())
         click.echo("\n".join([*lines, "", summary if sources else f"{project.specs} holds no specs"]).lstrip("\n"))
     if fail_on != "never" and any(counts[level] for level in LEVELS[: LEVELS.index(fail_on) + 1]):
         sys.exit(1)

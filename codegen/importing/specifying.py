@@ -7,7 +7,8 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from ..lower.tools import HINTS, class_stem, python_name
+from ..lower.definitions import HINTS
+from ..lower.names import class_stem, python_name
 from ..naming import METHODS, Namespace, snake
 from ..problems import ProjectError
 from ..quoting import compact_json

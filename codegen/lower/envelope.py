@@ -107,7 +107,8 @@ class Envelopes:
             annotation = "T" if key == self._result_key else shape.annotation
             if shape.fields is not None and annotation.isascii():
                 imports.append(annotation := annotation.removeprefix("models."))
-            fields.append(f"{name}: {annotation}" + f" = Field(alias={literal(key)})" * (name != key))
+            alias = "" if name == key else f" = Field(alias={literal(key)})"
+            fields.append(f"{name}: {annotation}{alias}")
         return tuple(fields), tuple(imports)
 
     def _error(self) -> tuple[str | None, str | None, str | None]:

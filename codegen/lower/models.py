@@ -51,6 +51,7 @@ class Field:
 
 
 ANY = Shape("Any", {})
+NULL = Shape("None", {"type": "null"})
 
 
 class Models:
@@ -92,21 +93,12 @@ class Models:
             return self._referred(schema["$ref"].removeprefix("#/$defs/"))
         values = values_of(schema)
         if values and all(each is None or type(each) in (str, bool, int) for each in values):
-            return _union(
-                [_literal([each for each in values if each is not None])] * any(v is not None for v in values)
-                + [_scalar("null", {})] * (None in values)
-            )
+            return _enumeration(values)
         branches = branches_of(schema)
         if branches and "properties" not in schema:
             stem = schema.name if isinstance(schema, Named) else name
-            return _union(
-                [
-                    self._shape(
-                        branch, stem if len(branches) == 2 and {"type": "null"} in branches else f"{stem}Option"
-                    )
-                    for branch in branches
-                ]
-            )
+            is_only_nullable = len(branches) == 2 and {"type": "null"} in branches
+            return _union([self._shape(branch, stem if is_only_nullable else f"{stem}Option") for branch in branches])
         if "type" not in schema and len(schema.get("allOf", ())) == 1:
             return self._shape(schema["allOf"][0], name)
         if (types := types_of(schema)) == ALL_TYPES:
@@ -122,16 +114,11 @@ class Models:
         if kind != "object":
             return _scalar(kind, schema)
         if schema.get("properties"):
-            return (
-                self._class(schema.base, schema.name)
-                if isinstance(schema, Named) and "properties" in schema.base
-                else self._class(schema, name)
-            )
-        value = (
-            ANY
-            if "patternProperties" in schema
-            else self._shape(schema.get("additionalProperties", True), f"{name}Value")
-        )
+            if isinstance(schema, Named) and "properties" in schema.base:
+                return self._class(schema.base, schema.name)
+            return self._class(schema, name)
+        others = True if "patternProperties" in schema else schema.get("additionalProperties", True)
+        value = self._shape(others, f"{name}Value")
         return Shape(
             f"dict[str, {value.annotation}]", {"type": "object", "additionalProperties": value.reduced or True}
         )
@@ -143,10 +130,10 @@ class Models:
             if isinstance(schema, dict) and schema.get("type") == "object" and schema.get("properties"):
                 self._recursive[name] = shape = _reference(self._claim(name), {})
                 self._define(shape, *self._members(schema, name))
-            elif (
-                isinstance(schema, dict) and len((shape := self._shape(dict(schema), name)).annotation) < _LONGEST_TYPE
-            ):
-                self._recursive[name] = shape
+            elif isinstance(schema, dict):
+                shape = self._shape(dict(schema), name)
+                if len(shape.annotation) < _LONGEST_TYPE:
+                    self._recursive[name] = shape
         return self._recursive[name]
 
     def _class(self, schema: JsonObject, name: str) -> Shape:
@@ -226,22 +213,25 @@ def _scalar(kind: str, schema: JsonObject) -> Shape:
     return Shape(_SCALARS[kind], {"type": kind})
 
 
-def _literal(values: list[object]) -> Shape:
-    distinct = list({literal(value): value for value in values}.values())
-    return Shape(f"Literal[{', '.join(map(literal, distinct))}]", {"enum": distinct})
+def _enumeration(values: list[object]) -> Shape:
+    distinct = list({literal(value): value for value in values if value is not None}.values())
+    if not distinct:
+        return NULL
+    shape = Shape(f"Literal[{', '.join(map(literal, distinct))}]", {"enum": distinct})
+    return _union([shape, NULL]) if None in values else shape
 
 
 def _union(shapes: list[Shape]) -> Shape:
     if not shapes or ANY in shapes:
         return ANY
-    nullable = any(shape.admits_none for shape in shapes)
-    others = {shape.annotation.removesuffix(" | None"): shape for shape in shapes if shape.annotation != "None"}
-    if len(shapes) == 1 or not others:
+    members = {shape.annotation.removesuffix(" | None"): shape for shape in shapes if shape.annotation != "None"}
+    if len(shapes) == 1 or not members:
         return shapes[0]
-    branches = [shape.reduced for shape in others.values()] + [{"type": "null"}] * nullable
-    fields = next(iter(others.values())).fields if len(others) == 1 else None
-    reduced = {"anyOf": branches} if len(branches) > 1 else branches[0]
-    return Shape(" | ".join([*others, *["None"] * nullable]), reduced, fields)
+    fields = next(iter(members.values())).fields if len(members) == 1 else None
+    if any(shape.admits_none for shape in shapes):
+        members["None"] = NULL
+    branches = [shape.reduced for shape in members.values()]
+    return Shape(" | ".join(members), {"anyOf": branches} if len(branches) > 1 else branches[0], fields)
 
 
 def _with_limits(shape: Shape, schema: Schema) -> JsonObject:

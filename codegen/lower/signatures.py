@@ -31,5 +31,7 @@ def _declaration(field: Field, *, optional: bool) -> str:
     if not field.shape.admits_none:
         return f"{field.name}: {kind} | None = None" if optional else f"{field.name}: {kind}"
     members = [] if kind == "None" else [kind]
-    annotation = "Any" if kind == "Any" else " | ".join([*members, *["Unset"] * optional, "None"])
-    return f"{field.name}: {annotation}" + " = UNSET" * optional
+    if optional:
+        members.append("Unset")
+    annotation = "Any" if kind == "Any" else " | ".join([*members, "None"])
+    return f"{field.name}: {annotation} = UNSET" if optional else f"{field.name}: {annotation}"

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from .. import ir
 from ..naming import COLUMNS, field_names
 from ..quoting import literal
-from ..schemas.keywords import BOUNDS
 from .tables import Column, Table
 
 # For each kind of column: its Python type and its SQL type.
@@ -23,12 +22,19 @@ _TYPES = {
     "object": ("dict[str, Any]", "columns.Json"),
 }
 _CONSTRUCTORS = {"uuid": "uuid.UUID", "date": "dt.date.fromisoformat", "date-time": "dt.datetime.fromisoformat"}
-_CHECKS = dict(zip(BOUNDS, ((">=", "below"), ("<=", "above"), (">", "to or below"), ("<", "to or above")), strict=True))
+_ON_DELETE = {"restrict": "", "cascade": ", ondelete='CASCADE'", "set_null": ", ondelete='SET NULL'"}
+# For each bound: the comparison that keeps it, and the words for breaking it.
+_CHECKS = {
+    "minimum": (">=", "below"),
+    "maximum": ("<=", "above"),
+    "exclusiveMinimum": (">", "to or below"),
+    "exclusiveMaximum": ("<", "to or above"),
+}
 
 
-def typed_literal(column: Column, value: object, decimal: bool = True) -> str:
+def typed_literal(column: Column, value: object) -> str:
     """A value from the spec, in the column's Python type."""
-    if column.kind == "decimal" and decimal:
+    if column.kind == "decimal":
         return f"decimal.Decimal({literal(str(value))})"
     if column.kind in _CONSTRUCTORS:
         return f"{_CONSTRUCTORS[column.kind]}({literal(str(value).upper() if column.kind == 'date-time' else value)})"
@@ -64,36 +70,44 @@ def _is_made(column: Column, table: Table) -> bool:
 
 def _field(column: Column, attribute: str, table: Table, tables: dict[str, Table]) -> ir.ColumnField:
     spec = column.spec
-    annotation, sql_type = _TYPES[column.kind]
-    arguments = [literal(column.name), sql_type.format(length=column.schema.get("maxLength", ""), scale=spec.scale)]
-    if spec.references:
-        target = f"{spec.references}.{tables[spec.references].key.name}"
-        name = _name("fk", table, column.name)
-        action = (
-            "" if spec.on_delete == "restrict" else f", ondelete={literal(spec.on_delete.replace('_', ' ').upper())}"
-        )
-        arguments.append(f"sa.ForeignKey({literal(target)}, name={name}{action})")
-    if spec.key:
-        arguments.append("primary_key=True")
-        arguments += ["autoincrement=False"] * (column.kind == "integer" and not _is_made(column, table))
-    elif not spec.nullable:
-        arguments.append("nullable=False")
-
-    made = "columns.now" if spec.auto else "uuid.uuid4" if column.kind == "uuid" and _is_made(column, table) else None
+    annotation = _TYPES[column.kind][0] + (" | None" if spec.nullable else "")
+    factory = _factory(column, table)
     default = None if spec.default is None else typed_literal(column, spec.default)
-    if made or default:
-        arguments.append(f"default={made or default}")
-    arguments += ["onupdate=columns.now"] * (spec.auto == "update")
-    if info := _info(column):
-        arguments.append(f"info={literal(info)}")
-
+    arguments = [f"sa_column=sa.Column({', '.join(_column_arguments(column, factory or default, table, tables))})"]
     # The session fills in the owner, and the database an integer key.
     is_filled = column.name == table.spec.owner or _is_made(column, table)
-    start = (
-        f"default_factory={made}, " if made else f"default={default}, " if default or spec.nullable or is_filled else ""
-    )
-    annotation += " | None" * spec.nullable
-    return ir.ColumnField(attribute, annotation, f"Field({start}sa_column=sa.Column({', '.join(arguments)}))")
+    if factory:
+        arguments.insert(0, f"default_factory={factory}")
+    elif default or spec.nullable or is_filled:
+        arguments.insert(0, f"default={default}")
+    return ir.ColumnField(attribute, annotation, f"Field({', '.join(arguments)})")
+
+
+def _factory(column: Column, table: Table) -> str | None:
+    if column.spec.auto:
+        return "columns.now"
+    return "uuid.uuid4" if column.kind == "uuid" and _is_made(column, table) else None
+
+
+def _column_arguments(column: Column, default: str | None, table: Table, tables: dict[str, Table]) -> Iterator[str]:
+    spec = column.spec
+    yield literal(column.name)
+    yield _TYPES[column.kind][1].format(length=column.schema.get("maxLength", ""), scale=spec.scale)
+    if spec.references:
+        target = literal(f"{spec.references}.{tables[spec.references].key.name}")
+        yield f"sa.ForeignKey({target}, name={_name('fk', table, column.name)}{_ON_DELETE[spec.on_delete]})"
+    if spec.key:
+        yield "primary_key=True"
+        if column.kind == "integer" and not _is_made(column, table):
+            yield "autoincrement=False"
+    elif not spec.nullable:
+        yield "nullable=False"
+    if default:
+        yield f"default={default}"
+    if spec.auto == "update":
+        yield "onupdate=columns.now"
+    if info := _info(column):
+        yield f"info={literal(info)}"
 
 
 def _info(column: Column) -> dict[str, object]:
@@ -101,8 +115,11 @@ def _info(column: Column) -> dict[str, object]:
     skipped = ("format", "description", "maxLength", *(() if column.is_json else ("type",)))
     rules = {key: value for key, value in column.schema.items() if key not in skipped}
     info: dict[str, object] = {"rules": rules} if rules else {}
-    info |= {"blank": False} if not column.spec.blank else {}
-    return info | ({"renamed_from": column.spec.renamed_from} if column.spec.renamed_from else {})
+    if not column.spec.blank:
+        info["blank"] = False
+    if column.spec.renamed_from:
+        info["renamed_from"] = column.spec.renamed_from
+    return info
 
 
 def _constraints(table: Table) -> Iterator[str]:

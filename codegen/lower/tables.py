@@ -13,7 +13,7 @@ from ..spec.loading import Source
 
 _RULES = ("enum", "pattern", "minLength", "maxLength", *BOUNDS, "items", "maxItems")
 _APPLIES_TO = {
-    **dict.fromkeys(("format",), ("string", "uuid", "date", "date-time")),
+    "format": ("string", "uuid", "date", "date-time"),
     **dict.fromkeys(("pattern", "minLength", "maxLength", "blank"), ("string",)),
     **dict.fromkeys(BOUNDS, ("integer", "number", "decimal")),
     **dict.fromkeys(("items", "maxItems"), ("array",)),

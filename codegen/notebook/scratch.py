@@ -25,9 +25,10 @@ class Policy:
     def _migrate(self, toolset: Toolset) -> None:
         from ..runtime.db.migrations import ConsentNeeded, MigrationRefused, Risk
 
+        # Every user of a scratch database is the notebook's author, so a change of owner exposes nothing.
+        allowed = [Risk.OWNER_CHANGE, Risk.DATA_LOSS] if self.allow_data_loss else [Risk.OWNER_CHANGE]
         try:
-            # Every user of a scratch database is the notebook's author, so a change of owner exposes nothing.
-            toolset.database.migrate([Risk.OWNER_CHANGE, *[Risk.DATA_LOSS] * self.allow_data_loss])
+            toolset.database.migrate(allowed)
         except ConsentNeeded as error:
             losses = "".join(f"\n- {change.text}" for change in error.changes if change.risk is Risk.DATA_LOSS)
             raise SetupError(

@@ -34,8 +34,8 @@ def _token(token: str) -> str:
     if token.startswith("{,"):
         return "{0" + token[1:]
     if token.startswith("[") and len(token) > 2:
-        negated = token[1] == "^"
-        return "[" + "^" * negated + _members(_MEMBER.findall(token[1 + negated : -1])) + "]"
+        opening = "[^" if token[1] == "^" else "["
+        return opening + _members(_MEMBER.findall(token[len(opening) : -1])) + "]"
     return _escape(token) if token.startswith("\\") and len(token) > 1 else token
 
 

@@ -92,7 +92,8 @@ class Upstream:
         if self.command and isinstance(cause, ConnectionClosedError):
             return "exited before it answered"
         if statuses and statuses[-1] >= 300:
-            return f"answered with HTTP {statuses[-1]}" + "; it wants other credentials" * (statuses[-1] in (401, 403))
+            advice = "; it wants other credentials" if statuses[-1] in (401, 403) else ""
+            return f"answered with HTTP {statuses[-1]}{advice}"
         if isinstance(cause, MCPError) and cause.__cause__ is None:
             return f"does not speak MCP, or refused to: {cause.message[:300]}"
         return f"can't be reached ({type(cause.__cause__ or cause).__name__})"

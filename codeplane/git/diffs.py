@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 from pydantic import NonNegativeInt, StringConstraints
 
 from codegen.runtime import InvalidInput
-from codeplane.git.program import Finished, Git, split_range
+from codeplane.git.program import Finished, Git, flags, split_range
 from codeplane.git.status import CHANGE_KINDS
 from codeplane.paging import Budget, Cursors, stale_cursor
 from codeplane.text import shown
@@ -59,7 +59,7 @@ class DiffReader(Git):
         question = ("diff", ref, staged, specs, context_lines, summary_only)
         position = POSITIONS.read(question, cursor) if cursor else Position(self._compared(ref))
         # Without --ours, a conflicted file would come in a format of its own.
-        sides = ["--cached"] if staged else ["--ours"] * (not ref)
+        sides = flags(cached=staged, ours=not staged and not ref)
         context = None if summary_only else context_lines
         return self._diff_page(question, position, [*sides, "--", *specs], context, Budget(self.workspace.room))
 

@@ -85,6 +85,11 @@ def split_range(ref: str) -> tuple[str, str, str] | None:
     return (found[1] or "HEAD", found[2], found[3] or "HEAD") if found else None
 
 
+def flags(**wanted: bool) -> list[str]:
+    """`--allow-empty` for `allow_empty=True`, and nothing for False."""
+    return [f"--{name.replace('_', '-')}" for name, is_wanted in wanted.items() if is_wanted]
+
+
 def literal(path: str) -> str:
     """A pathspec for this path and no other, whatever characters it has."""
     return f":(literal){path}"

@@ -1,7 +1,7 @@
 """Fetching and pushing, to remotes that the repository already names."""
 
 from codegen.runtime import InvalidInput, NotFound, ToolError
-from codeplane.git.program import Finished, Git, checked
+from codeplane.git.program import Finished, Git, checked, flags
 from codeplane.mutation.transaction import exclusive
 from codeplane.paging import Budget
 from codeplane.text import listing, shown
@@ -51,7 +51,7 @@ class Remotes(Git):
                 raise InvalidInput("That is not a local branch or tag. Give remote_branch to say where it goes.")
             remote = self._remote(remote, source.removeprefix("refs/heads/"), pushing=True)
             sha = self._commit_id(source)
-            options = ["--set-upstream"] * set_upstream
+            options = flags(set_upstream=set_upstream)
             if force:
                 options.append(f"--force-with-lease={target}" + (f":{expected_sha}" if expected_sha else ""))
             pushed = self.attempt("push", "--porcelain", *options, "--end-of-options", remote, f"{source}:{target}")
@@ -79,7 +79,8 @@ class Remotes(Git):
     def _remote(self, name: str | None, branch: str | None, *, pushing: bool = False) -> str:
         remotes = self.run("remote").line.split()
         if name is None:
-            keys = [f"branch.{branch}.pushRemote", "remote.pushDefault"] * pushing + [f"branch.{branch}.remote"]
+            keys = [f"branch.{branch}.pushRemote", "remote.pushDefault"] if pushing else []
+            keys.append(f"branch.{branch}.remote")
             configured = (self.attempt("config", "--get", key).line for key in keys)
             usual = remotes[0] if len(remotes) == 1 else "origin"
             name = next((remote for remote in configured if remote in remotes), usual)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from codegen.runtime import Conflict, InvalidInput, NotFound
 from codeplane.git.history import HistoryReader
-from codeplane.git.program import literal, require_confirmation
+from codeplane.git.program import flags, literal, require_confirmation
 from codeplane.git.status import Entry, StatusReader
 from codeplane.mutation.transaction import exclusive
 from codeplane.text import listing, shown
@@ -65,7 +65,7 @@ class Staging(StatusReader, HistoryReader):
         if not (message.strip() if message is not None else amend):
             raise InvalidInput("A commit needs a message that is not blank.")
         specs = self.pathspecs(paths)
-        options = ["--amend"] * amend + ["--allow-empty"] * allow_empty
+        options = flags(amend=amend, allow_empty=allow_empty)
         options += ["--file=-", "--cleanup=whitespace"] if message else ["--no-edit"]
         with exclusive(self.workspace):
             if conflicts := self._conflicts():

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from codegen.runtime import Conflict, InvalidInput, NotFound
 from codeplane.git.integration import Integration
-from codeplane.git.program import Finished, literal, require_confirmation
+from codeplane.git.program import Finished, flags, literal, require_confirmation
 from codeplane.git.staging import unresolved
 from codeplane.mutation.transaction import exclusive
 from codeplane.storage import Stored, save
@@ -56,7 +56,7 @@ class Stashing(Integration):
     def _push_stash(self, message: str | None, specs: list[str], include_untracked: bool) -> Outcome:
         if conflicts := self._conflicts():
             raise unresolved(conflicts)
-        options = ["--include-untracked"] * include_untracked + ([f"--message={message}"] if message else [])
+        options = flags(include_untracked=include_untracked) + ([f"--message={message}"] if message else [])
         pushed = self.run("stash", "push", *options, "--", *specs)
         if pushed.data.startswith(b"No local changes"):
             # A later pop would otherwise bring back some older stash.

@@ -9,7 +9,7 @@ from functools import cache, partial
 from typing import Literal
 
 from codegen.runtime import InvalidInput, NotFound, Page, Pagination, ToolError
-from codeplane.git.program import Git
+from codeplane.git.program import Git, flags
 from codeplane.index.grammars import grammar_of, parse
 from codeplane.index.scan import Hit, grep, list_files
 from codeplane.index.symbols import Symbol, SymbolIndex, identifiers, locate
@@ -49,7 +49,7 @@ def search(
             raise NotFound(f"There is no file or folder {path!r}. For a pattern, use glob.")
     scope = _Scope(git, git.pathspecs(paths), glob)
     if mode in ("text", "regex"):
-        found = scope.lines(query, ["-F" if mode == "text" else "-P", *["-i"] * ignore_case])
+        found = scope.lines(query, ["-F" if mode == "text" else "-P", *flags(ignore_case=ignore_case)])
     else:
         name = query.strip().replace("::", ".")
         found = scope.references(name) if mode == "references" else scope.symbols(name, exact=mode == "definitions")

@@ -31,7 +31,7 @@ def _redacted(name: str, value: object) -> object:
     if isinstance(value, str):
         if name not in _NAMING:
             return f"({len(value)} characters)"
-        return redact(value)[:_LONGEST_TEXT] + "…" * (len(value) > _LONGEST_TEXT)
+        return redact(value)[:_LONGEST_TEXT] + ("…" if len(value) > _LONGEST_TEXT else "")
     if isinstance(value, list):
         more = [f"({len(value) - _LONGEST_LIST} more)"] if len(value) > _LONGEST_LIST else []
         return [_redacted(name, item) for item in value[:_LONGEST_LIST]] + more

@@ -95,7 +95,7 @@ class ImportMender:
         if level:
             root, place = None, self._folder[: len(self._folder) - level + 1] + name
         else:
-            root = self._find(name + self._move.old[-1:] * bool(leaving))
+            root = self._find(name + self._move.old[-1:] if leaving else name)
             if root is None:
                 return
             place = root + name

@@ -44,7 +44,8 @@ def preview_move(place: Place, path: str, destination: str, *, owner: str | None
             raise InvalidInput("To move a package, give its folder. Its __init__.py can't move alone.")
         changes = _mend_imports(git, move, list(filter(is_python, moved)))
         words = ["/".join(move.old), ".".join(move.old[len(move.root(move.old)) :])]
-        words += [move.old[-1]] * (move.old[-1] != move.new[-1])
+        if move.old[-1] != move.new[-1]:
+            words.append(move.old[-1])
     elif PurePosixPath(old).name == PurePosixPath(new).name:
         words = [old]
     for file, target in moved.items():

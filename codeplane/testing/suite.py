@@ -97,7 +97,7 @@ class Suite:
             if last is None or last.id != run_id:
                 raise stale_cursor("The last run")
             return self._page(last, done)
-        arguments = self._selection(paths, keyword, markers) + ["--exitfirst"] * fail_fast
+        arguments = self._selection(paths, keyword, markers) + (["--exitfirst"] if fail_fast else [])
         only = self._failed_before() if failed_only else None
         if only and not paths:
             arguments += self._homes(only)

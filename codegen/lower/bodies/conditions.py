@@ -48,11 +48,9 @@ def for_column(
     value: Value, table: Table, column: Column, check: str, at: At, scope: Scope, *, many: bool = False
 ) -> str:
     """The code that gives a value to a column. `check` is the `sql` function that a parameter passes through."""
-    schema = (
-        column.schema
-        if check == "storable"
-        else {k: v for k, v in column.schema.items() if k in ("type", "format", "enum")}
-    )
+    schema = column.schema
+    if check != "storable":
+        schema = {key: rule for key, rule in schema.items() if key in ("type", "format", "enum")}
     target: JsonObject = {"type": "array", "items": schema} if many else schema
     if absent := next((each for each in value.quoted if each.optional), None):
         scope.problems.add(at, f"`{absent.parameter}` may be left out or null, so this text could hold the word null")
@@ -64,10 +62,10 @@ def for_column(
         if isinstance(value.data, list) and many:
             return f"[{', '.join(typed_literal(column, each) for each in value.data)}]"
         return typed_literal(column, value.data)
-    given = (
-        without_null(value.schema).get("items", {}) if many and types_of(value.schema) == {"array"} else value.schema
-    )
-    if reason := misfit(given, schema if given is not value.schema else target, stored=True):
+    given = value.schema
+    if many and types_of(given) == {"array"}:
+        given, target = without_null(given).get("items", {}), schema
+    if reason := misfit(given, target, stored=True):
         scope.problems.add(at, f"the value for `{column.name}` {reason}")
         raise Unsound
     if check == "comparable" and column.kind in ("boolean", "uuid", "date"):
@@ -83,11 +81,8 @@ def conditions(written: JsonObject, table: Table, at: At, scope: Scope) -> list[
         try:
             column = find_column(table, name, (*at, name), scope)
             value = scope.value(operand, place)
-            found.append(
-                Condition(
-                    _compare(table, column, operator, value.when_present, place, scope), column, operator, value, place
-                )
-            )
+            code = _compare(table, column, operator, value.when_present, place, scope)
+            found.append(Condition(code, column, operator, value, place))
         except Unsound:
             continue
     return found
@@ -111,7 +106,7 @@ def when(written: JsonObject, at: At, scope: Scope) -> list[str]:
         if reason := next(filter(None, reasons), None):
             scope.problems.add(place, reason)
         elif operator in ("eq", "ne") and (operand is None or isinstance(operand, bool)):
-            tests.append(f"{value.code} is {'not ' * (operator == 'ne')}{operand}")
+            tests.append(f"{value.code} {'is' if operator == 'eq' else 'is not'} {operand}")
         else:
             is_guarded = value.optional and operator not in ("eq", "ne", "in")
             left = f"{value.presence} and {value.when_present.code}" if is_guarded else value.code

@@ -31,7 +31,8 @@ def command(registry: MCPToolRegistry) -> click.Command | None:
                 with tool_errors(database.metadata):
                     click.echo(applying.script(database.engine, database.name, database.metadata).encode())
                 return
-            plan = database.migrate([Risk.DATA_LOSS] * allow_data_loss + [Risk.OWNER_CHANGE] * allow_owner_change)
+            consent = {Risk.DATA_LOSS: allow_data_loss, Risk.OWNER_CHANGE: allow_owner_change}
+            plan = database.migrate([risk for risk, is_allowed in consent.items() if is_allowed])
         except ToolError as error:
             raise click.ClickException(error.message) from None
         for change in plan.changes:

@@ -95,7 +95,7 @@ class _Planner:
         for change in changes:
             yield from statements.drop_rules(ddl, change)
         # PostgreSQL drops tables that refer to each other only together, and SQLite only one at a time.
-        for names in [[name] for name in gone] if ddl.is_sqlite else [gone] * bool(gone):
+        for names in [gone] if gone and not ddl.is_sqlite else [[name] for name in gone]:
             yield Statement(f"DROP TABLE {', '.join(map(ddl.name, names))}", f"drop the table {', '.join(names)}")
         for old, new in moves(found):
             yield Statement(f"ALTER TABLE {ddl.name(old)} RENAME TO {ddl.name(new)}", f"rename the table {old}")

@@ -1,0 +1,58 @@
+"""The Python names of a spec's tools, and the refusal of names that collide."""
+
+import keyword
+from collections.abc import Iterable
+
+from ..naming import CLASSES, names, pascal, snake
+from ..problems import At, Problems
+from ..spec import language
+from ..spec.loading import Source
+from .tables import Table
+
+# What a class that the spec names outright would hide.
+_USED = CLASSES | names("InvalidInput Toolset Setting Upstream Adapter None True False")
+
+
+def python_name(name: str, spec: language.Tool) -> str:
+    return spec.python_name or snake(name, "tool").rstrip("_")
+
+
+def class_stem(name: str, spec: language.Tool) -> str:
+    return pascal(f"{python_name(name, spec)} tool").removesuffix("Tool")
+
+
+def check_names(source: Source, tables: dict[str, Table]) -> None:
+    spec, problems = source.spec, source.problems
+    if keyword.iskeyword(spec.name):
+        problems.add(("name",), f"`{spec.name}` is a keyword of Python, so it can't name a package")
+    if "" in spec.tools and not spec.lenient:
+        problems.add(("tools", ""), "a tool needs a name")
+    _check_collisions(spec, tables, problems)
+    chosen = {("envelope", "name"): spec.envelope.name, ("errors", "invalid_input"): spec.errors.invalid_input}
+    for at, name in chosen.items():
+        if name in _USED:
+            problems.add(at, f"the generated code uses the name `{name}` itself; choose another")
+    for name, tool in spec.tools.items():
+        if class_stem(name, tool) in ("", "BaseMCP"):
+            message = f"`{python_name(name, tool)}` can't name a class; give the tool a `python_name`"
+            problems.add(("tools", name), message)
+
+
+def _check_collisions(spec: language.Spec, tables: dict[str, Table], problems: Problems) -> None:
+    stems = [(("tools", name), class_stem(name, tool)) for name, tool in spec.tools.items()]
+    _distinct([(at, f"{stem}Tool") for at, stem in stems], problems, "give one a `python_name`")
+    inputs = {f"{stem}Input": at for at, stem in stems}
+    types = [(("types", name), pascal(name)) for name in spec.types]
+    _distinct([*((at, name) for name, at in inputs.items()), *types], problems, "rename one")
+    placed = [(("tables", name), table) for name, table in tables.items()]
+    _distinct([(at, table.class_name) for at, table in placed], problems, "give one a `label`")
+    _distinct([(at, table.variable.replace("_", "")) for at, table in placed], problems, "rename one")
+
+
+def _distinct(named: Iterable[tuple[At, str]], problems: Problems, advice: str) -> None:
+    first: dict[str, At] = {}
+    for at, name in named:
+        other = first.setdefault(name, at)
+        if other != at:
+            message = f"`{at[1]}` collides with `{other[1]}` ({problems.where(other)}): both become `{name}`; {advice}"
+            problems.add(at, message, key=True)
