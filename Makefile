@@ -26,9 +26,10 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(SOURCE)
 
-# Three workers for two cores, since many tests wait on a child process.
+# Three workers for two cores, since many tests wait on a child process. The short files come last, so all end together.
 test: lint
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest -q -n 3 --dist loadfile --nbmake tests generated notebooks
+	PATH="$(abspath $(BIN)):$$PATH" PYTHONPATH="$(abspath tests/startup)" $(BIN)/python -m pytest -q \
+		-n 3 --dist loadfile --no-loadscope-reorder --nbmake notebooks tests generated
 
 # The pip that comes with Python 3.11 takes twice as long as a current one, and any pip compiles on one core only.
 $(READY): pyproject.toml constraints.txt

@@ -1,5 +1,7 @@
 """`python -m codegen`. Each module of `commands` holds one `command`."""
 
+import atexit
+import gc
 import importlib
 import pkgutil
 import sys
@@ -41,6 +43,9 @@ def main(argv: Sequence[str] | None = None) -> None:
     args = list(sys.argv[1:] if argv is None else argv)
     if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help")):
         args.insert(0, "generate")
+    # Nearly all that a run makes lives to its end, so looking for garbage, then or before, is wasted.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     group = _Commands(
         help="Generate tools from specs. With no command, runs generate.",
         epilog=example("check"),

@@ -1,5 +1,6 @@
 """`python -m generated.NAME`. Each module of `commands` is one command."""
 
+import gc
 import importlib.util
 import logging
 import os
@@ -65,6 +66,8 @@ def main(registry: MCPToolRegistry, argv: Sequence[str] | None = None) -> None:
     if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help")):
         args.insert(0, "serve")
     log_to_stderr(logging.WARNING)
+    # At Python's default of 700, a seventh of the start goes on looking for garbage among the modules being imported.
+    gc.set_threshold(10_000)
     _Commands(registry).main(args, prog_name=f"python -m {registry.toolset.package}")
 
 

@@ -127,7 +127,7 @@ def test_the_servers_own_settings_do_not_reach_the_tests(repo, tools, monkeypatc
         import os, mine
         def test_it():
             assert "JWT_SECRET" not in os.environ
-            assert {os.environ["PYTHONPATH"]!r} not in os.environ["PYTHONPATH"].split(":")
+            assert {os.environ["PYTHONPATH"].split(":")[0]!r} not in os.environ["PYTHONPATH"].split(":")
         """
     repo.write({"mine.py": "", "tests/test_it.py": test})
     assert tools("test_run")["status"] == "passed"
