@@ -1,6 +1,6 @@
 """Check CodePlane on a large Python project, in a temporary clone, through an MCP client.
 
-    python benchmarks/codeplane_project.py REPOSITORY CLASS --python INTERPRETER [--move OLD NEW] [--tests PATH...]
+    python -m benchmarks.codeplane_project REPOSITORY CLASS --python INTERPRETER [--move OLD NEW] [--tests PATH...]
 
 It compares status, log and blame with git's own output, holds large replies to the size cap, renames CLASS, and
 checks that the same tests pass before and after. INTERPRETER must have the project's dependencies. Exits 1 on a miss.

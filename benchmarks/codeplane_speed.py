@@ -1,9 +1,11 @@
 """Time CodePlane beside the reference git server, and its symbol search beside a plain `git grep`.
 
-    python benchmarks/codeplane_speed.py REPOSITORY SYMBOL -- PEER_COMMAND...
+    python -m benchmarks.codeplane_speed REPOSITORY SYMBOL -- PEER_COMMAND...
 
-Both servers run over stdio behind the same client, and take turns, so that they meet the same load. The work is done
-in a temporary clone with ten changed files. Exits 1 if a ratio is over its target.
+Both servers run over stdio and take turns, so that they meet the same load. The work is done in a temporary clone with
+ten changed files. Each case is timed twice: behind a bare client, which times the servers, and behind the SDK's, which
+also checks CodePlane's results against their schemas. The other server has none. Exits 1 if a ratio behind the bare
+client is over its target.
 """
 
 import argparse
@@ -15,13 +17,17 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
 from pathlib import Path
 
 from mcp import Client, StdioServerParameters
 
+from benchmarks.wire import StdioClient
+
 Work = Callable[[], Awaitable[object]]
-PROJECT = Path(__file__).resolve().parent.parent
+Caller = Callable[[str, dict[str, object]], Awaitable[None]]
+Connect = Callable[[list[str]], AbstractAsyncContextManager[Caller]]
 
 
 def git(folder: Path, *arguments: str) -> str:
@@ -38,13 +44,29 @@ def prepare(source: Path, clone: Path) -> None:
     git(clone, "status")
 
 
-def calling(client: Client, tool: str, **arguments: object) -> Work:
-    async def call() -> None:
+@asynccontextmanager
+async def bare_client(command: list[str]) -> AsyncIterator[Caller]:
+    async def call(tool: str, arguments: dict[str, object]) -> None:
+        client.result(tool, arguments)
+
+    with closing(StdioClient(command, dict(os.environ))) as client:
+        yield call
+
+
+@asynccontextmanager
+async def sdk_client(command: list[str]) -> AsyncIterator[Caller]:
+    async def call(tool: str, arguments: dict[str, object]) -> None:
         reply = await client.call_tool(tool, arguments)
         if reply.is_error:
             raise SystemExit(f"{tool} failed: {reply.content}")
 
-    return call
+    server = StdioServerParameters(command=command[0], args=command[1:], env=dict(os.environ))
+    async with Client(server, mode="legacy") as client:
+        yield call
+
+
+def calling(caller: Caller, tool: str, **arguments: object) -> Work:
+    return lambda: caller(tool, arguments)
 
 
 def alternating(*works: Work) -> Work:
@@ -63,15 +85,13 @@ async def medians(ours: Work, theirs: Work, rounds: int) -> tuple[float, float]:
     return statistics.median(times[ours][3:]), statistics.median(times[theirs][3:])
 
 
-async def compare(clone: Path, symbol: str, peer_command: list[str], rounds: int) -> bool:
+async def compare(connect: Connect, clone: Path, symbol: str, peer_command: list[str], rounds: int) -> bool:
     serve = ["-m", "generated.codeplane", "serve", "--root", str(clone), "--state-dir", str(clone.parent / "state")]
-    own = StdioServerParameters(command=sys.executable, args=serve, cwd=PROJECT, env=dict(os.environ))
-    peer = StdioServerParameters(command=peer_command[0], args=peer_command[1:], env=dict(os.environ))
 
     async def grep() -> None:
         git(clone, "grep", "-n", symbol)
 
-    async with Client(own, mode="legacy") as ours, Client(peer, mode="legacy") as theirs:
+    async with connect([sys.executable, *serve]) as ours, connect(peer_command) as theirs:
         at = str(clone)
         fresh_logs = [calling(ours, "git_log", limit=limit) for limit in (19, 21)]
         cases = [
@@ -82,7 +102,7 @@ async def compare(clone: Path, symbol: str, peer_command: list[str], rounds: int
             ("log, unseen", None, alternating(*fresh_logs), calling(theirs, "git_log", repo_path=at, max_count=20)),
             ("symbol search", 2.0, calling(ours, "search_code", query=symbol, mode="symbol"), grep),
         ]
-        print(f"{'':14}{'CodePlane ms':>14}{'other ms':>10}{'ratio':>7}{'target':>8}")
+        print(f"{connect.__name__:14}{'CodePlane ms':>14}{'other ms':>10}{'ratio':>7}{'target':>8}")
         met = True
         for name, target, own_work, other_work in cases:
             own_ms, other_ms = await medians(own_work, other_work, rounds)
@@ -101,7 +121,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         clone = Path(folder).resolve() / "clone"
         prepare(options.repository, clone)
-        return 0 if asyncio.run(compare(clone, options.symbol, options.peer, options.rounds)) else 1
+        met = asyncio.run(compare(bare_client, clone, options.symbol, options.peer, options.rounds))
+        asyncio.run(compare(sdk_client, clone, options.symbol, options.peer, options.rounds))
+    return 0 if met else 1
 
 
 if __name__ == "__main__":

@@ -29,7 +29,10 @@ class StdioClient:
         self.tools = self._exchange(initialized + request("tools/list", {}))["tools"]
 
     def call(self, tool: str, **arguments: object) -> Any:
-        return self._exchange(request("tools/call", {"name": tool, "arguments": arguments}))["structuredContent"]
+        return self.result(tool, arguments)["structuredContent"]
+
+    def result(self, tool: str, arguments: dict[str, object]) -> Any:
+        return self._exchange(request("tools/call", {"name": tool, "arguments": arguments}))
 
     def close(self) -> None:
         self.process.communicate(timeout=30)
