@@ -97,8 +97,8 @@ class Tests:
     unstorable: tuple[Variation, ...]
     stranger: object
     """Another user than the one in `valid`, if the tool could meet their rows."""
-    compared: JsonObject | None
-    """Arguments with which it is safe to call the tool both ways."""
+    compared: Python | None
+    """The rows and arguments with which it is safe to call the tool both ways."""
 
 
 @dataclass(frozen=True)

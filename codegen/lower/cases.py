@@ -51,17 +51,17 @@ def plan_tests(
         refused=tuple(refused),
         unstorable=tuple(_unstorable(body, checker, valid)) if body is not None and valid is not None else (),
         stranger=_stranger(checker, valid or {}, identity) if meets_rows else None,
-        compared=valid if runs else _surely_refused(schema, valid or {}, identity),
+        compared="GIVEN, VALID" if runs else _surely_refused(schema, valid or {}, identity),
     )
 
 
-def _surely_refused(schema: JsonObject, valid: JsonObject, identity: str | None) -> JsonObject | None:
-    """Arguments that name the caller and lack something required, so that no body runs."""
+def _surely_refused(schema: JsonObject, valid: JsonObject, identity: str | None) -> ir.Python | None:
+    """No rows, and arguments that name the caller and lack something required, so that no body runs."""
     if all(name == identity for name in schema.get("required", ())):
         return None
     if identity is None or identity not in schema.get("properties", ()):
-        return {}
-    return {identity: valid[identity]} if identity in valid else None
+        return "{}, {}"
+    return f"{{}}, {literal({identity: valid[identity]})}" if identity in valid else None
 
 
 def _stranger(checker: Checker, valid: JsonObject, identity: str | None) -> object:

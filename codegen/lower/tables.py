@@ -141,19 +141,24 @@ def _column(name: str, spec: language.Column, at: At, source: Source) -> Column 
     written |= {word: getattr(typed, word) if getattr(spec, word) is None else getattr(spec, word) for word in _RULES}
     written["description"] = spec.description
     schema = Resolver(source, {}).resolve({k: v for k, v in written.items() if v is not None}, at, "input")
-    if schema is None:
-        return None
-    for index, value in enumerate(spec.enum or ()):
-        if reason := refusal(value, {"type": schema["type"]}, "the value"):
-            problems.add((*at, "enum", index), reason)
-    if spec.default is not None and (reason := refusal(spec.default, without_null(schema), "the default")):
-        problems.add((*at, "default"), reason)
+    if schema is None or not _check_values(spec, schema, at, problems):
         return None
     if spec.key and (spec.nullable or spec.default is not None):
         problems.add(at, "a key can't be nullable or have a default")
     if spec.on_delete != "restrict" and not (spec.references and (spec.nullable or spec.on_delete == "cascade")):
         problems.add((*at, "on_delete"), "`on_delete` needs `references`, and set_null needs `nullable: true`")
     return Column(name, spec, str(kind), schema)
+
+
+def _check_values(spec: language.Column, schema: JsonObject, at: At, problems: Problems) -> bool:
+    """Hold the enum and the default to the column's type. False if the default can't be used."""
+    for index, value in enumerate(spec.enum or ()):
+        if reason := refusal(value, {"type": schema["type"]}, "the value"):
+            problems.add((*at, "enum", index), reason)
+    if spec.default is not None and (reason := refusal(spec.default, without_null(schema), "the default")):
+        problems.add((*at, "default"), reason)
+        return False
+    return True
 
 
 def _referred_key(spec: language.Column, at: At, source: Source) -> language.Column | None:
