@@ -1,8 +1,8 @@
 .PHONY: lab test-browser benchmark-notebook
 
-# Open the teaching notebooks.
+# Open the teaching notebooks. In a container the user is often root, which Jupyter must be told to accept.
 lab: $(VENV)/.lab
-	$(BIN)/python -m jupyterlab notebooks/quickstart.ipynb
+	$(BIN)/python -m jupyterlab --allow-root notebooks/quickstart.ipynb
 
 # Drive JupyterLab in the Chromium on PATH, or the one that CHROMIUM names. Leaves pictures in build/screenshots.
 test-browser: $(VENV)/.browser
