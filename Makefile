@@ -4,11 +4,14 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.ready
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 SOURCE := $(wildcard codegen codeplane generated benchmarks)
+# Three workers for two cores, since many tests wait on a child process. The short files come last, so all end together.
+PYTEST := PATH="$(abspath $(BIN)):$$PATH" PYTHONPATH="$(abspath tests/startup)" $(BIN)/python -m pytest -q \
+	-n 3 --dist loadfile --no-loadscope-reorder --nbmake notebooks tests generated
 
 # Containers often set this. The tests start hundreds of processes, and each would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo generate lint test constraints
+.PHONY: demo generate lint test test-long constraints
 
 # Set up, regenerate, and make one real call on a scratch database.
 demo: generate
@@ -26,10 +29,12 @@ lint: $(READY)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy $(SOURCE)
 
-# Three workers for two cores, since many tests wait on a child process. The short files come last, so all end together.
 test: lint
-	PATH="$(abspath $(BIN)):$$PATH" PYTHONPATH="$(abspath tests/startup)" $(BIN)/python -m pytest -q \
-		-n 3 --dist loadfile --no-loadscope-reorder --nbmake notebooks tests generated
+	$(PYTEST) -m "not long"
+
+# The tutorial, whole new projects and the longer notebooks, which would take `make test` past five minutes.
+test-long: $(READY)
+	$(PYTEST) -m long
 
 # The pip that comes with Python 3.11 takes twice as long as a current one, and any pip compiles on one core only.
 $(READY): pyproject.toml constraints.txt

@@ -1,4 +1,4 @@
-"""Databases for every test, and a word at the end if PostgreSQL was left out."""
+"""Databases for every test, which notebooks are long, and a word at the end if PostgreSQL was left out."""
 
 from collections import Counter
 
@@ -25,6 +25,11 @@ def database_url(request, tmp_path):
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path / 'database.db'}"
     return request.getfixturevalue("postgres_url")
+
+
+def pytest_itemcollected(item):
+    if item.path.suffix == ".ipynb" and item.path.stem != "quickstart":
+        item.add_marker("long")
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -50,6 +50,7 @@ def follow(page, folder):
                 file.write(text)
 
 
+@pytest.mark.long
 def test_the_tutorial_can_be_followed(tmp_path):
     follow("docs/tutorial.md", tmp_path)
     assert "due" in (tmp_path / "generated/library/tables.py").read_text()
@@ -61,6 +62,7 @@ def test_a_pages_commands_run(page, tmp_path):
     follow(page, tmp_path)
 
 
+@pytest.mark.long
 def test_the_language_pages_blocks_are_one_working_spec(tmp_path, python):
     (tmp_path / "specs").mkdir()
     (tmp_path / "specs/lending.yaml").write_text("".join(text for *_, text in blocks("docs/spec-language.md", "yaml")))

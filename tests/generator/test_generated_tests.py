@@ -15,6 +15,7 @@ BREAKS = {
 }
 
 
+@pytest.mark.long
 def test_the_shops_generated_tests_pass(shop_project, python):
     done = python(*PYTEST, "shop_generated", cwd=shop_project)
     assert done.returncode == 0, done.stdout

@@ -23,6 +23,7 @@ def folder(tmp_path, monkeypatch):
     return tmp_path / "My Tools"
 
 
+@pytest.mark.long
 def test_a_new_project_generates_passes_its_tests_and_runs_its_notebook(folder, python):
     assert CliRunner().invoke(init.command).exit_code == 0
     assert tomllib.loads((folder / "pyproject.toml").read_text())["project"]["name"] == "my-tools"
