@@ -85,6 +85,24 @@ def build(tmp_path, monkeypatch, opened):
     return build_package
 
 
+@pytest.fixture(scope="module")
+def make_project(tmp_path_factory):
+    """Generates a spec into `out` in a new folder, and gives that folder. It is on the path for one module."""
+    with pytest.MonkeyPatch.context() as patch:
+
+        def make(name, text, out, **modules):
+            folder = tmp_path_factory.mktemp(name)
+            (folder / "specs").mkdir()
+            (folder / f"specs/{name}.yaml").write_text(text)
+            for module, source in modules.items():
+                (folder / f"{module}.py").write_text(source)
+            Project(folder / "specs", folder / out).generate()
+            patch.syspath_prepend(folder)
+            return folder
+
+        yield make
+
+
 @pytest.fixture(scope="session")
 def shop_project(tmp_path_factory):
     """The folder of the shop fixture, generated as `shop_generated.shop`."""

@@ -82,15 +82,8 @@ def noisy(args, call):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("pitfalls")
-    (folder / "specs").mkdir()
-    (folder / "specs/pitfalls.yaml").write_text(SPEC)
-    (folder / "pitfall_logic.py").write_text(LOGIC)
-    Project(folder / "specs", folder / "pitfalls_out").generate()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        yield folder
+def folder(make_project):
+    return make_project("pitfalls", SPEC, "pitfalls_out", pitfall_logic=LOGIC)
 
 
 @pytest.fixture

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from codegen.project import Project
 from codegen.runtime import Conflict, InvalidInput, NotFound
 
 ROOT = Path(__file__).parents[2]
@@ -102,14 +101,8 @@ tools:
 
 
 @pytest.fixture(scope="module")
-def project(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("depot")
-    (folder / "specs").mkdir()
-    (folder / "specs/depot.yaml").write_text(SPEC)
-    Project(folder / "specs", folder / "depot_generated").generate()
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        yield folder
+def project(make_project):
+    return make_project("depot", SPEC, "depot_generated")
 
 
 @pytest.fixture
