@@ -21,8 +21,8 @@ import sqlalchemy as sa
 from sqlmodel import Field, Session, SQLModel, col, func, insert, select, update
 
 from codegen.runtime.db import columns
+from codegen.runtime.db.connecting import WRITES, sync_engine
 from codegen.runtime.db.database import Database
-from codegen.runtime.db.engines import WRITES, sync_engine
 from codegen.runtime.testing.postgres import throwaway_cluster
 
 USER = "me"

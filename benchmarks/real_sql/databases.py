@@ -14,7 +14,7 @@ import psycopg
 import sqlalchemy as sa
 
 from codegen.naming import snake
-from codegen.runtime.db.engines import parse_url
+from codegen.runtime.db.connecting import parse_url
 from codegen.runtime.testing.postgres import Cluster, find_programs
 
 

@@ -7,7 +7,7 @@ from ..ir.tables import RULES
 from ..json_schema.keywords import JsonObject, or_null
 from ..json_schema.resolving import Resolver
 from ..problems import At
-from ..runtime.sql.types import SqlType, is_type_name, parse_type
+from ..runtime.db.types import SqlType, is_type_name, parse_type
 from ..spec import language
 from ..spec.loading import Source
 from ..sql.schemas import STORED_AS, schema_of

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..json_schema.keywords import JsonObject, Schema
-from ..runtime.sql.types import Dialect
+from ..runtime.db.types import Dialect
 from .bodies import Body
 from .expressions import Expression, Lookup, Text, Variable
 from .tables import Table
@@ -34,7 +34,7 @@ class Binding:
 
     name: str
     form: str
-    """How the value is converted: see `runtime.sql.values`."""
+    """How the value is converted: see `runtime.db.values`."""
     value: Expression
     stored_in: tuple[tuple[Table, str], ...] = ()
     """The columns of the spec's own tables whose rules it must keep."""

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..json_schema.keywords import BOUNDS, JsonObject, Use, or_null
-from ..runtime.sql.types import SqlType
+from ..runtime.db.types import SqlType
 
 # The keywords of a column's schema that limit its values.
 RULES = ("enum", "pattern", "minLength", "maxLength", *BOUNDS, "items", "maxItems")

@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from ..runtime.db.isolation.catalog import ascii_lower
-from ..runtime.sql.types import BUILT_IN_OTHERS, SqlType
+from ..runtime.db.policy.catalog import ascii_lower
+from ..runtime.db.types import BUILT_IN_OTHERS, SqlType
 
 DEFAULT_SCHEMAS = {"postgresql": "public", "sqlite": "main"}
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from ..runtime.db.isolation.refusal import Refused
-from ..runtime.sql import types
-from ..runtime.sql.types import SqlType
+from ..runtime.db import types
+from ..runtime.db.policy.refusal import Refused
+from ..runtime.db.types import SqlType
 from .catalog import Catalog, Table, Value
 from .functions import POSTGRESQL, SQLITE
 from .nodes import call_name

@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 from sqlglot import exp
 
 from ..problems import nearest
-from ..runtime.db.isolation import catalog as isolation
-from ..runtime.db.isolation.confining import confine
-from ..runtime.db.isolation.functions import FUNCTIONS as BUILT_IN_FUNCTIONS
-from ..runtime.db.isolation.lexer import Token, tokenize
-from ..runtime.db.isolation.refusal import Refused
-from ..runtime.sql import types
-from ..runtime.sql.types import Dialect, SqlType
+from ..runtime.db import types
+from ..runtime.db.policy import catalog as isolation
+from ..runtime.db.policy.confining import confine
+from ..runtime.db.policy.functions import FUNCTIONS as BUILT_IN_FUNCTIONS
+from ..runtime.db.policy.lexer import Token, tokenize
+from ..runtime.db.policy.refusal import Refused
+from ..runtime.db.types import Dialect, SqlType
 from .catalog import Catalog, Value
 from .checking import Checked, Parameter, bound_values
 from .functions import FUNCTIONS

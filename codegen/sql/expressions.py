@@ -7,8 +7,8 @@ from typing import Any
 from sqlglot import exp
 
 from ..problems import suggestion
-from ..runtime.sql import types
-from ..runtime.sql.types import SqlType, parse_type
+from ..runtime.db import types
+from ..runtime.db.types import SqlType, parse_type
 from . import functions, nodes, operators
 from .catalog import Value
 from .nodes import TARGET, VALUE, call_arguments, call_name, value_of

@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ..runtime.sql import types as t
-from ..runtime.sql.types import SqlType
+from ..runtime.db import types as t
+from ..runtime.db.types import SqlType
 from .catalog import Value
 
 Rule = Callable[[Sequence[Value]], SqlType | None]

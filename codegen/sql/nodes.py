@@ -2,8 +2,8 @@
 
 from sqlglot import exp
 
-from ..runtime.sql import types
-from ..runtime.sql.types import SqlType
+from ..runtime.db import types
+from ..runtime.db.types import SqlType
 from .catalog import Value
 
 # What the checker leaves in a node's `meta`: its Value, and the type of what it is compared with or stored in.

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from functools import reduce
 
 from ..naming import names
-from ..runtime.sql import types
-from ..runtime.sql.types import SqlType
+from ..runtime.db import types
+from ..runtime.db.types import SqlType
 from .catalog import Value
 
 _WIDENING = (

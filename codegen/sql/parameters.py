@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ..runtime.sql import types
-from ..runtime.sql.types import SqlType
+from ..runtime.db import types
+from ..runtime.db.types import SqlType
 from .catalog import Column, Value
 
 _TEMPORAL = ("date", "date-time", "local-date-time")

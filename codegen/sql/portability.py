@@ -12,8 +12,8 @@ from typing import Any
 from sqlglot import exp
 
 from ..naming import names
+from ..runtime.db.values import for_sqlite
 from ..runtime.errors import InvalidInput
-from ..runtime.sql.values import for_sqlite
 from .decimals import digits_to_keep
 from .nodes import TARGET, VALUE, call_arguments, call_name, value_of
 from .parsing import SqlError, parse, print_statement

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from ..runtime.db.isolation.lexer import quote_name
-from ..runtime.sql import types
+from ..runtime.db import types
+from ..runtime.db.policy.lexer import quote_name
 from . import operators
 from .catalog import Catalog, Table, Value
 from .column_names import column_name, renamed

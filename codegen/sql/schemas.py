@@ -1,8 +1,8 @@
 """Between the types of SQL and the JSON Schemas of the values that travel for them."""
 
 from ..json_schema.keywords import JsonObject, Schema, or_null, types_of, without_null
-from ..runtime.sql import types
-from ..runtime.sql.types import SqlType
+from ..runtime.db import types
+from ..runtime.db.types import SqlType
 
 # The type in which a spec's own table holds each kind of column.
 STORED_AS = {
@@ -42,7 +42,7 @@ def schema_of(sql_type: SqlType | None) -> JsonObject:
 
 
 def form_of(sql_type: SqlType | None) -> str:
-    """How the runtime converts a value of the type: see `runtime.sql.values`."""
+    """How the runtime converts a value of the type: see `runtime.db.values`."""
     if sql_type is None:
         return "any"
     if sql_type.kind == "array":

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from sqlglot import exp
 
 from ..problems import nearest, suggestion
-from ..runtime.sql import types
+from ..runtime.db import types
 from .catalog import Catalog, Table, Value
 from .parsing import SqlError, name_of
 

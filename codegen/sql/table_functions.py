@@ -2,7 +2,7 @@
 
 from sqlglot import exp
 
-from ..runtime.sql import types
+from ..runtime.db import types
 from .catalog import Value
 from .column_names import renamed
 from .expressions import Expressions, named_type

@@ -6,8 +6,8 @@ import sqlalchemy as sa
 from codegen.runtime import Principal
 from codegen.runtime.db import sql
 from codegen.runtime.db.children import children
-from codegen.runtime.sql.executor import Executor
-from codegen.runtime.sql.statement import Statement
+from codegen.runtime.db.executor import Executor
+from codegen.runtime.db.statement import Statement
 
 from . import models, tables
 

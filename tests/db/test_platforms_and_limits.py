@@ -12,8 +12,8 @@ import pytest
 import sqlalchemy as sa
 
 from codegen.runtime import TooLarge, Unavailable
-from codegen.runtime.db import sqlite
 from codegen.runtime.db.database import Database
+from codegen.runtime.db.engines.sqlite import connections as sqlite
 
 
 @pytest.fixture

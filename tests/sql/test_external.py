@@ -186,7 +186,7 @@ def test_the_generated_code_passes_ruff(library, python):
 def test_a_server_of_sql_and_declared_bodies_loads_only_the_runtime(library, python):
     calls = [("outer_join", {}), ("declared_loans", {}), ("forget_visits", {"note": "none"})]
     loaded = library.modules_loaded_by(calls, python)
-    assert "codegen.runtime.sql.postgresql" in loaded
+    assert "codegen.runtime.db.engines.postgresql.running" in loaded
     assert {name for name in loaded if not name.startswith("codegen.runtime")} == {"codegen"}
 
 

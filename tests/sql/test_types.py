@@ -6,7 +6,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from codegen.runtime.sql.types import SqlType, parse_type
+from codegen.runtime.db.types import SqlType, parse_type
 from codegen.sql.functions import POSTGRESQL
 
 QUERIES = (Path(__file__).parent / "queries.sql").read_text("utf-8").splitlines()

@@ -8,8 +8,8 @@ from ...json_schema.keywords import JsonObject
 from ...problems import ProjectError, SpecError
 from ...project import Project
 from ...runtime.db.reflection import LiveTable, Name, connect, reflect, with_partition_keys
+from ...runtime.db.types import BIGINT, UUID
 from ...runtime.errors import SetupError
-from ...runtime.sql.types import BIGINT, UUID
 from ...runtime.testing.samples import sample_text
 from ...spec.loading import load
 from ...spec.reading import read_file

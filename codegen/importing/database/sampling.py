@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from ...runtime.db.reflection import LiveTable
-from ...runtime.sql.types import parse_type
+from ...runtime.db.types import parse_type
 
 SAMPLE_ROWS = 100_000
 

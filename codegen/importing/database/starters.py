@@ -7,7 +7,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from ...json_schema.keywords import JsonObject
 from ...naming import names, snake
-from ...runtime.sql.types import parse_type
+from ...runtime.db.types import parse_type
 from ...sql.parsing import DIALECTS
 from ..spec_yaml import OneLine
 from .tables import place_of

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...json_schema.keywords import JsonObject
 from ...runtime.db.reflection import LiveColumn, LiveForeignKey, LiveTable, Name
-from ...runtime.sql.types import SqlType, is_type_name, parse_type
+from ...runtime.db.types import SqlType, is_type_name, parse_type
 from ..spec_yaml import OneLine
 
 # The keys that an import writes. Any other key of a table or a column is the person's.

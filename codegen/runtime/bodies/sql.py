@@ -26,9 +26,9 @@ class Sql(Body):
     transactional = True
 
     async def run(self, invocation: Invocation) -> Reply:
+        from ..db.executor import Executor
         from ..db.failures import MISMATCH, statement_errors
         from ..db.urls import timeout
-        from ..sql.executor import Executor
 
         query = getattr(invocation.toolset.module("queries"), self.function)
         args, call = invocation.typed_arguments(), invocation.call

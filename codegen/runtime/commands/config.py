@@ -70,7 +70,7 @@ def command(registry: Registry) -> click.Command:
 
 
 def _absolute(database_url: str) -> str:
-    from ..db.engines import parse_url
+    from ..db.connecting import parse_url
 
     url = parse_url(database_url)
     if url.get_backend_name() != "sqlite":

@@ -11,7 +11,7 @@ from typing import Any
 import sqlalchemy as sa
 from psycopg.adapt import PyFormat, Transformer
 
-from .pipelining import BEGIN, Command, is_idle, send
+from .engines.postgresql.pipelining import BEGIN, Command, is_idle, send
 
 Processor = Callable[[Any], Any]
 

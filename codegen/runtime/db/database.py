@@ -15,7 +15,8 @@ from sqlmodel.ext.asyncio.session import AsyncSession
 
 from ..auth.principal import Principal
 from ..errors import SetupError
-from .engines import async_engine, sync_engine
+from .connecting import async_engine, sync_engine
+from .engines.sqlite.connections import WRITES
 from .failures import tool_errors
 from .guard import GUARD, Guard, Statements, obey_guards
 from .migrations import Plan, Risk, ensure_schema
@@ -23,7 +24,6 @@ from .migrations.records import admits_other_values
 from .ownership import Callers
 from .runners import PerLoop, PostgresqlRunner, Runner, SqliteRunner, dispose
 from .scoped import ScopedSession, unguarded
-from .sqlite import WRITES
 from .turns import Turns
 from .urls import external_url, is_sqlite, parse_url, pool_size, timeout
 

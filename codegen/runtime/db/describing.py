@@ -2,8 +2,8 @@
 
 import sqlalchemy as sa
 
-from .isolation.catalog import Column, ForeignKey, Owner, Table, TableName
 from .ownership import parent_key
+from .policy.catalog import Column, ForeignKey, Owner, Table, TableName
 
 
 def table_name(table: sa.Table) -> TableName:

@@ -9,8 +9,7 @@ import sqlalchemy as sa
 from sqlalchemy.types import UserDefinedType
 
 from ..data import LocalDateTime
-from ..sql import values
-from . import columns
+from . import columns, values
 
 _FROM_POSTGRESQL_TEXT: dict[str, Callable[[str], object]] = {
     "local-date-time": values.timestamp_form,

@@ -9,7 +9,7 @@ from typing import Any
 from sqlalchemy import MetaData, PrimaryKeyConstraint, UniqueConstraint, exc
 
 from ..errors import Conflict, Forbidden, InvalidInput, NotFound, TooLarge, ToolError, Unavailable
-from .isolation.refusal import RESERVED_PREFIX, Check
+from .policy.refusal import RESERVED_PREFIX, Check
 from .redacting import redact
 
 log = logging.getLogger("toolspec")

@@ -19,8 +19,8 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 from ..call import ALL_ROWS
 from ..errors import SetupError, ToolError
 from .failures import failed_check, too_many_values, transaction_ended
-from .isolation.refusal import Refused
 from .ownership import owner_value
+from .policy.refusal import Refused
 from .redacting import redact
 
 if TYPE_CHECKING:

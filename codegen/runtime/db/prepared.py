@@ -11,10 +11,10 @@ import sqlalchemy as sa
 from ..errors import InvalidInput
 from .columns import storable
 from .describing import describe, table_name
-from .isolation.catalog import Catalog, Dialect
-from .isolation.confining import confine, may_write
-from .isolation.placeholders import Parameters, Placeholders, placeholders
-from .isolation.refusal import Refused
+from .policy.catalog import Catalog, Dialect
+from .policy.confining import confine, may_write
+from .policy.placeholders import Parameters, Placeholders, placeholders
+from .policy.refusal import Refused
 
 # Each length of an IN list, and of a multi-row INSERT, is a statement of its own.
 _MOST_CHARACTERS_KEPT = 4_000_000

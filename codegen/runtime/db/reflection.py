@@ -10,7 +10,7 @@ import sqlalchemy as sa
 from sqlalchemy.engine import ObjectKind
 
 from ..errors import SetupError
-from .engines import sync_engine
+from .connecting import sync_engine
 from .urls import external_url
 
 # A table's schema and name. The schema is None for `public`, and on SQLite.

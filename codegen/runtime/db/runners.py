@@ -12,7 +12,7 @@ from sqlalchemy.exc import DBAPIError
 from sqlalchemy.ext.asyncio import AsyncEngine
 from sqlalchemy.util import await_only, greenlet_spawn
 
-from . import sqlite
+from .engines.sqlite import connections as sqlite
 from .failures import may_repeat
 from .turns import Turns
 from .urls import pool_size, timeout
@@ -105,7 +105,7 @@ class _PostgresqlPool:
     """One event loop's connections. They stay checked out between calls, which saves about 6% of a short call."""
 
     def __init__(self, url: URL) -> None:
-        from .postgresql import async_engine
+        from .engines.postgresql.connections import async_engine
 
         self.turns = Turns(pool_size(url), timeout(url))
         self._engine = async_engine(url, bare=True)

@@ -7,14 +7,14 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..errors import SetupError
-from ..sql.preparing import denial, refusal, statements_of
-from ..sql.statement import Statement
-from ..sql.types import parse_type
 from ..toolset import Toolset
 from .columns import spec_name
 from .migrations.planning import make_plan
 from .ownership import parent_key
+from .preparing import denial, refusal, statements_of
 from .reflection import LiveColumn, LiveTable, connect, reflect, with_partition_keys
+from .statement import Statement
+from .types import parse_type
 
 _HIDDEN = """
     SELECT relname FROM pg_class

@@ -10,8 +10,8 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..data import JsonObject, to_data
+from ..db.connecting import WRITES
 from ..db.database import Database
-from ..db.engines import WRITES
 from ..db.failures import tool_errors
 from .tables import audit, upsert
 

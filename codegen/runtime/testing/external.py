@@ -8,10 +8,10 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..db.engines import sync_engine
-from ..db.isolation.lexer import quote_name, quote_text
+from ..db.connecting import sync_engine
+from ..db.policy.lexer import quote_name, quote_text
+from ..db.types import SqlType, parse_type
 from ..db.urls import parse_url
-from ..sql.types import SqlType, parse_type
 from .samples import BUILT_IN, sample_text
 
 

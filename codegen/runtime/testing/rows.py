@@ -11,8 +11,8 @@ from ..data import JsonObject, to_data
 from ..db.columns import Binary, spec_name
 from ..db.database import Database
 from ..db.external import Converted
-from ..db.isolation.lexer import quote_name
 from ..db.ownership import Callers, is_owned, owned
+from ..db.policy.lexer import quote_name
 
 Rows = Mapping[str, Sequence[JsonObject]]
 

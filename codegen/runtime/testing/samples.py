@@ -1,6 +1,6 @@
 """Values for the columns of an external table whose schemas say no more than "text"."""
 
-from ..sql.types import SqlType
+from ..db.types import SqlType
 
 _BY_KIND = {
     "integer": "1",

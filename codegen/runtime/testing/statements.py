@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from ..sql.preparing import refusal
-from ..sql.statement import Statement
+from ..db.preparing import refusal
+from ..db.statement import Statement
 from ..toolset import Toolset
 
 # The generator has checked the tables, so a missing relation is a sequence.

@@ -3,7 +3,7 @@
 
 import pytest
 
-from codegen.runtime.sql.preparing import statements_of
+from codegen.runtime.db.preparing import statements_of
 from codegen.runtime.testing.statements import refusal_of
 
 from ..toolset import toolset

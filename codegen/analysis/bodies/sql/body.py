@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from .... import ir
 from ....json_schema.keywords import object_of, types_of, without_null
-from ....runtime.db.isolation.lexer import tokenize
+from ....runtime.db.policy.lexer import tokenize
 from ....spec import language
 from ....spec.language.sql_body import MAX_ROWS
 from ....sql.checking import Checked, Parameter, StatementError, located_in

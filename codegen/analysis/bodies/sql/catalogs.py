@@ -2,10 +2,10 @@
 
 from .... import ir
 from ....runtime.data import dumps
-from ....runtime.db.isolation import catalog as isolation
-from ....runtime.db.isolation.lexer import quote_text
-from ....runtime.sql import types
-from ....runtime.sql.types import Dialect, SqlType
+from ....runtime.db import types
+from ....runtime.db.policy import catalog as isolation
+from ....runtime.db.policy.lexer import quote_text
+from ....runtime.db.types import Dialect, SqlType
 from ....sql import catalog as checker
 from ....sql.compiling import NOW, Binding, Compiler
 from ....sql.schemas import STORED_AS

@@ -8,9 +8,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from ....problems import At, Position, Problem, SpecError
-from ....runtime.db.isolation.lexer import tokenize
-from ....runtime.db.isolation.refusal import Refused
-from ....runtime.sql.types import Dialect
+from ....runtime.db.policy.lexer import tokenize
+from ....runtime.db.policy.refusal import Refused
+from ....runtime.db.types import Dialect
 from ....spec import language
 from ....spec.loading import Source
 from ....spec.reading import position_after, read_source

@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
+from ..engines.sqlite.connections import WRITES
 from ..failures import is_outage
-from ..sqlite import WRITES
 from .ddl import Ddl, run
 from .plan import MigrationRefused, Plan, Risk, Statement
 from .planning import make_plan

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import sqlalchemy as sa
 
 from ..describing import describe, table_name
-from ..isolation.catalog import ForeignKey, Table, TableName
+from ..policy.catalog import ForeignKey, Table, TableName
 from .ddl import Ddl
 from .plan import Statement
 

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from .urls import OWN_PARAMETERS, may_create, timeout
+from ...urls import OWN_PARAMETERS, may_create, timeout
 
 # The execution option by which a transaction says that it will write.
 WRITES = "toolspec_writes"

@@ -3,8 +3,8 @@
 from sqlalchemy import URL, Engine
 from sqlalchemy.ext.asyncio import AsyncEngine
 
-from . import sqlite
-from .sqlite import WRITES
+from .engines.sqlite import connections as sqlite
+from .engines.sqlite.connections import WRITES
 from .urls import is_sqlite, parse_url
 
 __all__ = ["WRITES", "async_engine", "parse_url", "sync_engine"]
@@ -13,7 +13,7 @@ __all__ = ["WRITES", "async_engine", "parse_url", "sync_engine"]
 def sync_engine(url: URL) -> Engine:
     if is_sqlite(url):
         return sqlite.sync_engine(url)
-    from . import postgresql
+    from .engines.postgresql import connections as postgresql
 
     return postgresql.sync_engine(url)
 
@@ -22,6 +22,6 @@ def async_engine(url: URL) -> AsyncEngine:
     """An engine for the running event loop. One on PostgreSQL is pooled, and must not be used from another."""
     if is_sqlite(url):
         return sqlite.async_engine(url)
-    from . import postgresql
+    from .engines.postgresql import connections as postgresql
 
     return postgresql.async_engine(url)

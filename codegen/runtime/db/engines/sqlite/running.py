@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from sqlalchemy.engine.interfaces import DBAPICursor
 from sqlalchemy.util import await_only
 
-from .statement import Result, Row, Statement, timed_out
-from .values import FROM_SQLITE, convert, for_sqlite
+from ...statement import Result, Row, Statement, timed_out
+from ...values import FROM_SQLITE, convert, for_sqlite
 
 # How many of its virtual machine's instructions SQLite runs between two looks at the clock.
 _INSTRUCTIONS = 10_000

@@ -18,9 +18,9 @@ class Executor:
     def execute(self, statement: Statement, values: Sequence[object] = (), *, max_rows: int = 0) -> Result:
         """Run the statement with a value for each of its parameters, and keep its first `max_rows` rows."""
         if self.connection.dialect.name == "sqlite":
-            from . import sqlite
+            from .engines.sqlite import running as sqlite
 
             return sqlite.execute(self.connection, statement, values, max_rows, self.timeout)
-        from . import postgresql
+        from .engines.postgresql import running as postgresql
 
         return postgresql.execute(self.connection, statement, values, max_rows, self.timeout)

@@ -12,11 +12,11 @@ from sqlalchemy import URL, Engine, create_engine, event
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
-from ..errors import SetupError
+from ....errors import SetupError
+from ...failures import NO_ANSWER, OUTCOME_UNKNOWN
+from ...statements import WITHOUT_CURSOR
+from ...urls import OWN_PARAMETERS, pool_size, timeout
 from .event_loops import on_selector_loop
-from .failures import NO_ANSWER, OUTCOME_UNKNOWN
-from .statements import WITHOUT_CURSOR
-from .urls import OWN_PARAMETERS, pool_size, timeout
 
 T = TypeVar("T")
 

@@ -13,9 +13,9 @@ from psycopg.pq.abc import PGresult
 from psycopg.types.json import set_json_loads
 from pydantic_core import from_json
 
-from ..db.pipelining import BEGIN, Command, is_idle, send
-from . import values as forms
-from .statement import Result, Row, Statement, timed_out
+from ... import values as forms
+from ...statement import Result, Row, Statement, timed_out
+from .pipelining import BEGIN, Command, is_idle, send
 
 _QUERY_CANCELED = "57014"
 # How much longer than the database's own timeout the client waits, in case the server is frozen.

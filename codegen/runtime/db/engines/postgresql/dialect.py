@@ -1,0 +1,5 @@
+"""PostgreSQL's SQL."""
+
+from ..base.dialect import Dialect
+
+DIALECT = Dialect(name="postgresql")

@@ -1,0 +1,5 @@
+"""PostgreSQL's values."""
+
+from ..base.values import Codec
+
+CODEC = Codec()

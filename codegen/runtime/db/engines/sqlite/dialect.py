@@ -1,0 +1,5 @@
+"""SQLite's SQL."""
+
+from ..base.dialect import Dialect
+
+DIALECT = Dialect(name="sqlite")

@@ -1,0 +1,5 @@
+"""SQLite's values."""
+
+from ..base.values import Codec
+
+CODEC = Codec()
