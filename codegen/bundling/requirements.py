@@ -17,6 +17,7 @@ _SERVER = (
     "httpx2",
     "jsonschema-rs",
     "mcp",
+    "msgspec",
     "opentelemetry-api",
     "psutil",
     "pydantic",

@@ -4,22 +4,21 @@ from __future__ import annotations
 
 import asyncio
 import enum
-import json
 import sys
 import weakref
 from collections.abc import Awaitable, Callable, Coroutine, Hashable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import lru_cache, partial, wraps
-from typing import TYPE_CHECKING, Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Concatenate, ParamSpec, Self, TypeVar, cast
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import GetPydanticSchema, TypeAdapter, ValidationError
 from typing_extensions import TypeForm
 
 from .auth.confirmation import asking
 from .auth.identity import with_claims
 from .bodies.forward import Forward, response_of
 from .call import Progress
-from .data import JsonObject, lookup, to_data
+from .data import JsonObject, loads, lookup, to_data
 from .display.empty_lists import remember_empty_lists
 from .errors import ERROR_META, ConfirmationRequired, SetupError, ToolError, error_from_code
 from .import_paths import resolve
@@ -27,6 +26,7 @@ from .process import background
 from .registry import Registry
 from .values.content import CONTENT_META, Content, Result, content_of
 from .values.limits import describe
+from .values.models import keeping_digits
 
 if TYPE_CHECKING:
     from .display.markup import View
@@ -131,10 +131,10 @@ class BaseClient:
         if self._server is None:
             return None
         from .mcp.connection import Connection
-        from .mcp.targets import connected
+        from .mcp.targets import connected, has_own_transport
 
         opener = partial(connected, self._server, self._token, self._registry.toolset, self._principal, self._ask)
-        connection = Connection(opener, peer="The server")
+        connection = Connection(opener, peer="The server", marks_numbers=has_own_transport(self._server))
         weakref.finalize(self, connection.close, wait=False)
         return connection
 
@@ -238,7 +238,7 @@ class BaseClient:
             if content and not own:
                 return content, content
             with suppress(ValueError):
-                return json.loads(text), content
+                return loads(text), content
             return text, content
         modern = connection.protocol_version in MODERN_PROTOCOL_VERSIONS
         wrapped = not modern and schema.get("outputSchema", {"type": "object"}).get("type") != "object"
@@ -283,4 +283,4 @@ class BlockingClient:
 # Bounded, so that it doesn't keep every version of a package that a notebook has reloaded.
 @lru_cache(maxsize=256)
 def _adapter(returns: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(returns)
+    return TypeAdapter(Annotated[returns, GetPydanticSchema(keeping_digits)])

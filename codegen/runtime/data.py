@@ -1,15 +1,20 @@
-"""Between Python values and JSON data."""
+"""Between Python values, JSON data and JSON text.
+
+In JSON data a number is an int or a float, or a Decimal where a float would change its value.
+"""
 
 import base64
 import dataclasses
 import json
 from collections.abc import Mapping, Sequence, Set, ValuesView
 from datetime import UTC, datetime
-from decimal import Decimal
-from typing import Any
+from decimal import Decimal, InvalidOperation
+from enum import Enum
+from typing import Any, Self
 
+import msgspec
 from pydantic import BaseModel
-from pydantic_core import to_json, to_jsonable_python
+from pydantic_core import to_jsonable_python
 
 JsonObject = dict[str, Any]
 
@@ -24,6 +29,37 @@ class LocalDateTime(datetime):
 
 class Blob(bytes):
     """The value of a binary column. In JSON it is base64, where other bytes are taken for UTF-8 text."""
+
+
+class LongFloat(float):
+    """A model's `float` that was given more digits than a double holds. It prints and travels with all of them."""
+
+    exact: Decimal
+
+    def __new__(cls, exact: Decimal | int) -> Self:
+        self = super().__new__(cls, exact)
+        self.exact = Decimal(exact)
+        return self
+
+    def __repr__(self) -> str:
+        return str(self.exact)
+
+
+def exact_number(value: Decimal) -> float | Decimal:
+    """A decimal as JSON data: the float that prints as the same number, if there is one."""
+    rounded = float(value)
+    return value if value.is_finite() and Decimal(repr(rounded)) != value else rounded
+
+
+def read_number(text: str) -> float | Decimal:
+    """The JSON data for a number's text that has a fraction or an exponent."""
+    rounded = float(text)
+    if repr(rounded) == text:
+        return rounded
+    try:
+        return exact_number(Decimal(text))
+    except InvalidOperation:
+        raise ValueError("a number's exponent is too large") from None
 
 
 def base64_text(value: bytes | None) -> str | None:
@@ -45,7 +81,11 @@ def to_data(value: object) -> Any:
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values.
         return None
     if isinstance(value, Decimal):
-        return float(value)
+        return exact_number(value)
+    if isinstance(value, float):
+        return value.exact if isinstance(value, LongFloat) else float(value)
+    if isinstance(value, str):
+        return to_jsonable_python(value) if isinstance(value, Enum) else str.__str__(value)
     if isinstance(value, Blob):
         return base64_text(value)
     if isinstance(value, datetime) and value.tzinfo is None and not isinstance(value, LocalDateTime):
@@ -55,17 +95,41 @@ def to_data(value: object) -> Any:
         return str(value, "utf-8", "surrogateescape")
     if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays.
         return to_data(value.tolist())
-    if isinstance(value, Sequence | Set | ValuesView) and not isinstance(value, str):  # Such as SQLAlchemy's rows.
+    if isinstance(value, Sequence | Set | ValuesView):  # Such as SQLAlchemy's rows.
         return [to_data(item) for item in value]
     return to_jsonable_python(value)
 
 
-def dumps(data: object) -> str:
-    """Compact JSON text. A lone surrogate, which UTF-8 can't hold, is written as its escape."""
+_DECODER = json.JSONDecoder(parse_float=read_number)
+_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=to_data)
+
+
+def loads(text: str | bytes) -> Any:
+    """JSON data, with every number exact. Raises ValueError, or RecursionError for what is nested too deep.
+
+    NaN and a lone surrogate are read, so that the caller can say where they are.
+    """
+    return _DECODER.decode(text if isinstance(text, str) else text.decode(json.detect_encoding(text), "surrogatepass"))
+
+
+def dumps(data: object, *, indent: int | None = None) -> str:
+    """JSON text, with every digit of a Decimal. NaN is null, and a lone surrogate is written as its escape."""
     try:
-        return to_json(data, inf_nan_mode="null").decode()
+        text = _ENCODER.encode(data)
     except ValueError:
-        return json.dumps(data, separators=(",", ":"))
+        return _dumps_by_parts(data)
+    return (text if indent is None else msgspec.json.format(text, indent=indent)).decode()
+
+
+def _dumps_by_parts(data: object) -> str:
+    """For data with a value that the encoder refuses."""
+    if isinstance(data, dict):
+        return "{" + ",".join(f"{dumps(as_text(key))}:{dumps(item)}" for key, item in data.items()) + "}"
+    if isinstance(data, list | tuple):
+        return "[" + ",".join(map(dumps, data)) + "]"
+    if isinstance(data, int):  # Too long for Python to print as one.
+        return str(Decimal(data))
+    return json.dumps(data) if isinstance(data, str) else dumps(to_data(data))
 
 
 def as_text(value: object) -> str:

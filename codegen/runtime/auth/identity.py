@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import logging
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any
 
 from ..data import JsonObject
@@ -78,8 +79,8 @@ def context_principal(toolset: Toolset, context: object) -> Principal:
 
 def canonical(value: object, schema: JsonObject) -> str:
     """One spelling for each user: a UUID in lower case, a whole number without its fraction."""
-    if isinstance(value, float) and value.is_integer():
-        value = int(value)
+    if isinstance(value, float | Decimal) and value == int(value):
+        value = int(Decimal(str(value)))
     return str(value).lower() if schema.get("format") == "uuid" else str(value)
 
 

@@ -1,7 +1,6 @@
 """`call`."""
 
 import asyncio
-import json
 import sys
 from typing import Any
 
@@ -11,6 +10,7 @@ from ..auth.claim_flags import claim_option
 from ..auth.confirmation import approved
 from ..auth.identity import with_claims
 from ..cli import example, print_json, setting_options, user_option
+from ..data import dumps, loads
 from ..errors import ConfirmationRequired, Unauthenticated
 from ..process.stdout import private_stdout
 from ..process.terminal import ask_yes_or_no
@@ -38,7 +38,7 @@ def command(registry: Registry) -> click.Command:
     ) -> None:
         """Call one tool, and print its response. Exits with 1 on a tool error. JSON is `-` for stdin."""
         try:
-            arguments = json.loads(sys.stdin.buffer.read() if text == "-" else text)
+            arguments = loads(sys.stdin.buffer.read() if text == "-" else text)
         except (ValueError, RecursionError) as error:
             raise click.BadParameter(f"this is not JSON: {error}", param_hint="JSON") from None
         toolset.configure(**settings)
@@ -51,7 +51,7 @@ def command(registry: Registry) -> click.Command:
                     tool, arguments, caller=caller, progress=_show if sys.stderr.isatty() else None, confirm=confirm
                 )
             )
-        print_json(json.dumps(outcome.response, indent=2, ensure_ascii=False))
+        print_json(dumps(outcome.response, indent=2))
         if outcome.content and outcome.content is not outcome.response:
             click.echo("The result also has content, such as a picture or a file, which is not printed.", err=True)
         if isinstance(outcome.error, ConfirmationRequired):

@@ -4,6 +4,8 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
+from ..mcp.exact_numbers import unmarked
+
 _JSON = "application/json"
 _EVENTS = "text/event-stream"
 
@@ -38,6 +40,19 @@ def as_event_stream(send: Send) -> Send:
                 del headers["content-length"]
         elif converting:
             message = {**message, "body": b"event: message\r\ndata: " + message["body"] + b"\r\n\r\n"}
+        await send(message)
+
+    return convert
+
+
+def unmarking(send: Send) -> Send:
+    """Sends the SDK's reply with its exact numbers. That makes it shorter than the SDK has said."""
+
+    async def convert(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            del MutableHeaders(scope=message)["content-length"]
+        elif "body" in message:
+            message = {**message, "body": unmarked(message["body"])}
         await send(message)
 
     return convert

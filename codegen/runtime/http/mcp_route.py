@@ -1,6 +1,5 @@
 """`/mcp`: stateless streamable HTTP."""
 
-import json
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
@@ -21,11 +20,11 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from ..data import JsonObject
+from ..data import JsonObject, dumps, loads, lookup
 from ..mcp.access import SCOPE_KEY, Access
 from ..mcp.batches import BATCH_VERSION, batch_refusal, member_refusal
 from ..mcp.server import ToolServer
-from .mcp_replies import BufferedReply, accepting_both, as_event_stream, replaying
+from .mcp_replies import BufferedReply, accepting_both, as_event_stream, replaying, unmarking
 from .replies import MAX_BODY_BYTES, json_reply, read_body
 
 
@@ -35,7 +34,7 @@ class McpRoute:
     def __init__(self, server: ToolServer, access: Access) -> None:
         self._server = server
         # Replicas share no notifications, and an open stream would hold up a shutdown.
-        self._access = replace(access, subscriptions=False)
+        self._access = replace(access, subscriptions=False, marks_numbers=True)
         self._manager: StreamableHTTPSessionManager | None = None
         self._scoped = {tool.tool_name: tool for tool in access.registry if tool.policy.allow.scopes}
         self._has_scopes = any(each.policy.allow.scopes for each in access.registry.served)
@@ -59,22 +58,23 @@ class McpRoute:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         body = await read_body(request)
-        scope[SCOPE_KEY] = replace(self._access, principal=request.state.principal, request_id=request.state.request_id)
+        message = _decoded(body)
+        state = request.state
+        scope[SCOPE_KEY] = replace(self._access, principal=state.principal, request_id=state.request_id)
         takes_json, takes_events = check_accept_headers(request) if "accept" in request.headers else (True, False)
         if request.method != "POST" or not (takes_json or takes_events):
             return await self._hand_to_sdk(scope, replaying(body, receive), send)
         if not takes_json:
             send = as_event_stream(send)
-        message = _decoded(body)
         await self._challenge_for_scopes(scope[SCOPE_KEY], message)
         if isinstance(message, list) and _version(request) == BATCH_VERSION:
             reply = await self._answer_batch(request, message)
         elif (answer := await self._answer_directly(request, message)) is not None:
             reply = json_reply(answer)
         elif takes_events:
-            return await self._hand_to_sdk(accepting_both(scope), replaying(body, receive), send)
+            return await self._answer_by_sdk(request, body, message, send)
         else:
-            reply = (await self._answer_whole(request, body)).as_json()
+            reply = (await self._answer_whole(request, body, message)).as_json()
         return await reply(scope, receive, send)
 
     async def _challenge_for_scopes(self, access: Access, message: Any) -> None:
@@ -107,9 +107,14 @@ class McpRoute:
         server = self._server._lowlevel_server
         return StreamableHTTPSessionManager(server, stateless=True, max_request_body_size=MAX_BODY_BYTES)
 
-    async def _answer_whole(self, request: Request, body: bytes) -> BufferedReply:
+    async def _answer_by_sdk(self, request: Request, body: bytes, message: Any, send: Send) -> None:
+        scope = accepting_both(request.scope)
+        scope[SCOPE_KEY] = replace(scope[SCOPE_KEY], arguments=lookup(message, "params", "arguments"))
+        await self._hand_to_sdk(scope, replaying(body, request.receive), unmarking(send))
+
+    async def _answer_whole(self, request: Request, body: bytes, message: Any) -> BufferedReply:
         reply = BufferedReply()
-        await self._hand_to_sdk(accepting_both(request.scope), replaying(body, request.receive), reply.send)
+        await self._answer_by_sdk(request, body, message, reply.send)
         return reply
 
     async def _answer_batch(self, request: Request, messages: list[Any]) -> Response:
@@ -120,7 +125,7 @@ class McpRoute:
         for message in messages:
             answer = member_refusal(message) or await self._answer_directly(request, message)
             if answer is None:
-                reply = await self._answer_whole(request, json.dumps(message).encode())
+                reply = await self._answer_whole(request, dumps(message).encode(), message)
                 if not reply.is_json_rpc:
                     return reply.as_json()  # A header was refused, as it would be for every member.
                 answer = _decoded(reply.message)
@@ -158,6 +163,6 @@ def _version(request: Request) -> str:
 def _decoded(body: bytes) -> Any:
     """The body's data, or None if it is not JSON."""
     try:
-        return json.loads(body.decode())
+        return loads(body.decode())
     except (ValueError, RecursionError):
         return None

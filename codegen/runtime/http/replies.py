@@ -7,7 +7,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from ..call import Call
-from ..data import dumps
+from ..data import dumps, loads
 from ..errors import (
     ConfirmationRequired,
     Conflict,
@@ -88,7 +88,7 @@ async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
 async def read_json(request: Request, limit: int = MAX_BODY_BYTES) -> Any:
     """The body's data. No body at all is an empty object."""
     try:
-        return json.loads(await read_body(request, limit) or "{}")
+        return loads(await read_body(request, limit) or "{}")
     except RecursionError:
         raise TooLarge("The request's body is nested too deeply") from None
     except json.JSONDecodeError as error:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime
+from decimal import Decimal
 from fractions import Fraction
 from typing import Any
 
@@ -93,7 +94,7 @@ class _MultipleOf:
         self._step: float = value
 
     def validate(self, instance: Any) -> None:
-        if type(instance) not in (int, float) or Fraction(str(instance)) % Fraction(str(self._step)) == 0:
+        if type(instance) not in (int, float, Decimal) or Fraction(str(instance)) % Fraction(str(self._step)) == 0:
             return
-        if abs(instance) > 1e308 or not (instance / self._step).is_integer():
+        if isinstance(instance, Decimal) or abs(instance) > 1e308 or not (instance / self._step).is_integer():
             raise ValueError(f"must be a multiple of {self._step}")

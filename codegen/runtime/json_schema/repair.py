@@ -1,11 +1,10 @@
 """The two repairs that real clients need: JSON sent as text, and null sent for "left out"."""
 
-import json
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
-from ..data import JsonObject
+from ..data import JsonObject, loads
 from ..errors import ToolError
 from ..values.limits import check_limits
 from .compiler import compile_schema
@@ -42,7 +41,7 @@ class Repair:
 
     def _from_text(self, text: str, schema: JsonObject) -> Any:
         try:
-            decoded = json.loads(text)
+            decoded = loads(text)
             check_limits({"": decoded})
         except (ValueError, RecursionError, ToolError):
             return text

@@ -5,10 +5,9 @@ a list of `{key, value}` for a map, such a list under `other_properties` for the
 `{json_text: ...}` for any value at all. `json_schema.strict` makes sure that there is only one reading.
 """
 
-import json
 from typing import Any
 
-from ..data import JsonObject
+from ..data import JsonObject, loads
 from ..errors import InvalidInput
 from ..values.limits import describe
 from .validation import Validator
@@ -117,6 +116,6 @@ def _are_pairs(value: object) -> bool:
 
 def _parsed(text: Any) -> object:
     try:
-        return json.loads(text)
+        return loads(text)
     except (ValueError, TypeError) as error:
         raise InvalidInput(f"{JSON_TEXT} must hold valid JSON: {error}") from None

@@ -32,6 +32,10 @@ class Access:
     """Whether the transport keeps a stream open for change notifications."""
     only: Sequence[str] = ()
     """The patterns of `--only`. The registry has been cut down to them, but not the tools that a program adds."""
+    marks_numbers: bool = False
+    """Whether the transport takes the marks of `exact_numbers` off what it sends."""
+    arguments: JsonObject | None = None
+    """A call's arguments with their exact numbers, where the SDK has parsed the request again."""
 
     @property
     def reaches_additions(self) -> bool:

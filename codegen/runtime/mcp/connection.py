@@ -19,6 +19,7 @@ from ..call import Progress
 from ..data import JsonObject
 from ..errors import ToolError, Unavailable
 from ..process import background
+from .exact_numbers import marked, with_exact_content
 from .http_status import BusyStatus
 
 T = TypeVar("T")
@@ -36,9 +37,11 @@ class Connection:
     """Connects on first use, and again after a loss. Any task, loop or thread may use it.
 
     `peer` is what messages call the server. `timeout` is the longest wait for a result or its next progress report.
+    `marks_numbers` says that the opener's transport takes the marks of `exact_numbers` off what it sends.
     """
 
-    def __init__(self, opener: Opener, *, peer: str, timeout: float | None = None) -> None:
+    def __init__(self, opener: Opener, *, peer: str, timeout: float | None = None, marks_numbers: bool = True) -> None:
+        self._marks_numbers = marks_numbers
         self._opener = opener
         self._peer = peer
         self._timeout = timeout
@@ -50,10 +53,12 @@ class Connection:
 
     async def call_tool(self, name: str, arguments: JsonObject, progress: Progress | None = None) -> CallToolResult:
         """The server's result, which may be a tool's error."""
-        return await self.request(
-            lambda client, report: client.call_tool(name, arguments, progress_callback=report if progress else None),
+        sent = marked(arguments) if self._marks_numbers else arguments
+        result = await self.request(
+            lambda client, report: client.call_tool(name, sent, progress_callback=report if progress else None),
             progress,
         )
+        return with_exact_content(result)
 
     async def request(self, send: Request[T], progress: Progress | None = None) -> T:
         """Run `send` with the SDK's client. Raises MCPError if the server refuses, and ToolError if no answer comes.

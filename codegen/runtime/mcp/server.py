@@ -1,6 +1,7 @@
 """A registry, served over MCP."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
@@ -19,6 +20,7 @@ from .catalog_server import CatalogServer
 from .confirming import confirmation, input_required
 from .direct import DirectCalls
 from .direct_stdio import DirectConnection
+from .exact_numbers import marked, rounded
 from .results import restore_null, tool_result
 from .stdio import stdio_streams
 from .typed_tool import mcp_context, tool_from_function
@@ -94,9 +96,14 @@ class ToolServer(CatalogServer):
         if (question := input_required(outcome.error)) is not None:
             return question
         modern = context is None or context.request_context.protocol_version in MODERN_PROTOCOL_VERSIONS
-        return tool_result(outcome, (access.registry.get_schema(name) or {}).get("outputSchema"), modern=modern)
+        result = tool_result(outcome, (access.registry.get_schema(name) or {}).get("outputSchema"), modern=modern)
+        if result.structured_content is not None:
+            data = result.structured_content
+            result.structured_content = marked(data) if access.marks_numbers else rounded(data)
+        return result
 
     async def run_stdio_async(self) -> None:
+        self._own_access = replace(self._own_access, marks_numbers=True)
         direct = DirectConnection(self._direct_calls(self._own_access), self._own_access)
         async with stdio_streams(direct) as (read, write):
             # Only now does a handler's module that prints as it is imported miss the wire.
@@ -120,6 +127,8 @@ class ToolServer(CatalogServer):
         access = getattr(ctx.request, "scope", {}).get(SCOPE_KEY, self._own_access)
         if ctx.method == "subscriptions/listen" and not access.subscriptions:
             raise MCPError(code=METHOD_NOT_FOUND, message="Method not found", data=ctx.method)
+        if ctx.method == "tools/call" and access.arguments is not None:
+            ctx = replace(ctx, params={**(ctx.params or {}), "arguments": access.arguments})
         token = current_access.set(access)
         try:
             result = await call_next(ctx)

@@ -5,7 +5,6 @@ are still due when its input ends, and hops to a thread three times a call. This
 """
 
 import asyncio
-import json
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -27,10 +26,11 @@ from mcp_types import (
 )
 from pydantic import ValidationError
 
-from ..data import dumps
+from ..data import dumps, loads
 from ..process.stdout import private_stdout
 from .batches import BATCH_VERSION, Batch, batch_refusal, member_refusal
 from .direct_stdio import DirectConnection
+from .exact_numbers import unmarked
 from .stdin import LINE_END_BYTES, MAX_LINE_BYTES, read_lines
 
 _GRACE_SECONDS = 1.5
@@ -81,7 +81,7 @@ class _Wire:
             if isinstance(message, JSONRPCResponse) and message.id in self._unanswered:
                 self._direct.observe(self._unanswered[message.id], message)
             if isinstance(message, JSONRPCResponse | JSONRPCError):
-                self._settle(message.id, _text(message))
+                self._settle(message.id, unmarked(_text(message).encode()).decode())
             else:
                 self._write_line(_text(message))
 
@@ -115,7 +115,7 @@ class _Wire:
             if len(line) > MAX_LINE_BYTES:
                 raise _Refused(line, INVALID_REQUEST, f"The message is larger than {MAX_LINE_BYTES:,} bytes")
             try:
-                data = json.loads(line.decode(errors="replace").removeprefix("\ufeff"))
+                data = loads(line.decode(errors="replace").removeprefix("\ufeff"))
             except (ValueError, RecursionError):
                 raise _Refused(line, PARSE_ERROR, "Parse error") from None
             # While the SDK has a request, later ones follow it there, so that calls start in the order that they came.
@@ -152,7 +152,7 @@ class _Refused(Exception):
         found = _ID.search(line[:LINE_END_BYTES]) or _ID.search(line[-LINE_END_BYTES:])
         request_id = None
         with suppress(ValueError):
-            request_id = json.loads(found[1]) if found else None
+            request_id = loads(found[1]) if found else None
         self.answer = _text(JSONRPCError(jsonrpc="2.0", id=request_id, error=ErrorData(code=code, message=reason)))
 
 

@@ -20,11 +20,17 @@ from ..auth.confirmation import Ask
 from ..auth.principal import Principal
 from ..errors import Forbidden, SetupError, ToolError, Unauthenticated, Unavailable
 from ..toolset import Toolset
+from .exact_numbers import UnmarkingClient, unmarking
 from .http_status import raise_if_busy
 from .upstream import first_cause, watched
 
 _LOG_TAIL = 1500
 _HTTP_TIMEOUT = httpx2.Timeout(30, read=300)
+
+
+def has_own_transport(server: object) -> bool:
+    """Whether `connected` makes the transport, and not the program."""
+    return isinstance(server, str | mcp.StdioServerParameters)
 
 
 @asynccontextmanager
@@ -40,7 +46,7 @@ async def connected(
                     server = _own_server(toolset, principal)
                 if isinstance(server, mcp.StdioServerParameters):
                     errlog: Any = sys.stderr if sys.stderr is sys.__stderr__ else log
-                    server = watched(stdio_client(server, errlog=errlog), on_end)
+                    server = watched(unmarking(stdio_client(server, errlog=errlog)), on_end)
                 elif isinstance(server, str):
                     http = await exits.enter_async_context(_http_client(token))
                     server = streamable_http_client(server, http_client=http, keep_open_on_network_error=True)
@@ -91,7 +97,7 @@ def _http_client(token: str | None) -> httpx2.AsyncClient:
     from mcp.client.oauth import BearerAuth
 
     auth = BearerAuth(token) if token else _NoToken()
-    return httpx2.AsyncClient(auth=auth, timeout=_HTTP_TIMEOUT, event_hooks={"response": [raise_if_busy]})
+    return UnmarkingClient(auth=auth, timeout=_HTTP_TIMEOUT, event_hooks={"response": [raise_if_busy]})
 
 
 def _own_server(toolset: Toolset, principal: Principal) -> mcp.StdioServerParameters:

@@ -127,6 +127,7 @@ class Upstream:
         from mcp.client.stdio import StdioServerParameters, stdio_client
         from mcp.client.streamable_http import streamable_http_client
 
+        from .exact_numbers import UnmarkingClient, unmarking
         from .http_status import raise_if_busy
 
         async def note(response: httpx2.Response) -> None:
@@ -136,7 +137,7 @@ class Upstream:
             headers = {name: _expanded(value).strip() for name, value in self.headers.items()}
             # Each call has a deadline of its own.
             timeout = httpx2.Timeout(self.timeout, read=None)
-            return httpx2.AsyncClient(headers=headers, timeout=timeout, event_hooks={"response": [note, raise_if_busy]})
+            return UnmarkingClient(headers=headers, timeout=timeout, event_hooks={"response": [note, raise_if_busy]})
 
         async with AsyncExitStack() as exits:
             transport: Any
@@ -145,7 +146,7 @@ class Upstream:
                 env = {name: os.environ[name] for name in self.env}
                 server = StdioServerParameters(command=program, args=arguments, env=env, cwd=project / self.directory)
                 # A notebook's `sys.stderr` is no file that a child could write to.
-                transport = stdio_client(server, errlog=sys.__stderr__ or sys.stderr)
+                transport = unmarking(stdio_client(server, errlog=sys.__stderr__ or sys.stderr))
             else:
                 path, mark, query = self.url.partition("?")
                 url = _expanded(path) + mark + _expanded(query, lambda value: quote(value, safe=""))

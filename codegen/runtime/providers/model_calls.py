@@ -1,7 +1,6 @@
 """Run the calls that a model asks for, as a given user. The providers' generated modules share this."""
 
 import difflib
-import json
 from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,6 +11,7 @@ from uuid import UUID
 from ..auth.confirmation import asking
 from ..auth.identity import with_claims
 from ..auth.principal import Principal, identifier_text
+from ..data import loads
 from ..errors import InvalidInput, NotFound, SetupError, ToolError, Unauthenticated
 from ..json_schema.strict_arguments import decoded
 from ..process import background
@@ -102,7 +102,7 @@ class ModelCalls:
             raise Unauthenticated("The program that runs the tools did not say who is calling")
         if isinstance(arguments, str):
             try:
-                arguments = json.loads(arguments or "{}")
+                arguments = loads(arguments or "{}")
             except (ValueError, RecursionError):
                 raise InvalidInput("arguments must be a JSON object, and these are not valid JSON") from None
         if target.strict:

@@ -14,7 +14,7 @@ from agents.tool_context import ToolContext
 from ..auth.confirmation import Answer, AskLater, Confirm, approved
 from ..auth.identity import context_principal
 from ..auth.principal import Principal
-from ..data import JsonObject
+from ..data import JsonObject, loads
 from ..errors import ConfirmationRequired, InvalidInput, ToolError, Unauthenticated
 from ..json_schema.strict_arguments import decoded
 from ..tool import BaseMCPTool, Outcome
@@ -141,7 +141,7 @@ class Wrapper:
 
     def _decode(self, text: str, principal: Principal) -> object:
         try:
-            arguments = json.loads(text or "{}")
+            arguments = loads(text or "{}")
         except (ValueError, RecursionError):
             raise InvalidInput("arguments must be a JSON object, and these are not valid JSON") from None
         if self.definition["strict"]:

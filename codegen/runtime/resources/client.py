@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-import json
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -12,7 +11,7 @@ from pydantic import TypeAdapter
 from typing_extensions import TypeForm
 
 from ..client import UNSET, BaseClient
-from ..data import JsonObject, as_text, to_data
+from ..data import JsonObject, as_text, loads, to_data
 from ..errors import InvalidInput, ToolError
 from ..values.content import Content
 from .catalog import Reader
@@ -71,7 +70,7 @@ class CatalogClient(BaseClient):
         """A resource whose data has a known type."""
         contents = (await self._contents(name, arguments))[0]
         data = contents["text"].encode() if "text" in contents else base64.b64decode(contents["blob"])
-        decoded = data if returns is bytes else data.decode() if returns is str else json.loads(data)
+        decoded = data if returns is bytes else data.decode() if returns is str else loads(data)
         return TypeAdapter(returns).validate_python(decoded, by_name=False)
 
 

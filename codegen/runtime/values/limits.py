@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 
-from pydantic_core import to_json
-
+from ..data import dumps
 from ..errors import InvalidInput, TooLarge
 
 MAX_ARGUMENT_BYTES = 4 * 1024 * 1024
 MAX_ARGUMENT_DEPTH = 64
+# Exact arithmetic on 1e-999999999 would never end.
+MAX_FRACTION_DIGITS = 1000
 
 Path = Sequence[str | int]
 
@@ -21,17 +23,14 @@ def describe(path: Path) -> str:
 
 def check_limits(arguments: dict[str, object]) -> None:
     """Raise unless the arguments are within the limits, and hold only Unicode text and finite numbers."""
-    try:
-        size = len(to_json(arguments))
-    except ValueError:
-        size = 0  # The walk below finds what can't be encoded, and names it.
+    _walk(arguments, ())
+    size = len(dumps(arguments).encode())
     if size > MAX_ARGUMENT_BYTES:
-        largest = max(arguments, key=lambda name: len(to_json(arguments[name])))
+        largest = max(arguments, key=lambda name: len(dumps(arguments[name])))
         raise TooLarge(
             f"{describe([largest])} is too large: the arguments take {size:,} bytes, and the limit is "
             f"{MAX_ARGUMENT_BYTES:,} (4 MiB)"
         )
-    _walk(arguments, ())
 
 
 def _walk(value: object, path: tuple[str | int, ...]) -> None:
@@ -41,9 +40,11 @@ def _walk(value: object, path: tuple[str | int, ...]) -> None:
                 value.encode()
             except UnicodeEncodeError:
                 raise InvalidInput(f"{describe(path)} holds a lone surrogate; send well-formed Unicode text") from None
-    elif isinstance(value, float):
+    elif isinstance(value, float | Decimal):
         if not math.isfinite(value):
             raise InvalidInput(f"{describe(path)} must be a finite number")
+        if isinstance(value, Decimal) and -int(value.as_tuple().exponent) > MAX_FRACTION_DIGITS:
+            raise InvalidInput(f"{describe(path)} has more than {MAX_FRACTION_DIGITS:,} digits after the point")
     elif isinstance(value, dict | list):
         if len(path) >= MAX_ARGUMENT_DEPTH:
             raise TooLarge(f"{describe(path[:1])} is nested more than {MAX_ARGUMENT_DEPTH} levels deep")

@@ -1,10 +1,41 @@
 """The base of generated models, and the models of a page."""
 
-from typing import Generic, TypeVar
+from decimal import Decimal
+from typing import Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, ValidatorFunctionWrapHandler
+from pydantic_core import CoreSchema, core_schema
+
+from ..data import LongFloat
 
 T = TypeVar("T")
+
+
+def keeping_digits(source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
+    """Pydantic's schema for a type, in which a `float` becomes a LongFloat where it would lose digits."""
+
+    def change(schema: Any) -> None:
+        if schema["type"] == "float":
+            wrapped = core_schema.no_info_wrap_validator_function(_float_or_long_float, dict(schema))
+            schema.clear()
+            schema.update(wrapped)
+        elif schema["type"] != "function-wrap" or schema["function"]["function"] is not _float_or_long_float:
+            inner = [schema[key] for key in ("schema", "items_schema", "values_schema") if key in schema]
+            inner += schema["fields"].values() if schema["type"] == "model-fields" else ()
+            inner += schema["choices"] if schema["type"] == "union" else ()
+            for each in inner:
+                change(each[0] if isinstance(each, tuple) else each)
+
+    schema = handler(source)
+    change(handler.resolve_ref_schema(schema))
+    return schema
+
+
+def _float_or_long_float(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    number = validate(value)
+    if isinstance(value, Decimal | int) and Decimal(repr(number)) != value:
+        return LongFloat(value)
+    return value if isinstance(value, LongFloat) else number
 
 
 class Model(BaseModel):
@@ -18,6 +49,10 @@ class Model(BaseModel):
         # A server lists its tools without building a single validator.
         defer_build=True,
     )
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: type[BaseModel], handler: GetCoreSchemaHandler, /) -> CoreSchema:
+        return keeping_digits(source, handler)
 
     def _repr_html_(self) -> str:
         from ..display.markup import page
