@@ -112,7 +112,7 @@ async def test_a_session_store_that_fails_to_record_is_logged_with_the_cause(ris
 
 async def test_values_that_json_lacks_are_null_in_the_text_and_in_the_structured_content(risky):
     code = (
-        "{'values': [float('nan'), float('inf'), -float('inf'), Decimal('NaN'), Decimal('1e999'), "
+        "{'values': [float('nan'), float('inf'), -float('inf'), Decimal('NaN'), Decimal('Infinity'), "
         "__import__('pandas').NA, __import__('pandas').NaT], 'text': 'NaN' + chr(0xDC80), "
         "'bytes': [b'caf\\xc3\\xa9', b'a\\xff', memoryview(b'b')]}"
     )
