@@ -102,17 +102,18 @@ def _toolspec(
     With --database, a cell that has no `tables` gets those of the database, which is then external.
     """
     (workspace, cell), place = given, Place.enter()
+    chosen = Policy(**policy)
     text, added, review = cell.rstrip("\n") + "\n", "", list[str]()
-    if policy["database"] is not None:
+    if chosen.database is not None:
         from .databases import with_tables  # It loads SQLAlchemy.
 
-        added, review = with_tables(_as_numbered(text, workspace), _CELL, policy["database"], owner)
+        added, review = with_tables(_as_numbered(text, workspace), _CELL, chosen.database, owner)
     elif owner:
         raise click.UsageError("--owner goes with --database.")
     text += added
     package = lower(load_text(_as_numbered(text, workspace), _CELL))
     path = saving.destination(package.name, text, place, force=force) if save else None
-    workspace.load_cell(package, place, Policy(**policy).apply, saved=save)
+    workspace.load_cell(package, place, chosen, saved=save)
     client, notes = workspace.bind(package.name, place, user, _claims)
     notes += [*review, *map(str, package.warnings), *_missing_handlers(client)]
     if path is not None:
@@ -132,8 +133,8 @@ def _codegen(
 ) -> None:
     """Regenerate the project, and reload it in this kernel. The specs in NAMES, or else all, get clients."""
     workspace, place = given[0], Place.enter()
-    out = place.project.out
-    if policy["database"] is not None and not names:
+    out, chosen = place.project.out, Policy(**policy)
+    if chosen.database is not None and not names:
         raise click.UsageError("With --database, name the specs that are to use it.")
     if not place.project.specs.is_dir():
         raise ProjectError(f"There is no folder {place.shown(place.project.specs)} yet; %%toolspec --save makes it")
@@ -144,9 +145,8 @@ def _codegen(
     bound = names or [name for name in folders if workspace.is_free(name)]
     for name, folder in folders.items():
         if name in bound or place.package(name) in loaded_toolsets():
-            chosen = Policy(**policy) if name in names or not names else Policy()
             is_edited = workspace.has_unsaved_edits(place.package(name), folder)
-            workspace.load(place.package(name), folder, place, chosen.apply)
+            workspace.load(place.package(name), folder, place, chosen if name in names or not names else None)
             if is_edited:
                 print(f"{name} is now the project's version, without its cell's edits. %%toolspec --save keeps those.")
     clients = []

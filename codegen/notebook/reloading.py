@@ -37,9 +37,8 @@ def reload(package: str, folder: Path, root: Path, names: dict[str, Any], accept
         client: type[BaseClient] = toolset.module("client").Client
         if previous is not None:
             previous.close()
-            declared = {setting.name for setting in toolset.declared_settings}
-            settings = {name: value for name, value in previous._given.items() if name in declared}
-            toolset.configure(database_url=previous._database_url, **settings)
+            known = {"database_url", *(setting.name for setting in toolset.declared_settings)}
+            toolset.configure(**{name: value for name, value in previous.configuration.items() if name in known})
         accept(toolset)
     except BaseException:
         if refused := loaded_toolsets().get(package):

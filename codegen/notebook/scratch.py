@@ -1,4 +1,4 @@
-"""What becomes of a scratch database's rows when its spec changes."""
+"""Which database a magic's tools use, and what becomes of a scratch database's rows when its spec changes."""
 
 from dataclasses import dataclass
 
@@ -13,13 +13,22 @@ class Policy:
     database: str | None = None
     """The URL of a real database, to use in place of the scratch one."""
 
-    def apply(self, toolset: Toolset) -> None:
-        """Bring the scratch database in line now, so that a refusal comes from the cell that caused it."""
-        if self.database is not None:
-            toolset.configure(database_url=self.database, **toolset._given)
-        if toolset._database_url is not None or toolset._scratch_folder is None:
+    def __post_init__(self) -> None:
+        if self.database is not None and self.fresh:
+            raise SetupError("--fresh starts an empty scratch database, and --database uses a real one; remove one")
+
+    def apply(self, toolset: Toolset, earlier_database: str | None) -> None:
+        """Bring the scratch database in line now, so that a refusal comes from the cell that caused it.
+
+        `earlier_database` is the previous magic's, which ends here. One given to `configure` stays, unless `fresh`.
+        """
+        url = toolset.configuration["database_url"]
+        if self.database is not None or self.fresh or url == earlier_database:
+            url = self.database
+            toolset.configure(**toolset.configuration | {"database_url": url})
+        if url is not None or toolset.scratch_folder is None:
             return  # The user named this database, so it is not ours to empty.
-        file = toolset._scratch_folder / f"{toolset.package}.db"
+        file = toolset.scratch_folder / f"{toolset.package}.db"
         if self.fresh:
             for suffix in ("", "-wal", "-shm"):
                 file.with_name(file.name + suffix).unlink(missing_ok=True)

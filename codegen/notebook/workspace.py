@@ -7,7 +7,6 @@ import shutil
 import sys
 import tempfile
 import weakref
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -19,6 +18,7 @@ from ..project import Project
 from ..runtime.client import BaseClient
 from ..runtime.toolset import Toolset
 from .reloading import loaded_toolsets, reload
+from .scratch import Policy
 
 # A form follows when a magic replaces its client.
 open_forms: weakref.WeakSet[Any] = weakref.WeakSet()
@@ -61,42 +61,46 @@ class Workspace:
         self._scratch = tempfile.TemporaryDirectory(prefix="toolspec-", ignore_cleanup_errors=True)
         self._versions: dict[str, Path] = {}
         self._unsaved: set[str] = set()
+        # For each package, the `--database` of the magic that last loaded it.
+        self._databases: dict[str, str | None] = {}
         # For each client, the cell whose `--user` it has.
         self._user_cells: dict[str, str | None] = {}
         self.cell_id: str | None = None
         self.blank_lines = 0
         self.folder = Path(self._scratch.name).resolve()
-        Toolset._scratch_folder = self.folder
+        Toolset.scratch_folder = self.folder
         for toolset in loaded_toolsets().values():
             toolset.close()
 
-    def load_cell(self, package: ir.Package, place: Place, accept: Callable[[Toolset], None], *, saved: bool) -> None:
+    def load_cell(self, package: ir.Package, place: Place, policy: Policy, *, saved: bool) -> None:
         """Generate and load a package under the name that it will have once its spec is saved."""
         name = place.package(package.name)
         # A folder for each version, so that the old one is whole if the new one is refused.
         version = Path(tempfile.mkdtemp(dir=self.folder))
         out = version.joinpath(*place.prefix)
-
-        def settle(toolset: Toolset) -> None:
-            if toolset.upstream is not None:
-                # Its command starts in the project, as it will once saved, and not beside the scratch package.
-                directory = str(place.root / toolset.upstream.directory)
-                toolset.upstream = replace(toolset.upstream, directory=directory)
-            accept(toolset)
-
         try:
             update(render([package]), out)
             self._provide_parent(place)
-            self.load(name, out / package.name, place, settle)
+            self.load(name, out / package.name, place, policy)
         except BaseException:
             shutil.rmtree(version, ignore_errors=True)
             raise
+        toolset = loaded_toolsets()[name]
+        if toolset.upstream is not None:
+            # Its command starts in the project, as it will once saved, and not beside the scratch package.
+            toolset.upstream = replace(toolset.upstream, directory=str(place.root / toolset.upstream.directory))
         self._versions[name] = version
         if not saved:
             self._unsaved.add(name)
 
-    def load(self, package: str, folder: Path, place: Place, accept: Callable[[Toolset], None]) -> None:
-        reload(package, folder, place.root, self._names, accept)
+    def load(self, package: str, folder: Path, place: Place, policy: Policy | None) -> None:
+        """With no `policy`, as when a magic names only other specs, the package stays on the database that it has."""
+        earlier, before = self._databases.get(package), _named_database(package)
+        chosen = policy or Policy(database=earlier if earlier == before else None)
+        reload(package, folder, place.root, self._names, lambda toolset: chosen.apply(toolset, earlier))
+        self._databases[package] = chosen.database
+        if before is not None and _named_database(package) is None:
+            print(f"{folder.name} no longer uses the real database. Give the magic --database to go on with that.")
         self._unsaved.discard(package)
         if package in self._versions:
             shutil.rmtree(self._versions.pop(package), ignore_errors=True)
@@ -151,3 +155,8 @@ class Workspace:
         stand_in.joinpath(*place.prefix).mkdir(parents=True, exist_ok=True)
         if str(stand_in) not in sys.path:
             sys.path.append(str(stand_in))
+
+
+def _named_database(package: str) -> str | None:
+    toolset = loaded_toolsets().get(package)
+    return None if toolset is None else toolset.configuration["database_url"]

@@ -60,8 +60,8 @@ class Toolset:
     on_start: str | None = None
     upstream: Upstream | None = None
     api: Api | None = None
-    # A notebook sets this, so that only a URL given to `configure` leads out of its scratch folder.
-    _scratch_folder: ClassVar[Path | None] = None
+    # A notebook or an eval sets this, so that only a URL given to `configure` leads out of its scratch folder.
+    scratch_folder: ClassVar[Path | None] = None
 
     def __post_init__(self) -> None:
         self._lock = threading.RLock()
@@ -78,6 +78,11 @@ class Toolset:
         self._database_url = database_url
         self._given = settings
         self._settings: Mapping[str, Any] | None = None
+
+    @property
+    def configuration(self) -> dict[str, Any]:
+        """The arguments that `configure` was last given."""
+        return {"database_url": self._database_url, **self._given}
 
     def close(self) -> None:
         """Release connections and threads, and end the upstream. A later call opens them again."""
@@ -133,8 +138,8 @@ class Toolset:
     def database_url(self) -> str:
         if self.external or self.dialect == "postgresql":
             return self._named_database_url()
-        if self._database_url is None and self._scratch_folder is not None:
-            return f"sqlite:///{self._scratch_folder / self.package}.db"
+        if self._database_url is None and self.scratch_folder is not None:
+            return f"sqlite:///{self.scratch_folder / self.package}.db"
         return (
             self._database_url or os.environ.get("DATABASE_URL") or self._default_url(f"{self.name}.db", "DATABASE_URL")
         )
@@ -154,11 +159,11 @@ class Toolset:
     @property
     def store_url(self) -> str:
         """Where the audit trail, rates, approvals and conversations are kept. That is never an external database."""
-        named = os.environ.get("TOOLSPEC_STORE_URL") if self._scratch_folder is None else None
+        named = os.environ.get("TOOLSPEC_STORE_URL") if self.scratch_folder is None else None
         if not self.external:
             return named or self.database_url
-        if self._scratch_folder is not None:
-            return f"sqlite:///{self._scratch_folder / self.package}.store.db"
+        if self.scratch_folder is not None:
+            return f"sqlite:///{self.scratch_folder / self.package}.store.db"
         if named and named == (self._database_url or os.environ.get("DATABASE_URL")):
             raise SetupError("TOOLSPEC_STORE_URL names the external database, in which nothing may be created")
         return named or self._default_url(f"{self.name}.store.db", "TOOLSPEC_STORE_URL")
@@ -189,7 +194,7 @@ class Toolset:
 
     def _named_database_url(self) -> str:
         """The URL of a database for which a new SQLite file can't stand in."""
-        in_notebook = self._scratch_folder is not None
+        in_notebook = self.scratch_folder is not None
         url = self._database_url or (None if in_notebook else os.environ.get("DATABASE_URL"))
         if not url:
             advice = "give the magic --database URL, or call toolset.configure" if in_notebook else "set DATABASE_URL"

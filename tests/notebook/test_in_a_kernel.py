@@ -276,3 +276,23 @@ def test_a_cell_queries_a_database_only_when_it_is_named(kernel, tmp_path):
     misspelt = kernel.fail(f"%%toolspec --database {{url}}\n{cell.replace('SELECT name', 'SELECT nane')}")
     assert misspelt.startswith("cell:5:44: unknown column `nane`; did you mean `name`?")
     assert "there is no such file" in kernel.fail(f"%%toolspec --database sqlite:///{tmp_path}/none.db\n{cell}")
+
+
+def test_a_real_database_is_left_when_its_flag_is_removed_or_the_cell_starts_fresh(kernel, spec, tmp_path):
+    def lend_after(magic, title):
+        printed = kernel.run(f"%%toolspec --user ann {magic}\n{spec}").printed
+        kernel.run(f"await library.lend_book(title={title!r})")
+        return "no longer uses the real database" in printed
+
+    real = f"sqlite:///{tmp_path / 'real.db'}"
+    steps = [(f"--database {real}", "first"), ("", "removed"), (f"--database {real}", "second"), ("--fresh", "fresh")]
+    assert [lend_after(*step) for step in steps] == [False, True, False, True]
+    kernel.run(f"from generated.library.toolset import toolset; toolset.configure(database_url={real!r})")
+    assert [lend_after("", "configured"), lend_after("--fresh", "fresh again")] == [False, True]
+    assert "remove one" in kernel.fail(f"%%toolspec --fresh --database {real}\n{spec}")
+    with closing(sqlite3.connect(tmp_path / "real.db")) as connection:
+        assert [title for (title,) in connection.execute("SELECT title FROM books")] == [
+            "first",
+            "second",
+            "configured",
+        ]
