@@ -24,7 +24,12 @@ from codegen.importing.spec_yaml import spec_text
 from codegen.spec.loading import load
 
 ROOT = Path(__file__).parent.parent
-LIMITS = {"time, against the models alone": 2.0, "time, 1,000 tools against 100": 12, "memory, 1,000 against 100": 12}
+LIMITS = {
+    "time, against the models alone": 2.0,
+    "time, 1,000 tools against 100": 12,
+    "memory, 1,000 against 100": 12,
+    "time, 300 sql tools against 30": 12,
+}
 
 
 @click.command()
@@ -42,14 +47,17 @@ def main(tool_list: Path, turns: int) -> None:
             "datamodel-codegen, their models": _models_alone(folder / "all"),
             "Toolspec, 100 renamed tools": _generate(folder / "few", _renamed(hundred)),
             "Toolspec, 1,000 renamed tools": _generate(folder / "many", _renamed(hundred * 10)),
+            "Toolspec, 30 sql tools with a caller": _generate_sql(folder / "few_sql", 30),
+            "Toolspec, 300 sql tools with a caller": _generate_sql(folder / "many_sql", 300),
         }
         runs = [[_cost(command, folder) for command in commands.values()] for _ in range(turns)]
-    ours, theirs, few, many = least = [min(each) for each in zip(*runs, strict=True)]
+    ours, theirs, few, many, few_sql, many_sql = least = [min(each) for each in zip(*runs, strict=True)]
     for label, (seconds, memory) in zip(commands, least, strict=True):
-        click.echo(f"{label:<36}{seconds:6.2f} s {memory:6.0f} MB")
-    ratios = dict(zip(LIMITS, (ours[0] / theirs[0], many[0] / few[0], many[1] / few[1]), strict=True))
+        click.echo(f"{label:<40}{seconds:6.2f} s {memory:6.0f} MB")
+    found = (ours[0] / theirs[0], many[0] / few[0], many[1] / few[1], many_sql[0] / few_sql[0])
+    ratios = dict(zip(LIMITS, found, strict=True))
     for label, ratio in ratios.items():
-        click.echo(f"{label:<36}{ratio:6.2f}   (limit {LIMITS[label]:g})")
+        click.echo(f"{label:<40}{ratio:6.2f}   (limit {LIMITS[label]:g})")
     sys.exit(any(ratio > LIMITS[label] for label, ratio in ratios.items()))
 
 
@@ -58,8 +66,21 @@ def _renamed(tools: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 
 def _generate(specs: Path, tools: list[dict[str, Any]]) -> list[str]:
+    return _command(specs, spec_text(build_spec("tools", ToolList(tools), None)))
+
+
+def _generate_sql(specs: Path, count: int) -> list[str]:
+    columns = {"id": {"type": "integer", "key": True}, "org": {"type": "string"}, "author": {"type": "string"}}
+    tables = {"notes": {"owner": {"org": "$caller.org"}, "columns": columns}}
+    query = "SELECT id FROM notes WHERE author = :caller.id AND id > :after + {} ORDER BY id"
+    tools = {f"find_{number}": {"description": "Find notes.", "sql": query.format(number)} for number in range(count)}
+    spec = {"spec": 1, "name": "tools", "caller": {"org": "org"}, "tables": tables, "tools": tools}
+    return _command(specs, json.dumps(spec))
+
+
+def _command(specs: Path, spec: str) -> list[str]:
     specs.mkdir()
-    (specs / "tools.yaml").write_text(spec_text(build_spec("tools", ToolList(tools), None)), "utf-8")
+    (specs / "tools.yaml").write_text(spec, "utf-8")
     return ["codegen", "generate", "--specs", str(specs), "--out", "out"]
 
 

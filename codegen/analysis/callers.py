@@ -135,3 +135,20 @@ def caller_claims(source: Source, tools: Iterable[ir.Tool]) -> dict[str, str] | 
         or any(tool.policy != ir.Policy() or tool.policy.caller_values for tool in tools)
     )
     return {} if spec.caller is None and is_needed else spec.caller
+
+
+def caller_schemas(source: Source, tools: Iterable[ir.Tool], tables: Iterable[ir.Table]) -> dict[str, list[JsonObject]]:
+    """For each single value of the caller, the schemas of the columns that hold it or are compared with it."""
+    bodies = [tool.body for tool in tools]
+    uses = [(table.owner_value, table.columns[table.owner].schema) for table in tables if table.owner in table.columns]
+    compared: list[ir.Assignment | ir.Condition] = [*ir.find(bodies, ir.Assignment), *ir.find(bodies, ir.Condition)]
+    uses += [(each.value.name, each.column.schema) for each in compared if isinstance(each.value, ir.CallerValue)]
+    bound = (each.value for statement in ir.find(bodies, ir.Statement) for each in statement.bindings)
+    uses += [
+        (each.name, FORMS[each.form]) for each in bound if isinstance(each, ir.CallerBinding) and each.form in FORMS
+    ]
+    found: dict[str, list[JsonObject]] = {name: [] for name in ("id", *(source.spec.caller or ())) if name != "roles"}
+    for name, schema in uses:
+        if name in found and schema not in found[name]:
+            found[name].append(schema)
+    return found

@@ -11,7 +11,7 @@ from ..spec import language
 from ..spec.loading import Source
 from ..spec.places import SpecPositions
 from .api import check_api
-from .callers import caller_claims
+from .callers import caller_claims, caller_schemas
 from .context import SpecContext
 from .envelope import Envelopes
 from .expressions import Reported
@@ -51,6 +51,7 @@ def lower(source: Source) -> ir.Package:
         server=ir.Server(**spec.server.model_dump() | {"name": spec.server.name or spec.name}),
         identity=spec.identity,
         caller=caller_claims(source, served),
+        caller_schemas=caller_schemas(source, served, context.tables.values()),
         allow=check_allow(None, (), source),
         audit=spec.audit,
         database=_database(spec),

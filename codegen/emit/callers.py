@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from .. import ir
-from ..analysis.callers import FORMS, owner_values
+from ..analysis.callers import owner_values
 from ..json_schema.keywords import JsonObject
 from ..json_schema.oracle import Oracle
 from ..json_schema.samples import NoSample, sample
@@ -15,7 +15,7 @@ STRANGERS = ("someone-else", "00000000-0000-4000-8000-00000000ffff", 987654, "ot
 
 def permitted_caller(tool: ir.Tool | None, package: ir.Package, example: ir.Example | None = None) -> JsonObject:
     """A caller who may use the tool. They own the example's first rows, and its own `caller` has the last word."""
-    caller: JsonObject = {name: _value(name, package) for name in _names(package)}
+    caller: JsonObject = {name: _value(name, package) for name in package.caller_schemas}
     for name, rows in reversed(example.given.items() if example else {}.items()):
         if rows and (table := package.tables[name]).owner:
             caller[table.owner_value] = rows[0][table.owner]
@@ -57,31 +57,16 @@ def principal(caller: JsonObject, package: ir.Package) -> str:
     return f"Principal({literal(subject)}{f', {literal(claims)}' if claims else ''})"
 
 
-def _names(package: ir.Package) -> list[str]:
-    return list(dict.fromkeys(["id", *(name for name in package.caller or () if name != "roles")]))
-
-
-def _schemas(name: str, package: ir.Package) -> list[JsonObject]:
-    """Those of the columns that hold one of the caller's values, or are compared with it."""
-    owners = [each.columns[each.owner] for each in package.tables.values() if each.owner and each.owner_value == name]
-    bodies = package.bodies
-    uses: list[ir.Assignment | ir.Condition] = [*ir.find(bodies, ir.Assignment), *ir.find(bodies, ir.Condition)]
-    columns = owners + [each.column for each in uses if each.value == ir.CallerValue(name)]
-    bound = (each for statement in ir.find(bodies, ir.Statement) for each in statement.bindings)
-    forms = dict.fromkeys(each.form for each in bound if each.name == f"caller.{name}" and each.form in FORMS)
-    return [*(column.schema for column in columns), *(FORMS[form] for form in forms)]
-
-
 def _fits(value: object, name: str, package: ir.Package) -> bool:
     return all(
         Oracle(schema).admits(value if schema.get("type") in ("integer", "number") else str(value))
-        for schema in _schemas(name, package)
+        for schema in package.caller_schemas[name]
     )
 
 
 def _value(name: str, package: ir.Package) -> object:
     candidates: list[object] = ["a-user" if name == "id" else f"{name}-1"]
-    for schema in _schemas(name, package):
+    for schema in package.caller_schemas[name]:
         with suppress(NoSample):
             candidates.append(sample(schema, Oracle(schema)))
     return next((each for each in candidates if str(each).strip() and _fits(each, name, package)), candidates[-1])

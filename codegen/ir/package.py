@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from ..json_schema.keywords import JsonObject
 from ..problems import At, Position, Problem
 from .bodies import Body
 from .envelope import Envelope
@@ -90,6 +91,8 @@ class Package:
     identity: str | None
     caller: dict[str, str] | None
     """The claim behind each name. None if the tools need no principal."""
+    caller_schemas: dict[str, list[JsonObject]] = field(compare=False)
+    """What each of the caller's values must fit. Generated tests make their callers from these."""
     allow: Allow
     """For whatever has no `allow` of its own."""
     audit: bool

@@ -8,34 +8,15 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field
 
 from codegen.runtime import Model
-from codegen.runtime.values.input_model import Arguments
+from codegen.runtime.values.input_model import Arguments, bind_schema
 
 from . import schemas
 
-_NextCursor = Annotated[
-    str | None, Field(description="Present when there is more. Repeat the call with this as its cursor.")
-]
-_Path = Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
-_Truncated = Annotated[str | None, Field(description="Present when the reply was cut short. Says how to get the rest.")]
-_Warnings = Annotated[list[str] | None, Field(description="What you might not expect.")]
-_RepoPath = Annotated[
-    str | None,
-    Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-]
-_Cursor = Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)]
-_SessionId = Annotated[
-    str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-]
-_Limit = Annotated[int, Field(description="The most results in one page.", ge=1, le=100)]
-_Limit2 = Annotated[int, Field(description="The most results to give.", ge=1, le=100)]
-_Cursor2 = Annotated[str | None, Field(description="The next_cursor of the page before.")]
-_Ref = Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)]
-_Paths = Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
-
 
 class LineRange(Model):
-    model_config = ConfigDict(extra="forbid")
-
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     path: Annotated[
         str | None, Field(description="One of paths. Default: each of them.", max_length=4096, min_length=1)
     ] = None
@@ -57,7 +38,9 @@ class FileContent(Model):
 
 class FileContents(Model):
     files: list[FileContent]
-    next_cursor: _NextCursor = None
+    next_cursor: Annotated[
+        str | None, Field(description="Present when there is more. Repeat the call with this as its cursor.")
+    ] = None
 
 
 class MapEntry(Model):
@@ -91,9 +74,10 @@ class FileMap(Model):
 
 
 class Edit(Model):
-    model_config = ConfigDict(extra="forbid")
-
-    path: _Path
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
     action: Literal["create", "replace", "delete"]
     content: Annotated[
         str | None,
@@ -133,8 +117,12 @@ class EditResult(Model):
     applied: bool
     files: list[EditedFile]
     diff: Annotated[str | None, Field(description="Given by a dry run.")] = None
-    next_cursor: _NextCursor = None
-    truncated: _Truncated = None
+    next_cursor: Annotated[
+        str | None, Field(description="Present when there is more. Repeat the call with this as its cursor.")
+    ] = None
+    truncated: Annotated[
+        str | None, Field(description="Present when the reply was cut short. Says how to get the rest.")
+    ] = None
 
 
 class FileStatus(Model):
@@ -171,7 +159,7 @@ class RepoStatus(Model):
     unstaged: list[FileStatus]
     untracked: Annotated[list[str], Field(description="A folder with nothing tracked ends in a slash.")]
     conflicts: list[ConflictedFile]
-    warnings: _Warnings = None
+    warnings: Annotated[list[str] | None, Field(description="What you might not expect.")] = None
     next_cursor: Annotated[
         str | None, Field(description="Present when there are more files. Give it to git_status.")
     ] = None
@@ -192,7 +180,9 @@ class Diff(Model):
     deletions: int
     files: list[FileDiff]
     patch: str
-    next_cursor: _NextCursor = None
+    next_cursor: Annotated[
+        str | None, Field(description="Present when there is more. Repeat the call with this as its cursor.")
+    ] = None
 
 
 class Commit(Model):
@@ -212,8 +202,10 @@ class CommitDetail(Model):
     files: list[FileDiff] | None = None
     patch: str | None = None
     content: Annotated[str | None, Field(description="The file or the whole message, when one was asked for.")] = None
-    warnings: _Warnings = None
-    next_cursor: _NextCursor = None
+    warnings: Annotated[list[str] | None, Field(description="What you might not expect.")] = None
+    next_cursor: Annotated[
+        str | None, Field(description="Present when there is more. Repeat the call with this as its cursor.")
+    ] = None
 
 
 class BlameHunk(Model):
@@ -254,9 +246,11 @@ class Outcome(Model):
     head: str | None
     conflicts: list[ConflictedFile]
     next_step: str | None = None
-    warnings: _Warnings = None
+    warnings: Annotated[list[str] | None, Field(description="What you might not expect.")] = None
     output: str
-    truncated: _Truncated = None
+    truncated: Annotated[
+        str | None, Field(description="Present when the reply was cut short. Says how to get the rest.")
+    ] = None
 
 
 class RefUpdate(Model):
@@ -268,7 +262,9 @@ class RefUpdate(Model):
 class Fetched(Model):
     remote: str
     updates: list[RefUpdate]
-    truncated: _Truncated = None
+    truncated: Annotated[
+        str | None, Field(description="Present when the reply was cut short. Says how to get the rest.")
+    ] = None
 
 
 class Pushed(Model):
@@ -424,7 +420,7 @@ class Discovery(Model):
     total_errors: int
     errors: Annotated[list[Failure], Field(description="Files that could not be collected. They come first.")]
     checks: list[DeclaredCheck] | None = None
-    warnings: _Warnings = None
+    warnings: Annotated[list[str] | None, Field(description="What you might not expect.")] = None
     results: list[CollectedTest]
     pagination: Paging
 
@@ -438,7 +434,7 @@ class RunResult(Model):
     skipped: Annotated[int, Field(description="Expected failures included.")]
     duration_seconds: float
     exit_status: Annotated[int | None, Field(description="Of a check.")] = None
-    warnings: _Warnings = None
+    warnings: Annotated[list[str] | None, Field(description="What you might not expect.")] = None
     failures: list[Failure]
     output: Annotated[
         str | None, Field(description="The end of a check's output, or of pytest's if no failure explains it.")
@@ -448,10 +444,14 @@ class RunResult(Model):
     ] = None
 
 
-class FileReadInput(Arguments, tool=schemas.FILE_READ_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class FileReadInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     paths: Annotated[list[str], Field(description="The files to read.", max_length=100, min_length=1)]
     ranges: Annotated[list[LineRange] | None, Field(description="Only these lines.", max_length=100)] = None
     symbol: Annotated[
@@ -460,15 +460,21 @@ class FileReadInput(Arguments, tool=schemas.FILE_READ_SCHEMA):
     encoding: Annotated[
         str | None, Field(description="Such as shift_jis. Default: detected.", max_length=40, min_length=1)
     ] = None
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class FileMapInput(Arguments, tool=schemas.FILE_MAP_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    path: _Path = "."
+class FileMapInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)] = "."
     depth: Annotated[int, Field(description="How many levels to list.", ge=1, le=100)] = 2
     include_symbols: Annotated[bool, Field(description="Give each file's top symbols.")] = True
     glob: Annotated[
@@ -479,37 +485,55 @@ class FileMapInput(Arguments, tool=schemas.FILE_MAP_SCHEMA):
             min_length=1,
         ),
     ] = None
-    limit: _Limit = 20
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class FileEditInput(Arguments, tool=schemas.FILE_EDIT_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class FileEditInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     edits: Annotated[list[Edit], Field(description="Edits to one file apply in order.", max_length=1000, min_length=1)]
     dry_run: Annotated[bool, Field(description="Change nothing, and give the diff.")] = False
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitStatusInput(Arguments, tool=schemas.GIT_STATUS_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitStatusInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     include_untracked: Annotated[bool, Field(description="List untracked files.")] = True
     paths: Annotated[
         list[str] | None, Field(description="Literal files or folders.", max_length=1000, min_length=1)
     ] = None
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitDiffInput(Arguments, tool=schemas.GIT_DIFF_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitDiffInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     staged: Annotated[bool, Field(description="Compare the index instead of the work tree.")] = False
     ref: Annotated[
         str | None,
@@ -525,14 +549,20 @@ class GitDiffInput(Arguments, tool=schemas.GIT_DIFF_SCHEMA):
     context_lines: Annotated[int, Field(description="Lines around each change.", ge=0, le=1000)] = 3
     summary_only: Annotated[bool, Field(description="Leave out the patch.")] = False
     include_untracked: Annotated[bool, Field(description="Show untracked files as added.")] = False
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitLogInput(Arguments, tool=schemas.GIT_LOG_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitLogInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     ref: Annotated[
         str | None,
         Field(description="A revision, or a range such as main..topic. Default: HEAD.", max_length=1000, min_length=1),
@@ -559,16 +589,22 @@ class GitLogInput(Arguments, tool=schemas.GIT_LOG_SCHEMA):
         str | None, Field(description="Only commits that add or remove this text.", max_length=1000, min_length=1)
     ] = None
     reflog: Annotated[bool, Field(description="List where ref has been instead, to find lost commits.")] = False
-    limit: _Limit2 = 20
-    cursor: _Cursor2 = None
-    session_id: _SessionId = None
+    limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitShowInput(Arguments, tool=schemas.GIT_SHOW_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    ref: _Ref = "HEAD"
+class GitShowInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)] = "HEAD"
     paths: Annotated[
         list[str] | None, Field(description="Only the changes to these.", max_length=1000, min_length=1)
     ] = None
@@ -577,43 +613,61 @@ class GitShowInput(Arguments, tool=schemas.GIT_SHOW_SCHEMA):
     ] = None
     message_only: Annotated[bool, Field(description="Give the whole message instead of the changes.")] = False
     context_lines: Annotated[int, Field(description="Lines around each change.", ge=0, le=1000)] = 3
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitBlameInput(Arguments, tool=schemas.GIT_BLAME_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    path: _Path
+class GitBlameInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
     ref: Annotated[
         str | None, Field(description="Default: the file in the work tree.", max_length=1000, min_length=1)
     ] = None
     start_line: Annotated[int | None, Field(description="Counted from 1.", ge=1, le=1000000000)] = None
     end_line: Annotated[int | None, Field(description="Counted from 1.", ge=1, le=1000000000)] = None
-    limit: _Limit2 = 20
-    cursor: _Cursor2 = None
-    session_id: _SessionId = None
+    limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitRefsInput(Arguments, tool=schemas.GIT_REFS_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitRefsInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     kind: Annotated[
         Literal["branch", "remote_branch", "tag", "remote", "stash", "worktree"] | None,
         Field(description="Default: every kind."),
     ] = None
-    limit: _Limit2 = 20
-    cursor: _Cursor2 = None
-    session_id: _SessionId = None
+    limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitStageInput(Arguments, tool=schemas.GIT_STAGE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    paths: _Paths
+class GitStageInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
     hunks: Annotated[
         list[str] | None,
         Field(
@@ -623,14 +677,20 @@ class GitStageInput(Arguments, tool=schemas.GIT_STAGE_SCHEMA):
         ),
     ] = None
     context_lines: Annotated[int, Field(description="With hunks, as it was given to git_diff.", ge=0, le=1000)] = 3
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitUnstageInput(Arguments, tool=schemas.GIT_UNSTAGE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    paths: _Paths
+class GitUnstageInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
     hunks: Annotated[
         list[str] | None,
         Field(
@@ -640,24 +700,36 @@ class GitUnstageInput(Arguments, tool=schemas.GIT_UNSTAGE_SCHEMA):
         ),
     ] = None
     context_lines: Annotated[int, Field(description="With hunks, as it was given to git_diff.", ge=0, le=1000)] = 3
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitDiscardInput(Arguments, tool=schemas.GIT_DISCARD_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    paths: _Paths
+class GitDiscardInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
     staged: Annotated[bool, Field(description="Throw away staged changes too.")] = False
     untracked: Annotated[bool, Field(description="Delete untracked files too. Ignored files stay.")] = False
     confirm: Annotated[bool, Field(description="Must be true.")] = False
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitCommitInput(Arguments, tool=schemas.GIT_COMMIT_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitCommitInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     message: Annotated[str | None, Field(description="Required, unless amending.", max_length=100000, min_length=1)] = (
         None
     )
@@ -667,13 +739,19 @@ class GitCommitInput(Arguments, tool=schemas.GIT_COMMIT_SCHEMA):
     amend: Annotated[bool, Field(description="Replace the last commit.")] = False
     allow_empty: Annotated[bool, Field(description="Commit even if nothing changed.")] = False
     allow_markers: Annotated[bool, Field(description="Commit though a file holds conflict markers.")] = False
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitBranchInput(Arguments, tool=schemas.GIT_BRANCH_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitBranchInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     action: Literal["create", "rename", "delete"] = "create"
     name: Annotated[str, Field(description="The branch.", max_length=255, min_length=1)]
     ref: Annotated[
@@ -681,35 +759,53 @@ class GitBranchInput(Arguments, tool=schemas.GIT_BRANCH_SCHEMA):
     ] = None
     new_name: Annotated[str | None, Field(description="For rename.", max_length=255, min_length=1)] = None
     force: Annotated[bool, Field(description="Delete the branch even though its commits are not merged.")] = False
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitCheckoutInput(Arguments, tool=schemas.GIT_CHECKOUT_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    ref: _Ref
+class GitCheckoutInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)]
     create: Annotated[bool, Field(description="Create ref as a new branch.")] = False
     start_point: Annotated[
         str | None, Field(description="Where the new branch starts. Default: HEAD.", max_length=1000, min_length=1)
     ] = None
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitResetInput(Arguments, tool=schemas.GIT_RESET_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    ref: _Ref = "HEAD"
+class GitResetInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)] = "HEAD"
     mode: Literal["soft", "mixed", "hard"] = "mixed"
     confirm: Annotated[bool, Field(description="Must be true for a hard reset.")] = False
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitStashInput(Arguments, tool=schemas.GIT_STASH_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitStashInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     action: Literal["push", "apply", "pop", "drop"] = "push"
     message: Annotated[str | None, Field(description="For push.", max_length=255, min_length=1)] = None
     paths: Annotated[list[str] | None, Field(description="For push.", max_length=1000, min_length=1)] = None
@@ -720,47 +816,71 @@ class GitStashInput(Arguments, tool=schemas.GIT_STASH_SCHEMA):
         "stash@{0}"
     )
     confirm: Annotated[bool, Field(description="Must be true for drop.")] = False
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitMergeInput(Arguments, tool=schemas.GIT_MERGE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    ref: _Ref
+class GitMergeInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)]
     message: Annotated[str | None, Field(description="The commit's message.", max_length=100000, min_length=1)] = None
     fast_forward: Literal["allow", "only", "never"] = "allow"
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitRebaseInput(Arguments, tool=schemas.GIT_REBASE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitRebaseInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     ref: Annotated[str, Field(description="The commits that this lacks are replayed.", max_length=1000, min_length=1)]
     onto: Annotated[
         str | None, Field(description="Where to replay them. Default: ref.", max_length=1000, min_length=1)
     ] = None
     autosquash: Annotated[bool, Field(description="Fold fixup! and squash! commits into their targets.")] = False
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitCherrypickInput(Arguments, tool=schemas.GIT_CHERRYPICK_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitCherrypickInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     ref: Annotated[str, Field(description="A commit, or a range such as main..topic.", max_length=1000, min_length=1)]
     revert: Annotated[bool, Field(description="Undo the commits instead.")] = False
     mainline: Annotated[
         int | None, Field(description="For a merge commit, the parent to compare with.", ge=1, le=100)
     ] = None
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitResolveInput(Arguments, tool=schemas.GIT_RESOLVE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitResolveInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     action: Literal["continue", "skip", "abort"]
     paths: Annotated[
         list[str] | None,
@@ -771,25 +891,37 @@ class GitResolveInput(Arguments, tool=schemas.GIT_RESOLVE_SCHEMA):
         Field(description="Resolve paths by taking one side whole. In a rebase, theirs is the commit being replayed."),
     ] = None
     allow_markers: Annotated[bool, Field(description="Continue though a file holds conflict markers.")] = False
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitFetchInput(Arguments, tool=schemas.GIT_FETCH_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitFetchInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     remote: Annotated[
         str | None,
         Field(description="A configured remote. Default: the branch's own, or origin.", max_length=255, min_length=1),
     ] = None
     prune: Annotated[bool, Field(description="Forget remote branches that are gone.")] = False
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class GitPushInput(Arguments, tool=schemas.GIT_PUSH_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class GitPushInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     remote: Annotated[
         str | None,
         Field(description="A configured remote. Default: the branch's own, or origin.", max_length=255, min_length=1),
@@ -806,13 +938,19 @@ class GitPushInput(Arguments, tool=schemas.GIT_PUSH_SCHEMA):
         bool, Field(description="Overwrite the remote branch, unless it has moved since the last fetch.")
     ] = False
     expected_sha: Annotated[str | None, Field(description="With force, where the remote must be.")] = None
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class RefactorRenameInput(Arguments, tool=schemas.REFACTOR_RENAME_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class RefactorRenameInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     symbol: Annotated[str, Field(description="Its name, such as Cart or Cart.total.", max_length=500, min_length=1)]
     new_name: Annotated[str, Field(description="One identifier.", max_length=200, min_length=1)]
     path: Annotated[
@@ -826,36 +964,54 @@ class RefactorRenameInput(Arguments, tool=schemas.REFACTOR_RENAME_SCHEMA):
             le=1000000000,
         ),
     ] = None
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class RefactorMoveInput(Arguments, tool=schemas.REFACTOR_MOVE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    path: _Path
+class RefactorMoveInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
     destination: Annotated[
         str, Field(description="The whole new path, which must not exist.", max_length=4096, min_length=1)
     ]
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class RefactorApplyInput(Arguments, tool=schemas.REFACTOR_APPLY_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class RefactorApplyInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     preview_id: Annotated[str, Field(description="From a preview.", max_length=100, min_length=1)]
     dry_run: Annotated[bool, Field(description="Change nothing, and give the diff.")] = False
     allow_problems: Annotated[bool, Field(description="Apply it though it may break code.")] = False
     include_prose: Annotated[bool, Field(description="With dry_run, list the leftovers in prose too.")] = False
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class SearchCodeInput(Arguments, tool=schemas.SEARCH_CODE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class SearchCodeInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     query: Annotated[str, Field(description="One line of text, a pattern or a name.", max_length=1000, min_length=1)]
     mode: Literal["text", "regex", "symbol", "definitions", "references"] = "text"
     paths: Annotated[
@@ -874,44 +1030,65 @@ class SearchCodeInput(Arguments, tool=schemas.SEARCH_CODE_SCHEMA):
     ] = None
     ignore_case: Annotated[bool, Field(description="For text and regex.")] = False
     context_lines: Annotated[int, Field(description="Lines around each match.", ge=0, le=10)] = 0
-    limit: _Limit2 = 20
-    cursor: _Cursor2 = None
-    session_id: _SessionId = None
+    limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class SessionCreateInput(Arguments, tool=schemas.SESSION_CREATE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class SessionCreateInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     label: Annotated[str | None, Field(description="What the session is for.", max_length=200)] = None
-    session_id: _SessionId = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class SessionInfoInput(Arguments, tool=schemas.SESSION_INFO_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class SessionInfoInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     newest_first: Annotated[bool, Field(description="Start from the latest call.")] = False
-    limit: _Limit = 20
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class SessionCloseInput(Arguments, tool=schemas.SESSION_CLOSE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    session_id: _SessionId = None
-
-
-class StatusGetInput(Arguments, tool=schemas.STATUS_GET_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
-    session_id: _SessionId = None
+class SessionCloseInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class TestDiscoverInput(Arguments, tool=schemas.TEST_DISCOVER_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
+class StatusGetInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
-    repo_path: _RepoPath = None
+
+class TestDiscoverInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     paths: Annotated[
         list[str] | None,
         Field(
@@ -926,17 +1103,23 @@ class TestDiscoverInput(Arguments, tool=schemas.TEST_DISCOVER_SCHEMA):
     markers: Annotated[
         str | None, Field(description="An expression over marks, as pytest's -m.", max_length=1000, min_length=1)
     ] = None
-    timeout_seconds: Annotated[float, Field(description="When to end the run.", gt=0, le=86400)] = 600
+    timeout_seconds: Annotated[float, Field(description="When to end the run.", gt=0.0, le=86400.0)] = 600
     checks_only: Annotated[bool, Field(description="List the checks without running pytest.")] = False
-    limit: _Limit = 20
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
-class TestRunInput(Arguments, tool=schemas.TEST_RUN_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    repo_path: _RepoPath = None
+class TestRunInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    repo_path: Annotated[
+        str | None,
+        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    ] = None
     paths: Annotated[
         list[str] | None,
         Field(
@@ -957,12 +1140,49 @@ class TestRunInput(Arguments, tool=schemas.TEST_RUN_SCHEMA):
         str | None, Field(description="Run this instead, such as npm:test or tsc.", max_length=1000, min_length=1)
     ] = None
     group_failures: Annotated[bool, Field(description="Give failures with one cause as one entry.")] = True
-    timeout_seconds: Annotated[float, Field(description="When to end the run.", gt=0, le=86400)] = 600
-    cursor: _Cursor = None
-    session_id: _SessionId = None
+    timeout_seconds: Annotated[float, Field(description="When to end the run.", gt=0.0, le=86400.0)] = 600
+    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
+    session_id: Annotated[
+        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    ] = None
 
 
 class ResponseMeta(Model):
     session_id: str | None
     request_id: str
     timestamp_ms: int
+
+
+bind_schema(FileReadInput, schemas.FILE_READ_SCHEMA)
+bind_schema(FileMapInput, schemas.FILE_MAP_SCHEMA)
+bind_schema(FileEditInput, schemas.FILE_EDIT_SCHEMA)
+bind_schema(GitStatusInput, schemas.GIT_STATUS_SCHEMA)
+bind_schema(GitDiffInput, schemas.GIT_DIFF_SCHEMA)
+bind_schema(GitLogInput, schemas.GIT_LOG_SCHEMA)
+bind_schema(GitShowInput, schemas.GIT_SHOW_SCHEMA)
+bind_schema(GitBlameInput, schemas.GIT_BLAME_SCHEMA)
+bind_schema(GitRefsInput, schemas.GIT_REFS_SCHEMA)
+bind_schema(GitStageInput, schemas.GIT_STAGE_SCHEMA)
+bind_schema(GitUnstageInput, schemas.GIT_UNSTAGE_SCHEMA)
+bind_schema(GitDiscardInput, schemas.GIT_DISCARD_SCHEMA)
+bind_schema(GitCommitInput, schemas.GIT_COMMIT_SCHEMA)
+bind_schema(GitBranchInput, schemas.GIT_BRANCH_SCHEMA)
+bind_schema(GitCheckoutInput, schemas.GIT_CHECKOUT_SCHEMA)
+bind_schema(GitResetInput, schemas.GIT_RESET_SCHEMA)
+bind_schema(GitStashInput, schemas.GIT_STASH_SCHEMA)
+bind_schema(GitMergeInput, schemas.GIT_MERGE_SCHEMA)
+bind_schema(GitRebaseInput, schemas.GIT_REBASE_SCHEMA)
+bind_schema(GitCherrypickInput, schemas.GIT_CHERRYPICK_SCHEMA)
+bind_schema(GitResolveInput, schemas.GIT_RESOLVE_SCHEMA)
+bind_schema(GitFetchInput, schemas.GIT_FETCH_SCHEMA)
+bind_schema(GitPushInput, schemas.GIT_PUSH_SCHEMA)
+bind_schema(RefactorRenameInput, schemas.REFACTOR_RENAME_SCHEMA)
+bind_schema(RefactorMoveInput, schemas.REFACTOR_MOVE_SCHEMA)
+bind_schema(RefactorApplyInput, schemas.REFACTOR_APPLY_SCHEMA)
+bind_schema(SearchCodeInput, schemas.SEARCH_CODE_SCHEMA)
+bind_schema(SessionCreateInput, schemas.SESSION_CREATE_SCHEMA)
+bind_schema(SessionInfoInput, schemas.SESSION_INFO_SCHEMA)
+bind_schema(SessionCloseInput, schemas.SESSION_CLOSE_SCHEMA)
+bind_schema(StatusGetInput, schemas.STATUS_GET_SCHEMA)
+bind_schema(TestDiscoverInput, schemas.TEST_DISCOVER_SCHEMA)
+bind_schema(TestRunInput, schemas.TEST_RUN_SCHEMA)

@@ -8,15 +8,13 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from codegen.runtime import Model
-from codegen.runtime.values.input_model import Arguments
+from codegen.runtime.values.input_model import Arguments, bind_schema
 
 from . import schemas
 
-_Id = Annotated[int, Field(description="The ticket's number.")]
-
 
 class Ticket(Model):
-    id: _Id
+    id: Annotated[int, Field(description="The ticket's number.")]
     subject: Annotated[str, Field(description="The problem in one line.")]
     details: Annotated[str | None, Field(description="What happened.")]
     priority: Annotated[Literal["low", "normal", "urgent"], Field(description="How pressing it is.")]
@@ -38,18 +36,20 @@ class Tag(Model):
     name: Annotated[str, Field(description="A word in lower case.")]
 
 
-class OpenTicketInput(Arguments, tool=schemas.OPEN_TICKET_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class OpenTicketInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     subject: Annotated[str, Field(description="The problem in one line.", max_length=200)]
     details: Annotated[str | None, Field(description="What happened.", max_length=10000)] = None
     priority: Annotated[Literal["low", "normal", "urgent"], Field(description="How pressing it is.")] = "normal"
 
 
-class GetTicketInput(Arguments, tool=schemas.GET_TICKET_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    id: _Id
+class GetTicketInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    id: Annotated[int, Field(description="The ticket's number.")]
 
 
 class GetTicketResult(Model):
@@ -58,9 +58,10 @@ class GetTicketResult(Model):
     tags: list[Tag]
 
 
-class ListTicketsInput(Arguments, tool=schemas.LIST_TICKETS_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class ListTicketsInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     status: Annotated[
         Literal["open", "assigned", "resolved", "closed"] | None, Field(description="How far it has come.")
     ] = None
@@ -75,43 +76,51 @@ class ListTicketsResult(Model):
     total: int
 
 
-class AddCommentInput(Arguments, tool=schemas.ADD_COMMENT_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    id: _Id
+class AddCommentInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    id: Annotated[int, Field(description="The ticket's number.")]
     text: Annotated[str, Field(description="What to say.", max_length=10000)]
 
 
-class TagTicketInput(Arguments, tool=schemas.TAG_TICKET_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    id: _Id
+class TagTicketInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    id: Annotated[int, Field(description="The ticket's number.")]
     tag: Annotated[str, Field(description="A word in lower case.", max_length=30)]
 
 
-class AssignTicketInput(Arguments, tool=schemas.ASSIGN_TICKET_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    id: _Id
+class AssignTicketInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    id: Annotated[int, Field(description="The ticket's number.")]
     assignee: Annotated[str, Field(description="The id of who works on it.", max_length=255)]
 
 
-class ResolveTicketInput(Arguments, tool=schemas.RESOLVE_TICKET_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
+class ResolveTicketInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    id: Annotated[int, Field(description="The ticket's number.")]
 
-    id: _Id
 
-
-class CloseResolvedInput(Arguments, tool=schemas.CLOSE_RESOLVED_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
+class CloseResolvedInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
 
 
 class CloseResolvedResult(Model):
     closed: int
 
 
-class CountByAssigneeInput(Arguments, tool=schemas.COUNT_BY_ASSIGNEE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
+class CountByAssigneeInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
 
 
 class CountByAssigneeRow(Model):
@@ -124,11 +133,24 @@ class CountByAssigneeResult(Model):
     truncated: bool
 
 
-class DeleteTicketInput(Arguments, tool=schemas.DELETE_TICKET_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    id: _Id
+class DeleteTicketInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    id: Annotated[int, Field(description="The ticket's number.")]
 
 
 class DeleteTicketResult(Model):
-    deleted: _Id
+    deleted: Annotated[int, Field(description="The ticket's number.")]
+
+
+bind_schema(OpenTicketInput, schemas.OPEN_TICKET_SCHEMA)
+bind_schema(GetTicketInput, schemas.GET_TICKET_SCHEMA)
+bind_schema(ListTicketsInput, schemas.LIST_TICKETS_SCHEMA)
+bind_schema(AddCommentInput, schemas.ADD_COMMENT_SCHEMA)
+bind_schema(TagTicketInput, schemas.TAG_TICKET_SCHEMA)
+bind_schema(AssignTicketInput, schemas.ASSIGN_TICKET_SCHEMA)
+bind_schema(ResolveTicketInput, schemas.RESOLVE_TICKET_SCHEMA)
+bind_schema(CloseResolvedInput, schemas.CLOSE_RESOLVED_SCHEMA)
+bind_schema(CountByAssigneeInput, schemas.COUNT_BY_ASSIGNEE_SCHEMA)
+bind_schema(DeleteTicketInput, schemas.DELETE_TICKET_SCHEMA)

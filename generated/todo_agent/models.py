@@ -3,29 +3,25 @@
 
 from __future__ import annotations
 
-import datetime as dt
-from typing import Annotated, Literal
+from datetime import date
+from typing import Annotated, Literal, cast
 from uuid import UUID
 
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from codegen.runtime import Model
-from codegen.runtime.values.input_model import Arguments
+from codegen.runtime.values.input_model import Arguments, bind_schema
 
 from . import schemas
 
-_UserId = Annotated[str, Field(description="Owner of the tasks")]
-_DueDate = Annotated[dt.date | None, Field(description="ISO date, YYYY-MM-DD")]
-_TaskId = Annotated[UUID, Field(description="The task's id")]
-
 
 class Task(Model):
-    id: _TaskId
-    user_id: _UserId
+    id: Annotated[UUID, Field(description="The task's id")]
+    user_id: Annotated[str, Field(description="Owner of the tasks")]
     title: Annotated[str, Field(description="What is to be done")]
     description: Annotated[str | None, Field(description="Further details")]
     priority: Annotated[Literal["low", "medium", "high"], Field(description="How urgent the task is")]
-    due_date: _DueDate
+    due_date: Annotated[date | None, Field(description="ISO date, YYYY-MM-DD")]
     is_completed: Annotated[bool, Field(description="Whether the task is done")]
     is_deleted: bool
     created_at: AwareDatetime
@@ -36,27 +32,29 @@ class OneTask(Model):
     task: Task
 
 
-class AddTaskInput(Arguments, tool=schemas.ADD_TASK_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    user_id: _UserId
+class AddTaskInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    user_id: Annotated[str, Field(description="Owner of the tasks")]
     title: Annotated[str, Field(description="What is to be done", max_length=200, min_length=1)]
     description: Annotated[str | None, Field(description="Further details", max_length=1000)] = None
     priority: Annotated[Literal["low", "medium", "high"], Field(description="How urgent the task is")] = "medium"
-    due_date: _DueDate = None
+    due_date: Annotated[date | None, Field(description="ISO date, YYYY-MM-DD")] = None
 
 
 class AddTaskResponse(Model):
     success: Literal[True]
-    task_id: _TaskId
+    task_id: Annotated[UUID, Field(description="The task's id")]
     task: Task
 
 
 class ListTasksFilters(Model):
     """A task must meet all that are given"""
 
-    model_config = ConfigDict(extra="forbid")
-
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     status: Annotated[
         Literal["active", "completed", "deleted"] | None,
         Field(description="An active task is neither completed nor deleted"),
@@ -66,19 +64,20 @@ class ListTasksFilters(Model):
     search: Annotated[
         str | None, Field(description="Words to find in the title or description; a typo is forgiven")
     ] = None
-    due_before: Annotated[dt.date | None, Field(description="Due before this ISO date")] = None
-    due_after: Annotated[dt.date | None, Field(description="Due after this ISO date")] = None
+    due_before: Annotated[date | None, Field(description="Due before this ISO date")] = None
+    due_after: Annotated[date | None, Field(description="Due after this ISO date")] = None
     limit: Annotated[int, Field(ge=0)] = 50
     offset: Annotated[int, Field(ge=0)] = 0
 
 
-class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    user_id: _UserId
-    filters: Annotated[ListTasksFilters, Field(description="A task must meet all that are given")] = Field(
-        default={}, validate_default=True
+class ListTasksInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
     )
+    user_id: Annotated[str, Field(description="Owner of the tasks")]
+    filters: Annotated[
+        ListTasksFilters, Field(description="A task must meet all that are given", validate_default=True)
+    ] = cast("ListTasksFilters", {})
 
 
 class ListTasksResponse(Model):
@@ -87,11 +86,12 @@ class ListTasksResponse(Model):
     total: Annotated[int, Field(description="How many tasks match before paging")]
 
 
-class GetTaskInput(Arguments, tool=schemas.GET_TASK_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    user_id: _UserId
-    task_id: _TaskId
+class GetTaskInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    user_id: Annotated[str, Field(description="Owner of the tasks")]
+    task_id: Annotated[UUID, Field(description="The task's id")]
 
 
 class GetTaskResponse(Model):
@@ -99,15 +99,16 @@ class GetTaskResponse(Model):
     task: Task
 
 
-class UpdateTaskInput(Arguments, tool=schemas.UPDATE_TASK_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    user_id: _UserId
-    task_id: _TaskId
+class UpdateTaskInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    user_id: Annotated[str, Field(description="Owner of the tasks")]
+    task_id: Annotated[UUID, Field(description="The task's id")]
     title: Annotated[str | None, Field(description="What is to be done", max_length=200, min_length=1)] = None
     description: Annotated[str | None, Field(description="Further details", max_length=1000)] = None
     priority: Annotated[Literal["low", "medium", "high"] | None, Field(description="How urgent the task is")] = None
-    due_date: _DueDate = None
+    due_date: Annotated[date | None, Field(description="ISO date, YYYY-MM-DD")] = None
     is_completed: Annotated[bool | None, Field(description="Whether the task is done")] = None
     clear: Annotated[list[Literal["description", "due_date"]] | None, Field(description="Fields to empty")] = None
 
@@ -117,11 +118,12 @@ class UpdateTaskResponse(Model):
     task: Task
 
 
-class DeleteTaskInput(Arguments, tool=schemas.DELETE_TASK_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    user_id: _UserId
-    task_id: _TaskId
+class DeleteTaskInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    user_id: Annotated[str, Field(description="Owner of the tasks")]
+    task_id: Annotated[UUID, Field(description="The task's id")]
 
 
 class DeleteTaskResponse(Model):
@@ -129,11 +131,12 @@ class DeleteTaskResponse(Model):
     message: str
 
 
-class RestoreTaskInput(Arguments, tool=schemas.RESTORE_TASK_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    user_id: _UserId
-    task_id: _TaskId
+class RestoreTaskInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    user_id: Annotated[str, Field(description="Owner of the tasks")]
+    task_id: Annotated[UUID, Field(description="The task's id")]
 
 
 class RestoreTaskResponse(Model):
@@ -141,14 +144,24 @@ class RestoreTaskResponse(Model):
     message: str
 
 
-class CompleteTaskInput(Arguments, tool=schemas.COMPLETE_TASK_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
-    user_id: _UserId
-    task_id: _TaskId
+class CompleteTaskInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
+    user_id: Annotated[str, Field(description="Owner of the tasks")]
+    task_id: Annotated[UUID, Field(description="The task's id")]
 
 
 class CompleteTaskResponse(Model):
     success: Literal[True]
     task: Task
     was_completed: Annotated[bool, Field(description="The state before this call")]
+
+
+bind_schema(AddTaskInput, schemas.ADD_TASK_SCHEMA)
+bind_schema(ListTasksInput, schemas.LIST_TASKS_SCHEMA)
+bind_schema(GetTaskInput, schemas.GET_TASK_SCHEMA)
+bind_schema(UpdateTaskInput, schemas.UPDATE_TASK_SCHEMA)
+bind_schema(DeleteTaskInput, schemas.DELETE_TASK_SCHEMA)
+bind_schema(RestoreTaskInput, schemas.RESTORE_TASK_SCHEMA)
+bind_schema(CompleteTaskInput, schemas.COMPLETE_TASK_SCHEMA)

@@ -9,27 +9,25 @@ from uuid import UUID
 from pydantic import Field
 
 from codegen.runtime import Model
-from codegen.runtime.values.input_model import Arguments
+from codegen.runtime.values.input_model import Arguments, bind_schema
 
 from . import schemas
 
-_TaskId = Annotated[int, Field(description="The ID that add_task or list_tasks gave")]
-
 
 class Task(Model):
-    id: _TaskId
+    id: Annotated[int, Field(description="The ID that add_task or list_tasks gave")]
     title: str
     description: str | None
     completed: bool
 
 
-class AddTaskInput(Arguments, tool=schemas.ADD_TASK_SCHEMA):
+class AddTaskInput(Arguments):
     user_id: UUID
     title: Annotated[str, Field(max_length=500, min_length=1)]
     description: Annotated[str | None, Field(max_length=5000)] = None
 
 
-class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
+class ListTasksInput(Arguments):
     user_id: UUID
     status: Annotated[Literal["all", "pending", "completed"], Field(description="Which tasks to list")] = "all"
 
@@ -39,19 +37,26 @@ class ListTasksResult(Model):
     count: int
 
 
-class CompleteTaskInput(Arguments, tool=schemas.COMPLETE_TASK_SCHEMA):
+class CompleteTaskInput(Arguments):
     user_id: UUID
-    task_id: _TaskId
+    task_id: Annotated[int, Field(description="The ID that add_task or list_tasks gave")]
 
 
-class UpdateTaskInput(Arguments, tool=schemas.UPDATE_TASK_SCHEMA):
+class UpdateTaskInput(Arguments):
     user_id: UUID
-    task_id: _TaskId
+    task_id: Annotated[int, Field(description="The ID that add_task or list_tasks gave")]
     title: Annotated[str | None, Field(description="The new title", max_length=500, min_length=1)] = None
     description: Annotated[str | None, Field(description="The new details", max_length=5000)] = None
     clear: Annotated[list[Literal["description"]] | None, Field(description="Fields to empty")] = None
 
 
-class DeleteTaskInput(Arguments, tool=schemas.DELETE_TASK_SCHEMA):
+class DeleteTaskInput(Arguments):
     user_id: UUID
-    task_id: _TaskId
+    task_id: Annotated[int, Field(description="The ID that add_task or list_tasks gave")]
+
+
+bind_schema(AddTaskInput, schemas.ADD_TASK_SCHEMA)
+bind_schema(ListTasksInput, schemas.LIST_TASKS_SCHEMA)
+bind_schema(CompleteTaskInput, schemas.COMPLETE_TASK_SCHEMA)
+bind_schema(UpdateTaskInput, schemas.UPDATE_TASK_SCHEMA)
+bind_schema(DeleteTaskInput, schemas.DELETE_TASK_SCHEMA)

@@ -8,12 +8,9 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from codegen.runtime import Model
-from codegen.runtime.values.input_model import Arguments
+from codegen.runtime.values.input_model import Arguments, bind_schema
 
 from . import schemas
-
-_UserId = Annotated[str, Field(description="User identifier")]
-_TaskId = Annotated[int, Field(description="Task identifier")]
 
 
 class Task(Model):
@@ -22,8 +19,8 @@ class Task(Model):
     completed: Annotated[bool, Field(description="Whether the task is completed")]
 
 
-class AddTaskInput(Arguments, tool=schemas.ADD_TASK_SCHEMA):
-    user_id: _UserId
+class AddTaskInput(Arguments):
+    user_id: Annotated[str, Field(description="User identifier")]
     title: Annotated[str, Field(description="Task title")]
     description: Annotated[str | None, Field(description="Task description (optional)")] = None
 
@@ -34,17 +31,17 @@ class AddTaskResult(Model):
     title: Annotated[str, Field(description="Title of the created task")]
 
 
-class ListTasksInput(Arguments, tool=schemas.LIST_TASKS_SCHEMA):
-    user_id: _UserId
+class ListTasksInput(Arguments):
+    user_id: Annotated[str, Field(description="User identifier")]
     status: Annotated[
         Literal["all", "pending", "completed"],
         Field(description="Filter tasks by status (optional, defaults to 'all')"),
     ] = "all"
 
 
-class CompleteTaskInput(Arguments, tool=schemas.COMPLETE_TASK_SCHEMA):
-    user_id: _UserId
-    task_id: _TaskId
+class CompleteTaskInput(Arguments):
+    user_id: Annotated[str, Field(description="User identifier")]
+    task_id: Annotated[int, Field(description="Task identifier")]
 
 
 class CompleteTaskResult(Model):
@@ -53,9 +50,9 @@ class CompleteTaskResult(Model):
     title: Annotated[str, Field(description="Title of the completed task")]
 
 
-class DeleteTaskInput(Arguments, tool=schemas.DELETE_TASK_SCHEMA):
-    user_id: _UserId
-    task_id: _TaskId
+class DeleteTaskInput(Arguments):
+    user_id: Annotated[str, Field(description="User identifier")]
+    task_id: Annotated[int, Field(description="Task identifier")]
 
 
 class DeleteTaskResult(Model):
@@ -64,9 +61,9 @@ class DeleteTaskResult(Model):
     title: Annotated[str, Field(description="Title of the deleted task")]
 
 
-class UpdateTaskInput(Arguments, tool=schemas.UPDATE_TASK_SCHEMA):
-    user_id: _UserId
-    task_id: _TaskId
+class UpdateTaskInput(Arguments):
+    user_id: Annotated[str, Field(description="User identifier")]
+    task_id: Annotated[int, Field(description="Task identifier")]
     title: Annotated[str | None, Field(description="New task title (optional)")] = None
     description: Annotated[str | None, Field(description="New task description (optional)")] = None
     clear: Annotated[list[Literal["description"]] | None, Field(description="Fields to empty (optional)")] = None
@@ -76,3 +73,10 @@ class UpdateTaskResult(Model):
     task_id: Annotated[int, Field(description="The ID of the updated task")]
     status: Annotated[Literal["updated"], Field(description="Status of the operation")]
     title: Annotated[str, Field(description="Updated title of the task")]
+
+
+bind_schema(AddTaskInput, schemas.ADD_TASK_SCHEMA)
+bind_schema(ListTasksInput, schemas.LIST_TASKS_SCHEMA)
+bind_schema(CompleteTaskInput, schemas.COMPLETE_TASK_SCHEMA)
+bind_schema(DeleteTaskInput, schemas.DELETE_TASK_SCHEMA)
+bind_schema(UpdateTaskInput, schemas.UPDATE_TASK_SCHEMA)

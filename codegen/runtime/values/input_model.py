@@ -20,11 +20,6 @@ class Arguments(Model):
 
     __validator__: ClassVar[Validator]
 
-    def __init_subclass__(cls, tool: JsonObject | None = None, **options: Any) -> None:
-        super().__init_subclass__(**options)
-        if tool is not None:
-            cls.__validator__ = Validator(tool["inputSchema"])
-
     @model_validator(mode="wrap")
     @classmethod
     def _held_to_schema(cls, data: Any, build: ModelWrapValidatorHandler[Self], info: ValidationInfo) -> Self:
@@ -46,6 +41,11 @@ class Arguments(Model):
             # A key inside may have been taken for a field's Python name, so all is read again by wire names only.
             read = cls.model_validate(data, by_name=False, context=CHECKED)
             return build(data | {key: getattr(read, name) for name, key in wire.items() if key in data})
+
+
+def bind_schema(model: type[Arguments], tool: JsonObject) -> None:
+    """Hold a model to the input schema of a tool's definition."""
+    model.__validator__ = Validator(tool["inputSchema"])
 
 
 def _as_given(value: object) -> Any:

@@ -8,11 +8,9 @@ from typing import Annotated, Literal
 from pydantic import AwareDatetime, ConfigDict, Field
 
 from codegen.runtime import Model
-from codegen.runtime.values.input_model import Arguments
+from codegen.runtime.values.input_model import Arguments, bind_schema
 
 from . import schemas
-
-_Sku = Annotated[str, Field(max_length=20)]
 
 
 class Product(Model):
@@ -31,31 +29,34 @@ class Line(Model):
     quantity: int
 
 
-class AddProductInput(Arguments, tool=schemas.ADD_PRODUCT_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class AddProductInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
-    sku: _Sku
+    sku: Annotated[str, Field(max_length=20)]
     name: Annotated[str, Field(max_length=100)]
-    price: Annotated[float, Field(ge=0)]
+    price: Annotated[float, Field(ge=0.0)]
     stock: Annotated[int, Field(ge=0)] = 0
-    tags: list[str] = Field(default=[], validate_default=True)
+    tags: list[str] = []
 
 
-class FindProductsInput(Arguments, tool=schemas.FIND_PRODUCTS_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class FindProductsInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
     text: str | None = None
-    max_price: Annotated[float | None, Field(ge=0)] = None
+    max_price: Annotated[float | None, Field(ge=0.0)] = None
     skus: list[str] | None = None
 
 
-class AdjustProductInput(Arguments, tool=schemas.ADJUST_PRODUCT_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class AdjustProductInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
-    sku: _Sku
+    sku: Annotated[str, Field(max_length=20)]
     stock_change: int | None = None
     price_change: float | None = None
 
@@ -66,11 +67,12 @@ class AdjustProductResult(Model):
     price: float
 
 
-class RemoveProductInput(Arguments, tool=schemas.REMOVE_PRODUCT_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class RemoveProductInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
-    sku: _Sku
+    sku: Annotated[str, Field(max_length=20)]
 
 
 class RemoveProductResult(Model):
@@ -82,9 +84,10 @@ class RemoveProductResult(Model):
     tags: list[str]
 
 
-class OpenOrderInput(Arguments, tool=schemas.OPEN_ORDER_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class OpenOrderInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
     note: str | None = None
 
@@ -96,25 +99,28 @@ class OpenOrderResult(Model):
     placed_at: AwareDatetime | None
 
 
-class AddLineInput(Arguments, tool=schemas.ADD_LINE_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class AddLineInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
     order_id: int
     product_id: int
     quantity: Annotated[int, Field(ge=1)]
 
 
-class ListLinesInput(Arguments, tool=schemas.LIST_LINES_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class ListLinesInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
     order_id: int
 
 
-class AbandonOrdersInput(Arguments, tool=schemas.ABANDON_ORDERS_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class AbandonOrdersInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
 
 
@@ -122,9 +128,10 @@ class AbandonOrdersResult(Model):
     deleted: int
 
 
-class PlaceOrderInput(Arguments, tool=schemas.PLACE_ORDER_SCHEMA):
-    model_config = ConfigDict(extra="forbid")
-
+class PlaceOrderInput(Arguments):
+    model_config = ConfigDict(
+        extra="forbid",
+    )
     customer: str
     order_id: int
 
@@ -132,3 +139,14 @@ class PlaceOrderInput(Arguments, tool=schemas.PLACE_ORDER_SCHEMA):
 class PlaceOrderResult(Model):
     total: float
     currency: str
+
+
+bind_schema(AddProductInput, schemas.ADD_PRODUCT_SCHEMA)
+bind_schema(FindProductsInput, schemas.FIND_PRODUCTS_SCHEMA)
+bind_schema(AdjustProductInput, schemas.ADJUST_PRODUCT_SCHEMA)
+bind_schema(RemoveProductInput, schemas.REMOVE_PRODUCT_SCHEMA)
+bind_schema(OpenOrderInput, schemas.OPEN_ORDER_SCHEMA)
+bind_schema(AddLineInput, schemas.ADD_LINE_SCHEMA)
+bind_schema(ListLinesInput, schemas.LIST_LINES_SCHEMA)
+bind_schema(AbandonOrdersInput, schemas.ABANDON_ORDERS_SCHEMA)
+bind_schema(PlaceOrderInput, schemas.PLACE_ORDER_SCHEMA)

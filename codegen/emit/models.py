@@ -1,0 +1,106 @@
+"""Have datamodel-code-generator write a package's Pydantic models.
+
+It is given the IR's types as JSON Schema, and not the published schemas: other modules name these classes and fields,
+and a model must never refuse what its schema admits.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import Any
+
+from .. import ir
+from ..json_schema.keywords import JsonObject
+from .quoting import plain
+
+_FORMATS = ("uuid", "date", "date-time")
+
+
+def model_classes(package: ir.Package) -> str:
+    """The imports and the classes."""
+    # It takes half a second to import, which commands that render nothing are spared.
+    import datamodel_code_generator as library
+
+    if not package.models:
+        return ""
+    options: dict[str, Any] = {
+        "input_file_type": library.InputFileType.JsonSchema,
+        "target_python_version": library.PythonVersion.PY_311,
+        "formatters": [],
+        "custom_file_header": "#",
+        "skip_root_model": True,
+        "base_class": "codegen.runtime.Model",
+        "base_class_map": {tool.input.name: "codegen.runtime.values.input_model.Arguments" for tool in package.served},
+        "custom_class_name_generator": str,
+        "aliases": dict(_python_names(package)),
+        "use_annotated": True,
+        "field_extra_keys": {"validate_default"},
+        "field_constraints": True,
+        "strict_nullable": True,
+        "enum_field_as_literal": library.LiteralType.All,
+        "use_schema_description": True,
+        "use_single_line_docstring": True,
+    }
+    definitions = {name: _model(model) for name, model in package.models.items()}
+    text = str(library.generate({"$defs": definitions}, **options))
+    # The library builds recursive models at import, where ours wait for their first use.
+    text = re.sub(r"^\w+\.model_rebuild\(\)$", "", text, flags=re.MULTILINE)
+    return re.sub(r"[^\x00-\x7f]", _same_on_any_python, text).removeprefix("#")
+
+
+def _same_on_any_python(found: re.Match[str]) -> str:
+    """The library's `repr` escapes what the running Python's Unicode tables lack, so we escape all that is newer."""
+    return ascii(found[0])[1:-1] if unicodedata.ucd_3_2_0.category(found[0]) == "Cn" else found[0]
+
+
+def _python_names(package: ir.Package) -> Iterator[tuple[str, str]]:
+    for model in package.models.values():
+        for field in model.fields:
+            if field.key != field.name:
+                yield f"{model.name}.{field.key}", field.name
+
+
+def _model(model: ir.Model) -> JsonObject:
+    return {
+        "type": "object",
+        "properties": {field.key: _field(field) for field in model.fields},
+        "required": [field.key for field in model.fields if field.required],
+        **({"description": plain(model.description)} if model.description else {}),
+        **({"additionalProperties": False} if model.is_closed else {}),
+    }
+
+
+def _field(field: ir.Field) -> JsonObject:
+    schema = _schema(field.type) | field.limits
+    if description := plain(field.description):
+        schema["description"] = description
+    if field.default is not None:
+        schema["default"] = field.default
+        if any(each.kind in _FORMATS for each in ir.find(field.type, ir.Scalar)):
+            schema["validate_default"] = True  # Or a date's default would stay text.
+    return schema
+
+
+def _schema(kind: ir.Type) -> JsonObject:
+    match kind:
+        case ir.Scalar("any"):
+            return {}
+        case ir.Scalar(name):
+            return {"type": "string", "format": name} if name in _FORMATS else {"type": name}
+        case ir.Enumeration(values):
+            return {"enum": list(values)}
+        case ir.ListOf(item):
+            return {"type": "array", "items": _schema(item)}
+        case ir.MapOf(value):
+            return {"type": "object", "additionalProperties": _schema(value) or True}
+        case ir.ModelType(name):
+            return {"$ref": f"#/$defs/{name}"}
+        case ir.Union((ir.Scalar(name) as only, ir.NULL)):
+            # In this form its limits stay on the field. Beside `anyOf`, they would make a class of each branch.
+            return _schema(only) | {"type": [_schema(only)["type"], "null"]}
+        case ir.Union(members):
+            return {"anyOf": list(map(_schema, members))}
+    raise TypeError(kind)
+
+
+FILTERS = (model_classes,)
