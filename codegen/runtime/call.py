@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
-from .auth.confirmation import Confirm
 from .auth.principal import Principal
 from .data import JsonObject
 from .errors import ToolError
@@ -25,49 +24,52 @@ S = TypeVar("S", "AsyncSession", "sqlmodel.Session")
 ALL_ROWS = "all_rows"
 
 
+class Dispatcher(Protocol):
+    """What a call gets from the dispatcher that serves it."""
+
+    loop: asyncio.AbstractEventLoop
+    progress: Progress | None
+    may_see_all_rows: bool
+
+    def session(self, *, blocking: bool) -> Any: ...
+
+
 @dataclass(kw_only=True)
 class _Call(Generic[S]):
     tool: str
     arguments: JsonObject = field(default_factory=dict)
-    caller: str | None = None
-    """The principal's subject."""
     principal: Principal = field(default_factory=Principal)
     request_id: str = field(default_factory=lambda: os.urandom(8).hex())
     timestamp_ms: int = field(default_factory=lambda: time.time_ns() // 1_000_000)
     session_id: str | None = None
+    idempotency_key: str | None = None
+    """A key to send to another system. It is the same on each retry of a `once` tool, and differs for each step."""
     settings: Mapping[str, Any] = field(default_factory=dict, repr=False)
-    _progress: Progress | None = field(default=None, repr=False)
-    _confirm: Confirm = field(default=None, repr=False)
-    _deadline: float | None = field(default=None, repr=False)
-    """When the tool's `timeout` ends the call, by `time.monotonic`."""
-    _may_see_all_rows: bool = field(default=False, repr=False)
-    _has_tables: bool = field(default=False, repr=False)
-    _session: S | None = field(default=None, repr=False)
+    dispatcher: Dispatcher | None = field(default=None, repr=False, compare=False)
 
-    def __post_init__(self) -> None:
-        self._set_subject(self.principal.subject if self.caller is None else self.caller)
+    @property
+    def caller(self) -> str | None:
+        """The principal's subject."""
+        return self.principal.subject
 
     def _set_subject(self, subject: str | None) -> None:
-        self.caller = subject
         if subject != self.principal.subject:
             self.principal = replace(self.principal, subject=subject)
 
     @property
+    def _deadline(self) -> float | None:
+        return getattr(self.dispatcher, "deadline", None)
+
+    @property
     def session(self) -> S:
         """The call's one transaction, limited to the caller's rows. It is committed when the handler returns."""
-        if self._session is None and self._has_tables:
-            raise RuntimeError(
-                "call.session exists only inside a handler. A session store's `join` and `record` run outside "
-                "the call's transaction, so they need a connection of their own"
-            )
-        if self._session is None:
-            raise RuntimeError("this call has no database session: the spec declares no tables")
-        return self._session
+        session: S = self._dispatcher().session(blocking=isinstance(self, SyncCall))
+        return session
 
     @contextmanager
     def all_rows(self) -> Iterator[None]:
         """Lift the limit to the caller's rows, for what is read or flushed inside the block."""
-        if not self._may_see_all_rows:
+        if not self._dispatcher().may_see_all_rows:
             raise RuntimeError(f"{self.tool} reaches other users' rows, so its spec must say `all_rows: true`")
         info = self.session.info
         before, info[ALL_ROWS] = info.get(ALL_ROWS), True
@@ -76,33 +78,35 @@ class _Call(Generic[S]):
         finally:
             info[ALL_ROWS] = before
 
+    async def _report(self, progress: float, total: float | None, message: str | None) -> None:
+        if self.dispatcher is not None and self.dispatcher.progress is not None:
+            await self.dispatcher.progress(progress, total, message)
+
+    def _dispatcher(self) -> Dispatcher:
+        if self.dispatcher is None:
+            raise RuntimeError(f"This call of {self.tool} is not being served")
+        return self.dispatcher
+
 
 @dataclass(kw_only=True)
 class Call(_Call["AsyncSession"]):
     """The second argument of an `async def` handler."""
 
     async def report_progress(self, progress: float, total: float | None = None, message: str | None = None) -> None:
-        if self._progress is not None:
-            await self._progress(progress, total, message)
+        await self._report(progress, total, message)
 
 
 @dataclass(kw_only=True)
 class SyncCall(_Call["sqlmodel.Session"]):
     """The second argument of a plain `def` handler, which runs in a worker thread."""
 
-    _loop: asyncio.AbstractEventLoop = field(repr=False)
-
     @classmethod
-    def _of(cls, call: Call) -> SyncCall:
-        shared = {each.name: getattr(call, each.name) for each in fields(call)}
-        return cls(**shared, _loop=asyncio.get_running_loop())
+    def of(cls, call: Call) -> SyncCall:
+        return cls(**{each.name: getattr(call, each.name) for each in fields(call)})
 
     def report_progress(self, progress: float, total: float | None = None, message: str | None = None) -> None:
-        async def report(send: Progress) -> None:
-            await send(progress, total, message)
-
-        if self._progress is not None:
-            asyncio.run_coroutine_threadsafe(report(self._progress), self._loop).result()
+        if self.dispatcher is not None and self.dispatcher.progress is not None:
+            asyncio.run_coroutine_threadsafe(self._report(progress, total, message), self.dispatcher.loop).result()
 
 
 @dataclass(frozen=True)

@@ -112,7 +112,7 @@ class Registry(ABC):
         problems: dict[str, list[str]] = {}
         for tool in self.served:
             try:
-                tool._check_setup()
+                tool.check_setup()
             except SetupError as error:
                 problems.setdefault(str(error), []).append(tool.tool_name)
         if problems:

@@ -3,28 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from typing import Any, Generic
+from functools import cached_property
+from typing import Annotated, Any, Generic
 
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, GetPydanticSchema, TypeAdapter
 from typing_extensions import TypeForm, TypeVar
 
 from .auth.confirmation import Confirm
 from .auth.policy import Policy
 from .auth.principal import Principal
-from .bodies.forward import Forward
 from .bodies.function import Function
-from .bodies.handler import Handler
 from .call import Call, Progress, Session
 from .data import JsonObject, to_data
-from .dispatch import pipeline
+from .dispatch.admission import check_call
 from .dispatch.hooks import check_hook
 from .dispatch.outcome import Outcome as Outcome
 from .dispatch.own_execute import inherited_execute
+from .dispatch.pipeline import Pipeline
 from .dispatch.served_tool import ServedTool
 from .errors import InvalidInput
 from .toolset import Toolset
 from .values.limits import check_limits
-from .values.models import Model
+from .values.models import Model, keeping_digits
 
 A = TypeVar("A", bound=BaseModel, default=Model)
 T = TypeVar("T")
@@ -34,15 +34,6 @@ class BaseMCPTool(ServedTool, Generic[A]):
     """A tool. A subclass gives it a schema, a tool set and a body."""
 
     input_model: type[A]
-
-    def __init_subclass__(cls, **options: Any) -> None:
-        """A hand-written subclass may name a `handler`, or a tool to `forward` to, in place of a `body`."""
-        super().__init_subclass__(**options)
-        if isinstance(handler := vars(cls).get("handler"), str):
-            inherited = getattr(getattr(cls, "body", None), "all_rows", False)
-            cls.body = Handler(handler, all_rows=getattr(cls, "all_rows", inherited))
-        elif isinstance(forward := vars(cls).get("forward"), str):
-            cls.body = Forward(forward)
 
     async def execute(self, /, **arguments: object) -> Any:
         """Call the tool with arguments under their wire names. Returns the response, or raises ToolError."""
@@ -71,25 +62,29 @@ class BaseMCPTool(ServedTool, Generic[A]):
 
         `caller` is an identity already vouched for, and `confirm` the way to reach the person, if the tool needs to.
         """
-        call = Call(tool=self.tool_name, principal=self.toolset.principal(caller), _progress=progress, _confirm=confirm)
+        call = Call(tool=self.tool_name, principal=self.toolset.principal(caller))
         call.request_id = request_id or call.request_id
-        return await pipeline.dispatch(self, call, arguments)
+        return await self._pipeline.serve(call, arguments, progress, confirm)
 
     def validate(self, arguments: object, *, caller: Principal | str | None = None) -> JsonObject:
         """The arguments as the body would get them, without running it. Raises ToolError if the call is refused."""
         call = Call(tool=self.tool_name, principal=self.toolset.principal(caller))
-        pipeline.admit(self, call, arguments)
+        check_call(self, call, arguments)
         return call.arguments
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self)
 
     def permits(self, caller: Principal | str | None) -> bool:
         """Whether the tool's `allow` lets this caller use it."""
         return self.policy.allow.permits(self.toolset.principal(caller))
 
     @property
-    def _overrides_execute(self) -> bool:
+    def overrides_execute(self) -> bool:
         return type(self).execute is not BaseMCPTool.execute
 
-    def _check_setup(self) -> None:
+    def check_setup(self) -> None:
         """Raise SetupError if the body or a hook could never work."""
         self.body.check_setup(self.toolset)
         if self.policy.before is not None:
@@ -99,14 +94,16 @@ class BaseMCPTool(ServedTool, Generic[A]):
 
     def _parameter(self, name: str, value: object, kind: TypeForm[T], column: tuple[str, str] | None = None) -> T:
         """One argument, checked as a call would check it, by its schema and by the column that stores it."""
-        schema = self._input.schema
+        schema = self.input_validator.schema
         part = schema["properties"][name]
         value = to_data(value)
+        exact: Any = Annotated[kind, GetPydanticSchema(keeping_digits)]
+        adapter: TypeAdapter[T] = TypeAdapter(exact)
         if value is None and name not in schema.get("required", ()):
-            return TypeAdapter(kind).validate_python(part.get("default") if isinstance(part, dict) else None)
+            return adapter.validate_python(part.get("default") if isinstance(part, dict) else None)
         try:
             check_limits({name: value})
-            typed: T = TypeAdapter(kind).validate_python(self._input.check(value, part, at=[name]))
+            typed = adapter.validate_python(self.input_validator.check(value, part, at=[name]))
             if column is not None:
                 from .db.columns import spec_name, storable
 

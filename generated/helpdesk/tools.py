@@ -184,5 +184,5 @@ class DeleteTicketTool(BaseMCPTool[models.DeleteTicketInput]):
     def validate_id(self, value: object) -> int:
         return self._parameter("id", value, int)
 
-    def _question(self, arguments: JsonObject, caller: Principal) -> str:
+    def question(self, arguments: JsonObject, caller: Principal) -> str:
         return f"Delete ticket {as_text(lookup(arguments, 'id'))}, with its comments?"

@@ -33,7 +33,7 @@ class AddTaskTool(BaseMCPTool[models.AddTaskInput]):
     def validate_description(self, value: object) -> str | None:
         return self._parameter("description", value, str | None, column=("tasks", "description"))
 
-    def _message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
+    def success_message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
         return "Task created successfully"
 
 
@@ -53,7 +53,7 @@ class ListTasksTool(BaseMCPTool[models.ListTasksInput]):
     def validate_status(self, value: object) -> Literal["all", "pending", "completed"]:
         return self._parameter("status", value, Literal["all", "pending", "completed"])
 
-    def _message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
+    def success_message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
         return f"Found {as_text(lookup(result, 'count'))} task(s)"
 
 
@@ -73,7 +73,7 @@ class CompleteTaskTool(BaseMCPTool[models.CompleteTaskInput]):
     def validate_task_id(self, value: object) -> int:
         return self._parameter("task_id", value, int)
 
-    def _message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
+    def success_message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
         return "Task completed successfully"
 
 
@@ -102,7 +102,7 @@ class UpdateTaskTool(BaseMCPTool[models.UpdateTaskInput]):
     def validate_clear(self, value: object) -> list[Literal["description"]] | None:
         return self._parameter("clear", value, list[Literal["description"]] | None)
 
-    def _message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
+    def success_message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
         return "Task updated successfully"
 
 
@@ -122,5 +122,5 @@ class DeleteTaskTool(BaseMCPTool[models.DeleteTaskInput]):
     def validate_task_id(self, value: object) -> int:
         return self._parameter("task_id", value, int)
 
-    def _message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
+    def success_message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
         return "Task deleted successfully"

@@ -25,7 +25,7 @@ class Handler(Body):
 
     async def run(self, invocation: Invocation) -> Reply:
         handler, args = resolve(self.path), invocation.typed_arguments()
-        invocation.call._may_see_all_rows = self.all_rows
+        invocation.may_see_all_rows = self.all_rows
         if self.blocks:
             return await invocation.transaction.run_in_thread(lambda call: invocation.reply(handler(args, call)))
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import asyncio
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from ..call import Call, SyncCall
+from ..auth.confirmation import Confirm
+from ..call import Call, Progress, SyncCall
 from ..data import to_data
 from ..errors import ToolError
 from ..toolset import Toolset
@@ -19,20 +21,41 @@ if TYPE_CHECKING:
     from sqlalchemy import Connection
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, kw_only=True, eq=False)
 class Invocation:
-    """A call whose caller is known and whose arguments are valid."""
+    """A call on its way through the middleware. By the time a body gets it, its arguments are valid."""
 
     call: Call
     toolset: Toolset
     read_only: bool
+    sent: object
+    """The arguments as they came."""
+    confirm: Confirm = None
+    progress: Progress | None = None
     typed_arguments: Callable[[], Any]
     """Builds the tool's input model from `call.arguments`."""
     respond: Callable[[object], object]
     """Puts JSON data in the envelope and checks it. A body calls this before it commits, so an error keeps nothing."""
-    transaction: Transaction
     bytes_are_a_file: bool = False
     """Whether a result of bytes is content, as a resource's is, and not UTF-8 text."""
+    loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
+    deadline: float | None = None
+    """When the tool's `timeout` ends the call, by `time.monotonic`."""
+    may_see_all_rows: bool = False
+    transaction: Transaction = field(init=False)
+    sessions: dict[bool, Any] = field(default_factory=dict)
+    record: Any = None
+    last_statement: Callable[[Connection], None] | None = None
+
+    def session(self, *, blocking: bool) -> Any:
+        if not self.toolset.has_tables:
+            raise RuntimeError("this call has no database session: the spec declares no tables")
+        if self.sessions.get(blocking) is None:
+            raise RuntimeError(
+                "call.session exists only inside a handler. A session store's `join` and `record` run outside "
+                "the call's transaction, so they need a connection of their own"
+            )
+        return self.sessions[blocking]
 
     def reply(self, result: object, *, enveloped: bool = True) -> Reply:
         """`respond` for any Python value, which may be content or have content beside it."""
@@ -63,6 +86,10 @@ class Reply:
     """The failure that `relayed` stands for. Any other failure is raised."""
     content: Content | None = None
     """Pictures, files and text beside the response. Where they are the whole result, they are the response too."""
+
+
+Proceed = Callable[[Invocation], Awaitable[Reply]]
+"""What a middleware calls to run the rest of the list, and then the body."""
 
 
 class Transaction(ABC):

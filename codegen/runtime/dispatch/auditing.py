@@ -8,13 +8,14 @@ import os
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from ..bodies.protocol import Reply
+from ..bodies.protocol import Invocation, Proceed, Reply
 from ..call import Call
 from ..data import JsonObject
 from ..errors import Unavailable
 from ..toolset import Toolset
 from .outcome import cancelled
 from .redaction import recordable
+from .served_tool import ServedTool
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
@@ -25,6 +26,25 @@ log = logging.getLogger("toolspec")
 
 # The event loop keeps only weak references to its tasks.
 _writing: set[asyncio.Task[bool]] = set()
+
+
+async def record_outcome(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
+    invocation.record = record = CallRecord(
+        tool.toolset, invocation.call, tool.schema["inputSchema"], invocation.sent, write=not tool.read_only
+    )
+    try:
+        reply = await proceed(invocation)
+    except asyncio.CancelledError:
+        await record.cancel()
+        raise
+    return await record.end(reply)
+
+
+async def announce(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
+    """A subclass's `execute` may run the body twice, or fail after its commit, so no record can share that commit."""
+    transactional = tool.body.transactional and not tool.overrides_execute
+    invocation.last_statement = await invocation.record.begin(transactional=transactional)
+    return await proceed(invocation)
 
 
 class CallRecord:

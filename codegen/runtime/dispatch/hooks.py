@@ -2,10 +2,11 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-from ..call import Call, SyncCall
+from ..bodies.protocol import Invocation
+from ..call import SyncCall
 from ..errors import SetupError
 from ..import_paths import resolve
 from ..process.exits import exits_in_tasks_as_errors
@@ -29,18 +30,19 @@ class Hook:
             raise _async_beside_plain_handler(self.path)
         resolve(self.path)(self.typed_arguments(), call, *response)
 
-    async def run(self, call: Call, *response: object) -> None:
+    async def run(self, invocation: Invocation, *response: object) -> None:
+        call = invocation.call
         if self.is_async:
             with exits_in_tasks_as_errors():
                 await resolve(self.path)(self.typed_arguments(), call, *response)
             return
-        sync_call = SyncCall._of(call)
-        if call._session is None:
+        sync_call = SyncCall.of(call)
+        if not invocation.toolset.has_tables:
             await run_in_thread(call, lambda: self.run_sync(sync_call, *response))
         else:
             # The transaction belongs to the event loop, so the hook runs there, where it can't wait for a report.
-            sync_call._session, sync_call._progress = call._session.sync_session, None
-            await call._session.run_sync(lambda _: self.run_sync(sync_call, *response))
+            sync_call.dispatcher = replace(invocation, sessions={True: call.session.sync_session}, progress=None)
+            await call.session.run_sync(lambda _: self.run_sync(sync_call, *response))
 
 
 def check_hook(path: str, parameters: tuple[str, ...], *, in_thread: bool) -> None:

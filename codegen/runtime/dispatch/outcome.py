@@ -43,19 +43,21 @@ def success_response(tool: ServedTool, call: Call, result: object) -> object:
     """A result in the spec's envelope, checked against the output schema."""
     result = sendable(result)
     response = result
-    if tool._method == "tools/call":
-        response = tool.toolset.envelope.success(result, tool._message(call.arguments, result, call.principal), call)
+    if tool.mcp_method == "tools/call":
+        response = tool.toolset.envelope.success(
+            result, tool.success_message(call.arguments, result, call.principal), call
+        )
     return checked_response(tool, response)
 
 
 def checked_response(tool: ServedTool, response: object) -> object:
     """The response, with its rows cut down to the output schema. Raises OutputMismatch if it breaks that schema."""
-    if tool._output is None:
+    if tool.output_validator is None:
         return response
     if tool.body.may_return_rows and tool.toolset.has_tables:
-        cut_rows(response, tool._output, columns_of(tool.toolset.module("tables")))
+        cut_rows(response, tool.output_validator, columns_of(tool.toolset.module("tables")))
     try:
-        return tool._output.check(response, at=["result"], decode=False)
+        return tool.output_validator.check(response, at=["result"], decode=False)
     except InvalidInput as error:
         raise OutputMismatch(error.message, response) from None
 

@@ -5,8 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any
 
-from ..bodies.protocol import Reply
-from ..call import Call
+from ..bodies.protocol import Invocation, Proceed, Reply
 from ..data import to_data
 from ..values.results import sendable
 from .arguments import check_arguments
@@ -19,10 +18,6 @@ Execute = Callable[[Mapping[str, object]], Awaitable[Any]]
 _running: ContextVar[tuple[object, Execute | None]] = ContextVar("toolspec_execute", default=(None, None))
 
 
-def is_executing(tool: object) -> bool:
-    return _running.get()[0] is tool
-
-
 async def inherited_execute(tool: ServedTool, arguments: Mapping[str, object]) -> Any:
     """Run the body of the call that is being served, or else make a new call."""
     running, run_body = _running.get()
@@ -30,14 +25,17 @@ async def inherited_execute(tool: ServedTool, arguments: Mapping[str, object]) -
         return await (run_body if running is tool and run_body is not None else tool)(arguments)
 
 
-async def run_own_execute(tool: ServedTool, call: Call, run_body: Callable[[], Awaitable[Reply]]) -> Reply:
+async def wrap(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
     """The call has been admitted, confirmed and counted. `super().execute` keeps its principal, and runs the body."""
+    if _running.get()[0] is tool:  # A program called `execute` itself, so it is running already.
+        return await proceed(invocation)
+    call = invocation.call
     reply: Reply | None = None
 
     async def inherited(arguments: Mapping[str, object]) -> Any:
         nonlocal reply
         check_arguments(tool, call, arguments)
-        reply = await run_body()
+        reply = await proceed(invocation)
         if reply.error is not None:
             raise reply.error
         return to_data(reply.response)  # A copy, so that a change to it shows below.

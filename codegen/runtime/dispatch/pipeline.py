@@ -1,87 +1,67 @@
-"""The steps of a call: identify, authorize, repair, validate, confirm, run, record and shape."""
+"""The way of every call: through this list of middleware from the top, into the tool's body, and back out.
 
-import asyncio
+A middleware is `async def name(tool, proceed, invocation) -> Reply`. It refuses a call by raising an error, and runs
+the rest of the list with `await proceed(invocation)`.
+"""
+
+from collections.abc import Awaitable, Callable
 from functools import partial
 
-from ..auth.confirmation import Answer
-from ..bodies.protocol import Invocation, Reply
-from ..call import Call
+from ..auth.confirmation import Confirm
+from ..bodies.protocol import Invocation, Proceed, Reply
+from ..call import Call, Progress
 from ..observability.calls import ObservedCall
-from ..process.exits import exits_as_errors
-from .arguments import typed_arguments, validate
-from .auditing import CallRecord
-from .confirming import redeem, require_answer
-from .outcome import Outcome, as_tool_error, shape, success_response
-from .own_execute import is_executing, run_own_execute
+from . import admission, auditing, confirming, failures, own_execute, sessions, transaction
+from .arguments import typed_arguments
+from .outcome import Outcome, shape, success_response
 from .served_tool import ServedTool
-from .sessions import in_session
-from .transaction import CallTransaction
+
+Middleware = Callable[[ServedTool, Proceed, Invocation], Awaitable[Reply]]
 
 
-async def dispatch(tool: ServedTool, call: Call, arguments: object) -> Outcome:
-    """Serve one call, whose principal the transport has identified. A failure is in the outcome, never raised."""
-    with ObservedCall(call, tool._method) as observed:
-        outcome = await _serve(tool, call, arguments)
-        observed.outcome = outcome.error.code if outcome.error else "ok"
-    return outcome
-
-
-async def _serve(tool: ServedTool, call: Call, arguments: object) -> Outcome:
-    toolset = tool.toolset
-    is_audited = toolset.audit and tool.policy.audited
-    record = (
-        CallRecord(toolset, call, tool.schema["inputSchema"], arguments, write=not tool.read_only)
-        if is_audited
-        else None
-    )
-    try:
-        with exits_as_errors():
-            admit(tool, call, arguments)
-            call.settings, call._has_tables = toolset.settings, toolset.has_tables
-            await _confirm_and_count(tool, call)
-            run = _run_overridden if tool._overrides_execute and not is_executing(tool) else _run
-            reply = await in_session(toolset, call, partial(run, tool, call, record))
-    except Exception as cause:
-        reply = Reply(error=as_tool_error(toolset, call, cause))
-    except asyncio.CancelledError:
-        if record is not None:
-            await record.cancel()
-        raise
-    if record is not None:
-        reply = await record.end(reply)
-    return shape(toolset, call, reply)
-
-
-def admit(tool: ServedTool, call: Call, arguments: object) -> None:
-    """Authorize, then repair and validate. A caller who is refused learns nothing about the arguments."""
-    tool.policy.allow.check(call.principal, tool.tool_name)
-    validate(tool, call, arguments)
-
-
-async def _confirm_and_count(tool: ServedTool, call: Call) -> None:
-    """A call counts once against its rate, when it is about to run. One that is over the rate keeps its approval."""
+def middleware_of(tool: ServedTool) -> list[Middleware]:
+    """Each middleware in its order, with the condition under which a tool needs it."""
     policy, toolset = tool.policy, tool.toolset
-    question = tool._question(call.arguments, call.principal) if policy.confirm else None
-    if question is not None:
-        await require_answer(toolset, call, question, call._confirm)
-    if policy.rate is not None:
-        await toolset.store.rates.count(call.caller or "", call.tool, policy.rate)
-    if question is not None and isinstance(call._confirm, Answer):
-        await redeem(toolset, call, question, call._confirm)
+    listed: list[tuple[Middleware, object]] = [
+        (auditing.record_outcome, tool.is_audited),
+        (failures.report, True),
+        (admission.authorize_and_validate, True),
+        (confirming.ask, policy.confirm),
+        (admission.limit_rate, policy.rate),
+        (confirming.redeem, policy.confirm),
+        (sessions.join, toolset.session_store),
+        (auditing.announce, tool.is_audited),
+        (own_execute.wrap, tool.overrides_execute),
+        (transaction.transact, True),
+    ]
+    return [middleware for middleware, is_needed in listed if is_needed]
 
 
-async def _run_overridden(tool: ServedTool, call: Call, record: CallRecord | None) -> Reply:
-    """The override may run the body twice, or fail after its commit, so the record can't share that commit."""
-    if record is not None:
-        await record.begin(transactional=False)
-    return await run_own_execute(tool, call, partial(_run, tool, call, None))
+class Pipeline:
+    """One tool's middleware, chained once."""
 
+    def __init__(self, tool: ServedTool) -> None:
+        self._tool, self._read_only = tool, tool.read_only
+        self._gives_file = tool.mcp_method == "resources/read" and "outputSchema" not in tool.schema
+        self._first: Proceed = tool.body.run
+        for middleware in reversed(middleware_of(tool)):
+            self._first = partial(middleware, tool, self._first)
 
-async def _run(tool: ServedTool, call: Call, record: CallRecord | None) -> Reply:
-    body, toolset = tool.body, tool.toolset
-    typed, respond = partial(typed_arguments, tool, call), partial(success_response, tool, call)
-    last_statement = None if record is None else await record.begin(transactional=body.transactional)
-    transaction = CallTransaction(toolset, tool.policy, call, typed, write=not tool.read_only, record=last_statement)
-    gives_file = tool._method == "resources/read" and tool._output is None
-    invocation = Invocation(call, toolset, tool.read_only, typed, respond, transaction, gives_file)
-    return await transaction.serve(partial(body.run, invocation), transactional=body.transactional)
+    async def serve(self, call: Call, arguments: object, progress: Progress | None, confirm: Confirm) -> Outcome:
+        """Serve one call, whose principal the transport has identified. A failure is in the outcome, never raised."""
+        tool = self._tool
+        call.dispatcher = invocation = Invocation(
+            call=call,
+            toolset=tool.toolset,
+            read_only=self._read_only,
+            sent=arguments,
+            confirm=confirm,
+            progress=progress,
+            typed_arguments=partial(typed_arguments, tool, call),
+            respond=partial(success_response, tool, call),
+            bytes_are_a_file=self._gives_file,
+        )
+        with ObservedCall(call, tool.mcp_method) as observed:
+            reply = await self._first(invocation)
+            observed.outcome = reply.error.code if reply.error else "ok"
+        return shape(tool.toolset, call, reply)

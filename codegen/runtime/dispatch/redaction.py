@@ -57,7 +57,7 @@ def _has_secret(schema: object, *, by_reference: bool = True) -> bool:
 
 def _shortened(value: object) -> object:
     try:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, allow_nan=False)
+        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, allow_nan=False, default=str)
     except ValueError:
         return "[not JSON]"
     return value if len(text) <= MAX_ARGUMENT_LENGTH else f"{text[:MAX_ARGUMENT_LENGTH]}… [{len(text):,} characters]"

@@ -24,7 +24,7 @@ class ServedTool(ABC):
     body: Body
     policy: Policy = Policy()
     # Resources and prompts are served as tools are, under their own MCP method and without the envelope.
-    _method = "tools/call"
+    mcp_method = "tools/call"
 
     @abstractmethod
     async def execute(self, /, **arguments: object) -> Any: ...
@@ -34,29 +34,42 @@ class ServedTool(ABC):
 
     @property
     @abstractmethod
-    def _overrides_execute(self) -> bool:
+    def overrides_execute(self) -> bool:
         """Whether a subclass has an `execute` of its own, which then wraps the body of every call."""
 
     @property
     def read_only(self) -> bool:
         return bool(self.schema.get("annotations", {}).get("readOnlyHint"))
 
+    @property
+    def is_audited(self) -> bool:
+        return self.toolset.audit and self.policy.audited
+
     @cached_property
-    def _input(self) -> Validator:
+    def input_validator(self) -> Validator:
         return Validator(self.schema["inputSchema"])
 
     @cached_property
-    def _output(self) -> Validator | None:
+    def output_validator(self) -> Validator | None:
         return Validator(self.schema["outputSchema"]) if "outputSchema" in self.schema else None
 
     @cached_property
-    def _overrides(self) -> Validators:
+    def own_validators(self) -> Validators:
+        """The `validate_<parameter>` methods of a subclass."""
         return overridden_validators(self, getattr(self, "input_model", Model), self.toolset.package)
 
-    def _message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
+    @property
+    def _input(self) -> Validator:
+        return self.input_validator
+
+    @property
+    def _overrides(self) -> Validators:
+        return self.own_validators
+
+    def success_message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
         """The envelope's `$message`."""
         return "Done"
 
-    def _question(self, arguments: JsonObject, caller: Principal) -> str:
+    def question(self, arguments: JsonObject, caller: Principal) -> str:
         """What the person is asked to confirm."""
         return f"Run {self.tool_name}?"

@@ -2,28 +2,26 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable
 
-from ..bodies.protocol import Reply
+from ..bodies.protocol import Invocation, Proceed, Reply
 from ..call import Call, SessionStore
 from ..errors import ToolError
 from ..import_paths import resolve
 from ..process.exits import exits_as_errors
-from ..toolset import Toolset
 from .outcome import as_tool_error, cancelled
+from .served_tool import ServedTool
 
 log = logging.getLogger("toolspec")
 
 
-async def in_session(toolset: Toolset, call: Call, run: Callable[[], Awaitable[Reply]]) -> Reply:
-    if toolset.session_store is None:
-        return await run()
-    store: SessionStore = resolve(toolset.session_store)
+async def join(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
+    call, toolset = invocation.call, tool.toolset
+    store: SessionStore = resolve(toolset.session_store or "")
     call.session_id = await store.join(call, call.arguments.get(toolset.session_parameter or ""))
     error: ToolError | None = cancelled()
     try:
         with exits_as_errors():
-            reply = await run()
+            reply = await proceed(invocation)
         error = reply.error
         return reply
     except Exception as cause:

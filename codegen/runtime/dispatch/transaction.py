@@ -10,32 +10,30 @@ from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any
 
 from ..auth.policy import Policy
-from ..bodies.protocol import Reply, Transaction
-from ..call import Call, SyncCall
+from ..bodies.protocol import Invocation, Proceed, Reply, Transaction
+from ..call import SyncCall
 from ..errors import TimedOut
 from ..process.handler_threads import run_in_thread
-from ..toolset import Toolset
 from .hooks import Hook
+from .served_tool import ServedTool
 
 if TYPE_CHECKING:
     from sqlalchemy import Connection
     from sqlalchemy.orm import Session
 
 
+async def transact(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
+    invocation.transaction = transaction = CallTransaction(invocation, tool.policy)
+    return await transaction.serve(lambda: proceed(invocation), transactional=tool.body.transactional)
+
+
 class CallTransaction(Transaction):
     """`record` writes the audit record of a success, as the last statement before the commit."""
 
-    def __init__(
-        self,
-        toolset: Toolset,
-        policy: Policy,
-        call: Call,
-        typed_arguments: Callable[[], Any],
-        *,
-        write: bool,
-        record: Callable[[Connection], None] | None,
-    ) -> None:
-        self._toolset, self._call, self._write, self._record = toolset, call, write, record
+    def __init__(self, invocation: Invocation, policy: Policy) -> None:
+        self._invocation, self._toolset, self._call = invocation, invocation.toolset, invocation.call
+        self._write, self._record = not invocation.read_only, invocation.last_statement
+        typed_arguments = invocation.typed_arguments
         self._before = None if policy.before is None else Hook(policy.before, typed_arguments)
         self._after = None if policy.after is None else Hook(policy.after, typed_arguments)
         self._hooks = [hook for hook in (self._before, self._after) if hook is not None]
@@ -49,7 +47,7 @@ class CallTransaction(Transaction):
         if self._seconds is None:
             return await running
         self._timeout = asyncio.timeout(self._seconds)
-        self._call._deadline = time.monotonic() + self._seconds
+        self._invocation.deadline = time.monotonic() + self._seconds
         try:
             async with self._timeout:
                 return await running
@@ -78,16 +76,17 @@ class CallTransaction(Transaction):
     async def run_async(self, work: Callable[[], Awaitable[Reply]]) -> Reply:
         call, toolset = self._call, self._toolset
         session = toolset.database.session(call.principal, write=self._write) if toolset.has_tables else nullcontext()
-        async with session as call._session:
+        sessions = self._invocation.sessions
+        async with session as sessions[False]:
             if self._before is not None:
-                await self._before.run(call)
+                await self._before.run(self._invocation)
             reply = await work()
             if reply.error is not None:
-                if call._session is not None:
-                    await call._session.rollback()
+                if toolset.has_tables:
+                    await call.session.rollback()
                 return reply
             if self._after is not None:
-                await self._after.run(call, copy.deepcopy(reply.response))
+                await self._after.run(self._invocation, copy.deepcopy(reply.response))
             if self._record is not None:
                 await call.session.run_sync(_on_connection, self._record)
             if self._timeout is not None:
@@ -95,7 +94,7 @@ class CallTransaction(Transaction):
         return reply
 
     async def run_in_thread(self, work: Callable[[SyncCall], Reply]) -> Reply:
-        call, reply = SyncCall._of(self._call), Reply()
+        call, reply = SyncCall.of(self._call), Reply()
 
         def steps() -> Reply:
             nonlocal reply
@@ -116,7 +115,9 @@ class CallTransaction(Transaction):
         database, transaction = self._toolset.database, CancellableTransaction()
 
         def steps_in_transaction() -> Reply:
-            with transaction.guarding(database.sync_session(call.principal, write=self._write)) as call._session:
+            with transaction.guarding(
+                database.sync_session(call.principal, write=self._write)
+            ) as self._invocation.sessions[True]:
                 return steps()
 
         try:
@@ -128,8 +129,8 @@ class CallTransaction(Transaction):
 
     async def _stop_clock(self, timeout: asyncio.Timeout) -> None:
         """The commit is next, and is never cut short, since its outcome would be unknown."""
-        if self._call._session is not None:
-            await self._call._session.flush()
+        if self._toolset.has_tables:
+            await self._call.session.flush()
         # A handler may have blocked the event loop, or swallowed its cancellation.
         if timeout.expired() or asyncio.get_running_loop().time() >= (timeout.when() or 0):
             raise self._timed_out()

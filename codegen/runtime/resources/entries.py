@@ -48,7 +48,7 @@ class Entry(BaseMCPTool[A]):
 class BaseResource(Entry[A]):
     """A resource, or a template of resources."""
 
-    _method = "resources/read"
+    mcp_method = "resources/read"
     is_constant = False
     """Whether the spec itself holds the contents, so that they can't change while a server runs."""
 
@@ -117,7 +117,7 @@ class BaseResource(Entry[A]):
 class BasePrompt(Entry[A]):
     """A prompt. Its body gives a list of messages, which the functions below make."""
 
-    _method = "prompts/get"
+    mcp_method = "prompts/get"
 
     def without_blanks(self, arguments: JsonObject) -> JsonObject:
         """A client's form sends "" for an optional field that the person left empty."""

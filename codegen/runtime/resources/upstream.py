@@ -28,7 +28,7 @@ class Passthrough(BaseMCPTool[Model]):
     """One MCP method of the upstream. The dispatcher serves it, so the spec's `allow`, audit and logs apply."""
 
     def __init__(self, toolset: Toolset, method: str, policy: Policy) -> None:
-        self.toolset, self.policy, self._method = toolset, policy, method
+        self.toolset, self.policy, self.mcp_method = toolset, policy, method
         self.tool_name = f"upstream:{method}"
         self.schema = {"name": self.tool_name, "inputSchema": {"type": "object"}, "annotations": {"readOnlyHint": True}}
         self.body = _Relay(method)

@@ -9,7 +9,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..data import JsonObject, to_data
+from ..data import JsonObject, dumps, loads, to_data
 from ..db.connecting import WRITES
 from ..db.database import Database
 from ..db.failures import tool_errors
@@ -125,7 +125,7 @@ class AuditTrail:
             "tool": _text(entry.tool),
             "caller": None if entry.caller is None else _text(entry.caller),
             "caller_values": json.dumps(entry.caller_values),
-            "arguments": json.dumps(entry.arguments),
+            "arguments": dumps(entry.arguments),
             "outcome": _text(entry.outcome or UNKNOWN),
         }
 
@@ -142,6 +142,6 @@ def _record(row: Any) -> JsonObject:
         "caller": row.caller,
         "caller_values": json.loads(row.caller_values),
         "tool": row.tool,
-        "arguments": json.loads(row.arguments),
+        "arguments": loads(row.arguments),
         "outcome": row.outcome,
     }

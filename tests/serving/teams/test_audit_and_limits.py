@@ -23,6 +23,7 @@ HOOKED = ["declared_plain", "declared_async", "handler_plain", "handler_async"]
 def set_policy(monkeypatch, office, name, **changes):
     tool = office.registry.tool_registry.get_tool(name)
     monkeypatch.setattr(tool, "policy", replace(tool.policy, **changes))
+    monkeypatch.setattr(tool, "dispatch", type("Changed", (type(tool),), {"policy": tool.policy})().dispatch)
 
 
 async def test_the_trail_says_who_called_what_and_cannot_be_changed(office, call, trail, database_url):
