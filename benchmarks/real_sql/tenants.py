@@ -11,6 +11,7 @@ from pathlib import Path
 import psycopg
 
 from codegen.importing.database.importer import import_database
+from codegen.importing.install import Mode
 from codegen.importing.selection import Selection
 from codegen.project import Project
 from codegen.runtime.testing.postgres import Cluster
@@ -63,7 +64,7 @@ def cost_ratio(cluster: Cluster, project: Project, dialect: str) -> float:
         url = _new_database(cluster, project.specs.parent / f"{name}.db", dialect, size)
         (project.specs / name).mkdir(parents=True)
         (project.specs / name / "totals.yaml").write_text(_TOOL, "utf-8")
-        import_database(project, name, url, ["orders.customer"], Selection(), force=True)
+        import_database(project, name, url, ["orders.customer"], Selection(), Mode(force=True))
         importlib.invalidate_caches()
         registries.append(importlib.import_module(f"{project.out.name}.{name}.registry").tool_registry)
         registries[-1].toolset.configure(database_url=url)

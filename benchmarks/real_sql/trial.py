@@ -53,7 +53,7 @@ class Trial:
 
     def _import(self) -> None:
         flags = [f"{table}.{column}" for table, column in self._owners]
-        import_database(self._project, self._database.name, self._database.url, flags, Selection(), force=False)
+        import_database(self._project, self._database.name, self._database.url, flags, Selection())
 
     def _accepted_queries(self) -> dict[str, str]:
         queries = {f"query_{number}": query for number, query in enumerate(self._database.queries, 1)}

@@ -28,7 +28,7 @@ def check_api(written: language.Api, spec_name: str, problems: Problems) -> ir.A
         auth={name: scheme for name, scheme in schemes.items() if scheme is not None},
         headers={name: text for name, text in written.headers.items() if not CALLER_VALUE.search(text)},
         query={name: text for name, text in written.query.items() if not CALLER_VALUE.search(text)},
-        **written.model_dump(exclude={"auth", "headers", "query", "send_defaults"}),
+        **written.model_dump(exclude={"auth", "headers", "query", "pin", "send_defaults"}),
     )
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 
 from .. import ir
+from ..ir.http import Pin
 from ..runtime.rest.operation import JSON
 from .expressions import python
 from .quoting import Code, constructor_call, literal
@@ -23,6 +24,8 @@ def operation_object(body: ir.Http) -> str:
         "cookies": list(map(_parameter, body.cookies)),
         "payload": body.body and _payload(body.body),
         "defaults": body.defaults,
+        "pins": list(map(_pin, body.pins)),
+        "pinned_names": list(body.pinned_names),
         "base_url": body.base_url,
     }
     auth = {} if body.auth is None else {"auth": list(map(list, body.auth))}
@@ -43,6 +46,13 @@ def _payload(payload: ir.Payload) -> Code:
     options |= {"binary": True} if payload.binary else {}
     options |= {"others_than": list(payload.others_than)} if payload.others_than is not None else {}
     return _call("Payload", **options)
+
+
+def _pin(pin: Pin) -> Code:
+    path = Code(f"({', '.join(map(literal, pin.path))}{',' * (len(pin.path) == 1)})")
+    return _call(
+        "Pin", path, _value(pin.value), **{key: True for key in ("is_integer", "is_list") if getattr(pin, key)}
+    )
 
 
 def _parameter(parameter: ir.Parameter) -> str:

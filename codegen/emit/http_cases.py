@@ -39,9 +39,11 @@ class RequestTest:
 
 
 def plan_request(tool: ir.Tool) -> RequestTest | None:
-    """None if no valid arguments could be found."""
+    """None if no valid call could be found."""
     body, oracle = tool.body, Oracle(tool.input_schema)
     assert isinstance(body, ir.Http)
+    if any(pin.is_integer or len(pin.path) > 1 for pin in body.pins):
+        return None  # The test's caller has only text for claims, and a pin inside an argument has no plain form.
     try:
         arguments = next((each.input for each in tool.examples if each.error is None), None) or _required(tool, oracle)
     except NoSample:
@@ -76,6 +78,9 @@ class _Expectation:
         self._body = body
         self._arguments = body.defaults | arguments
         self._caller = str(arguments.get(identity or "", _CALLER))
+        for pin in body.pins:
+            value = self._value(pin.value)
+            self._arguments[str(pin.path[0])] = [value] if pin.is_list else value
 
     def checks(self) -> list[tuple[str, object]]:
         body = self._body

@@ -1,7 +1,7 @@
 """Put an imported spec and its generated package into a project: all of the files, or none."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -14,6 +14,22 @@ from ..project import Project
 from ..providers import openai
 from ..spec.loading import find_specs, load, load_texts
 from ..spec.reading import MAX_BYTES
+from .merging import Drift
+
+
+@dataclass(frozen=True)
+class Mode:
+    """How an import treats a spec that exists already."""
+
+    force: bool = False
+    """Write the imported part afresh."""
+    check: bool = False
+    """Write nothing, and only report."""
+    keep: Collection[str] = ()
+    """The entries whose drift is settled in the spec's favour."""
+
+
+REFRESH = Mode()
 
 
 @dataclass(frozen=True)
@@ -25,6 +41,9 @@ class Imported:
     written: list[Path]
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    changes: list[str] = field(default_factory=list)
+    """What `describe_changes` says of a spec that existed already."""
+    drift: list[Drift] = field(default_factory=list)
 
 
 class InvalidSpec(ProjectError):
@@ -59,8 +78,12 @@ def check_spec(files: Mapping[Path, str], *, is_folder: bool) -> ir.Package:
         raise ProjectError("These tools can't be imported: their schemas are nested too deeply") from None
 
 
-def install(project: Project, package: ir.Package, files: Mapping[Path, str | None]) -> Imported:
-    """Write the files and generate the package. A file whose text is None is deleted."""
+def install(
+    project: Project, package: ir.Package, files: Mapping[Path, str | None], *, check: bool = False
+) -> Imported:
+    """Write the files and generate the package, unless this is only a `check`. A file whose text is None is deleted."""
+    if check:
+        return Imported(len(package.tools), 0, [])
     rendered = render([package])
     texts = {path: text for path, text in files.items() if text is not None}
     staged = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in texts}

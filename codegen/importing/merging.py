@@ -1,216 +1,190 @@
-"""Bring the files of an imported spec up to date, and keep what a person has changed in them.
+"""Bring an imported spec up to date with its source, and keep what a person has changed in it.
 
-Each entry under `api`, `tools` and `types` is compared with the digest of what the last import wrote. Only an entry
-that still matches is replaced or removed, and that is done in the text, so the rest of its file stays as it is.
+This is a three-way merge, key by key, of the `base` that the last import gave, the spec as it is now, and what the
+source gives today. Where both sides have changed one value, the spec's stays, and so does the base's. That drift is
+therefore found again by every import, until the person settles it.
 """
 
-import hashlib
-import json
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from ..json_schema.keywords import JsonObject
-from ..problems import ProjectError, SpecError
-from ..spec.reading import Node, read_text
-from .spec_yaml import entry_text, spec_text
+from .spec_files import SpecFiles, joined
 
-# By section, and then by the entry's name.
-Digests = dict[str, dict[str, str]]
-# A section and a name.
-Key = tuple[str, str]
+# By section, and then by name. In a base, None stands for an entry whose earlier form is not known.
+Entries = dict[str, JsonObject]
 
-_SECTIONS = ("api", "tools", "types")
-
-
-def read_spec_files(folder: Path) -> dict[str, str]:
-    """The text of each YAML file in a spec's folder, by its name."""
-    paths = [path for path in sorted(folder.glob("[!.~#]*")) if path.suffix.lower() in (".yaml", ".yml")]
-    try:
-        contents = {path.name: path.read_bytes() for path in paths}
-        return {name: content.decode(json.detect_encoding(content)) for name, content in contents.items()}
-    except (OSError, UnicodeError) as error:
-        raise ProjectError(f"The files of {folder} can't be read: {error}") from None
-
-
-def top_level(texts: Mapping[str, str]) -> JsonObject:
-    """The files' keys, joined but not checked. A file that is not YAML adds none, so that `--force` can replace it."""
-    joined: JsonObject = {}
-    for name, text in texts.items():
-        try:
-            data = read_text(text, name)[0].data()
-        except SpecError:
-            continue
-        for key, value in data.items() if isinstance(data, dict) else ():
-            are_mappings = isinstance(value, dict) and isinstance(joined.get(key), dict)
-            joined[key] = joined[key] | value if are_mappings else value
-    return joined
-
-
-def digests_of(files: Mapping[str, JsonObject]) -> Digests:
-    digests: Digests = {}
-    for (section, name), (_, value) in _entries_of(files).items():
-        digests.setdefault(section, {})[name] = _digest(value)
-    return digests
-
-
-def merge_files(
-    existing: Mapping[str, str],
-    imported: Mapping[str, JsonObject],
-    earlier: Digests,
-    replaced: Collection[Key],
-    warnings: list[str],
-) -> dict[str, str]:
-    """The text of each file that the spec is to have. The entries in `replaced` are written even if edited."""
-    if not existing:
-        return {name: spec_text(data) for name, data in imported.items()}
-    files = {name: _SpecFile(name, text) for name, text in existing.items()}
-    present = {key: (file, entry) for file in files.values() for key, entry in file.entries.items()}
-    new = _entries_of(imported)
-    before = {(section, name): digest for section, named in earlier.items() for name, digest in named.items()}
-    edited = {key for key, (_, entry) in present.items() if key not in replaced and entry.differs(before.get(key))}
-    in_use = _types_in_use([present[key][1] for key in edited], {key: entry for key, (_, entry) in present.items()})
-    for key, (file, entry) in present.items():
-        digest = _digest(new[key][1]) if key in new else None
-        if key in edited and digest not in (before.get(key), _digest(entry.value)):
-            change = "changed in" if key in new else "gone from"
-            warnings.append(f"{key[1]} has {change} the document, but was edited in {file.name}, and is kept as it is")
-        elif key not in edited and digest != _digest(entry.value) and (key in new or key not in in_use):
-            file.replace(entry, entry_text(key[1], new[key][1]) if key in new else "")
-    has_head = any(section == "api" for section, _ in present)
-    for key, (name, value) in new.items():
-        was_deleted = key in before and key[0] != "types" and key not in replaced
-        if key in present or was_deleted:
-            continue
-        if key[0] == "api" and has_head:
-            name = next(file.name for (section, _), (file, _) in present.items() if section == "api")
-        if name not in files:
-            files[name] = _SpecFile(name, "")
-        files[name].append(key[0], entry_text(key[1], value))
-    return {name: text for name, file in files.items() if (text := file.text()).strip()}
+_SECTIONS = ("api", "upstream", "tools", "types")
+_IN_ONE_FILE = ("api", "upstream")
+# The other keys of a tool depend on each other, as a path does on its arguments, so they change together or not at all.
+_INDEPENDENT = ("description", "title", "operation")
+_ABSENT: Any = object()
 
 
 @dataclass(frozen=True)
-class _Entry:
-    section: str
+class Drift:
+    """An entry that was left as it is, though its source has changed."""
+
     name: str
-    value: Any
-    lines: range
-    written: str
+    reason: str
 
-    def differs(self, digest: str | None) -> bool:
-        """A comment inside the entry is an edit too."""
-        if _digest(self.value) != digest:
-            return True
-        return "#" in self.written and self.written.count("#") > entry_text(self.name, self.value).count("#")
+    def __str__(self) -> str:
+        return f"{self.name} {self.reason}. Edit it to match, or settle this with --keep {self.name}"
 
 
-class _SpecFile:
-    def __init__(self, name: str, text: str) -> None:
-        self.name = name
-        self.entries: dict[Key, _Entry] = {}
-        self._original = text
-        self._is_changed = False
-        self._headings: dict[str, int] = {}
-        self._ends: dict[str, int] = {}
-        self._indents: dict[str, int] = {}
-        self._counts: dict[str, int] = {}
-        root = self._read(text)
-        if any(not self._is_block(root, section) for section in _SECTIONS):
-            root = self._read(spec_text(root.data()))
-        for section in _SECTIONS:
-            if section in (root.entries or {}):
-                self._index(section, root)
-
-    def replace(self, entry: _Entry, text: str) -> None:
-        """With no text, the entry is removed."""
-        self._is_changed = True
-        for index in entry.lines:
-            self._lines[index] = ""
-        self._lines[entry.lines.start] = self._indented(entry.section, text)
-        if not text:
-            self._counts[entry.section] -= 1
-            if self._lines[entry.lines.start - 1] == "\n":
-                self._lines[entry.lines.start - 1] = ""
-
-    def append(self, section: str, text: str) -> None:
-        self._is_changed = True
-        if section not in self._headings:
-            self._lines.append(("\n" if any(self._lines) else "") + f"{section}:\n")
-            self._headings[section] = self._ends[section] = len(self._lines) - 1
-        gap = "\n" if self._counts.get(section) and section != "api" else ""
-        self._lines[self._ends[section]] += gap + self._indented(section, text)
-        self._counts[section] = self._counts.get(section, 0) + 1
-
-    def text(self) -> str:
-        if not self._is_changed:
-            return self._original
-        emptied = {self._headings[section] for section, count in self._counts.items() if not count}
-        text = "".join(line for index, line in enumerate(self._lines) if index not in emptied)
-        return text.replace("\n", "\r\n") if "\r\n" in self._original else text
-
-    def _read(self, text: str) -> Node:
-        root, problems = read_text(text, self.name)
-        if problems:
-            raise SpecError(problems)
-        self._lines = [f"{line}\n" for line in re.split(r"\r\n?|\n", text.rstrip("\r\n"))] if text else []
-        return root
-
-    def _is_block(self, root: Node, section: str) -> bool:
-        if root.entries is None or section not in root.entries:
-            return True
-        heading = self._lines[root.entries[section][0].line - 1]
-        return bool(re.fullmatch(rf"""["']?{section}["']?:\s*(#.*)?\n""", heading))
-
-    def _index(self, section: str, root: Node) -> None:
-        position, node = (root.entries or {})[section]
-        self._headings[section] = self._ends[section] = position.line - 1
-        self._counts[section] = len(node.entries or ())
-        for name, (at, value) in (node.entries or {}).items():
-            self._indents[section] = at.column - 1
-            lines = self._lines_of(at.line - 1, at.column - 1)
-            self._ends[section] = lines[-1]
-            written = "".join(self._lines[lines.start : lines.stop])
-            self.entries[section, str(name)] = _Entry(section, str(name), value.data(), lines, written)
-
-    def _lines_of(self, start: int, indent: int) -> range:
-        """An entry reaches to the last line that is indented further than its key."""
-        last = start
-        for index in range(start + 1, len(self._lines)):
-            line = self._lines[index]
-            if line.strip() and not line[: indent + 1].strip():
-                last = index
-            elif line.strip() and not line.lstrip().startswith("#"):
-                break
-        return range(start, last + 1)
-
-    def _indented(self, section: str, text: str) -> str:
-        lines = text.split("\n")
-        return "\n".join(" " * self._indents.get(section, 2) + line[2:] if line else line for line in lines)
+@dataclass
+class Merged:
+    base: Entries = field(default_factory=dict)
+    """The base for the next import."""
+    drift: list[Drift] = field(default_factory=list)
 
 
-def _entries_of(files: Mapping[str, JsonObject]) -> dict[Key, tuple[str, Any]]:
-    """Each entry's file and value."""
-    return {
-        (section, name): (file, value)
-        for file, data in files.items()
-        for section in _SECTIONS
-        for name, value in data.get(section, {}).items()
-    }
+def entries_of(files: Mapping[str, JsonObject]) -> Entries:
+    whole = joined(files.values())
+    return {section: dict(whole[section]) for section in _SECTIONS if section in whole}
 
 
-def _types_in_use(kept: list[_Entry], present: Mapping[Key, _Entry]) -> set[Key]:
-    """The types that the kept entries mention, directly or through other types."""
-    used: set[Key] = set()
-    for entry in kept:  # The list grows as it is walked.
-        for word in set(re.findall(r"\w+", entry.written)):
-            if ("types", word) in present and ("types", word) not in used:
-                used.add(("types", word))
-                kept.append(present["types", word])
-    return used
+def merge(
+    spec: SpecFiles,
+    imported: Mapping[str, JsonObject],
+    base: Entries,
+    *,
+    keep: Collection[str] = (),
+    refused: Mapping[str, str] | None = None,
+) -> Merged:
+    """Change `spec`. `imported` is the data of the files that a first import would write now.
+
+    The entries named in `keep` are settled in the spec's favour. The `refused` tools stay as they are.
+    """
+    merged, new = Merged(), entries_of(imported)
+    for section in _SECTIONS:
+        ours, theirs, before = spec.entries(section), new.get(section, {}), base.get(section, {})
+        next_base = merged.base[section] = dict(theirs)
+        files = {name: file for file, data in imported.items() for name in data.get(section, ())}
+        for name, value in theirs.items():
+            earlier, reason = before.get(name, _ABSENT), (refused or {}).get(name) if section == "tools" else None
+            if name not in ours:
+                # What the person deleted stays deleted, except a type, which a new tool may need.
+                if earlier is _ABSENT or section == "types":
+                    home = spec.file_of(section) if section in _IN_ONE_FILE else None
+                    spec.put(section, name, value, home or files[name])
+                continue
+            if reason is None:
+                result, next_base[name], conflicts = _merge_entry(section, earlier, ours[name], value, name in keep)
+                if result != ours[name]:
+                    spec.put(section, name, result)
+                if conflicts:
+                    reason = f"was edited in {spec.file_of(section, name)} ({', '.join(conflicts)})"
+            elif name not in keep:
+                next_base[name], reason = before.get(name), f"would not be valid with that change ({reason})"
+            if reason and name not in keep:
+                merged.drift.append(Drift(name, f"has changed in its source, but {reason}"))
+        _drop_gone(spec, section, {name: before[name] for name in before if name not in theirs}, keep, merged)
+    merged.base = {section: entries for section, entries in merged.base.items() if entries}
+    return merged
 
 
-def _digest(value: object) -> str:
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+def _drop_gone(spec: SpecFiles, section: str, gone: JsonObject, keep: Collection[str], merged: Merged) -> None:
+    """Remove the entries that the source no longer has, unless they were edited or are still in use."""
+    ours = spec.entries(section)
+    gone = {name: earlier for name, earlier in gone.items() if name in ours and name not in keep}
+    unedited = {name for name, earlier in gone.items() if ours[name] == earlier}
+    in_use = _in_use(spec, section, unedited) if unedited else set()
+    for name, earlier in gone.items():
+        if name in unedited - in_use:
+            spec.remove(section, name)
+        elif section == "types" and name in unedited:
+            merged.base[section][name] = earlier
+        elif section == "tools":  # Any other entry does no harm where it stays, and is the person's from now on.
+            merged.base[section][name] = earlier
+            cause = "is a step of another tool" if name in unedited else f"was edited in {spec.file_of(section, name)}"
+            merged.drift.append(Drift(name, f"has gone from its source, but {cause}"))
+
+
+def _in_use(spec: SpecFiles, section: str, candidates: set[str]) -> set[str]:
+    """Those of the candidates that the rest of the spec refers to."""
+    whole = spec.whole()
+    if section == "types":
+        types = whole.pop("types")
+        return types_named([whole, *(value for name, value in types.items() if name not in candidates)], types)
+    if section == "tools":
+        steps = [tool.get("steps") for tool in whole["tools"].values() if isinstance(tool, dict)]
+        return candidates.intersection(_texts(steps))
+    return set()
+
+
+def types_named(value: object, types: Mapping[str, Any]) -> set[str]:
+    """The types that a value names, directly or through other types."""
+    found: set[str] = set()
+    waiting = [value]
+    while waiting:
+        named = {re.sub("^#/types/([^/]+).*", r"\1", text) if text[:1] == "#" else text for text in _texts(waiting)}
+        named = (named & types.keys()) - found
+        found |= named
+        waiting = [types[name] for name in named]
+    return found
+
+
+def _texts(value: object) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _texts(each)
+
+
+def _merge_entry(section: str, base: Any, ours: Any, theirs: Any, is_kept: bool) -> tuple[Any, Any, list[str]]:
+    """The entry, its next base, and the places at which both sides have changed it."""
+    if base is None or (base is _ABSENT and section not in _IN_ONE_FILE):
+        is_settled = ours == theirs or is_kept
+        return ours, theirs if is_settled else None, [] if is_settled else ["the record doesn't say where"]
+    conflicts: list[tuple[str, ...]] = []
+    result, next_base = _three_way(base, ours, theirs, (), conflicts)
+    if section == "tools" and isinstance(result, dict):
+        if _undeclared(result) - _undeclared(ours) - _undeclared(theirs):
+            conflicts.append(("input", "required"))
+            result = result | {"input": ours["input"]}
+        if not is_kept and any(path[-1] not in _INDEPENDENT for path in conflicts):
+            result = ours | {key: result[key] for key in _INDEPENDENT if key in result}
+            next_base = base | {key: next_base[key] for key in _INDEPENDENT if key in next_base}
+    return result, theirs if is_kept else next_base, [".".join(path) or "its value" for path in conflicts]
+
+
+def _three_way(
+    base: Any, ours: Any, theirs: Any, path: tuple[str, ...], conflicts: list[tuple[str, ...]]
+) -> tuple[Any, Any]:
+    """The merged value, and its next base."""
+    if ours in (base, theirs):
+        return theirs, theirs
+    if theirs == base or ours is _ABSENT:
+        return ours, theirs
+    sides = [ours, *(each for each in (base, theirs) if each is not _ABSENT)]
+    if all(isinstance(each, dict) for each in sides) and theirs is not _ABSENT:
+        earlier = {} if base is _ABSENT else base
+        members = {
+            key: _three_way(
+                earlier.get(key, _ABSENT), ours.get(key, _ABSENT), theirs.get(key, _ABSENT), (*path, key), conflicts
+            )
+            for key in {**ours, **theirs, **earlier}
+        }
+        result, next_base = (
+            {key: pair[side] for key, pair in members.items() if pair[side] is not _ABSENT} for side in (0, 1)
+        )
+        return result, next_base
+    if all(isinstance(each, list) and all(isinstance(item, str) for item in each) for each in sides):
+        was: list[str] = [] if base is _ABSENT else base
+        now: list[str] = [] if theirs is _ABSENT else theirs
+        staying = [item for item in ours if item in now or item not in was]
+        return staying + [item for item in now if item not in was and item not in ours], theirs
+    conflicts.append(path)
+    return ours, base
+
+
+def _undeclared(tool: Any) -> set[str]:
+    """The arguments that a tool requires but doesn't describe, as when the person had removed an optional one."""
+    schema = tool.get("input") if isinstance(tool, dict) else None
+    if not isinstance(schema, dict) or not isinstance(schema.get("required"), list):
+        return set()
+    return set(map(str, schema["required"])).difference(schema.get("properties") or ())

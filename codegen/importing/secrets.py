@@ -36,7 +36,7 @@ def upstream_of(
 
 
 def require_no_secret(url: str) -> None:
-    if _holds_secret(url):
+    if holds_secret(url):
         raise ProjectError(f"The URL seems to hold a secret, {_ADVICE}")
 
 
@@ -65,7 +65,7 @@ def without_secrets(words: Sequence[str], prefix: str) -> list[str]:
 def _is_secret_word(words: Sequence[str], number: int) -> bool:
     word = words[number]
     follows_flag = number > 0 and bool(_FLAG.fullmatch(words[number - 1])) and not word.startswith("-")
-    return _holds_secret(word) or (follows_flag and not VARIABLE.search(word))
+    return holds_secret(word) or (follows_flag and not VARIABLE.search(word))
 
 
 def _by_name(text: str, env: Sequence[str]) -> str:
@@ -76,6 +76,6 @@ def _by_name(text: str, env: Sequence[str]) -> str:
     return text
 
 
-def _holds_secret(text: str) -> bool:
+def holds_secret(text: str) -> bool:
     bare = re.sub(rf"(?:Bearer |Basic )?{VARIABLE.pattern}", "", text)
     return bool(_ASSIGNED.search(bare) or _PASSWORD.search(bare))

@@ -9,7 +9,7 @@ from ..json_schema.keywords import JsonObject
 
 _WIDTH = 120
 _SHORT = 72
-_SECTIONS = ("tables", "tools", "types")
+SPACED_SECTIONS = ("tables", "tools", "types")
 # YAML takes these for line ends, or can't hold them, unless they are escaped between double quotes.
 _NEEDS_ESCAPES = re.compile("[\x00-\x09\x0b-\x1f\x7f-\xa0\u200b-\u200f\u2028-\u202e\u2060-\u206f\ufeff\ufffe\uffff]")
 
@@ -70,10 +70,11 @@ _Dumper.add_implicit_resolver(
 
 def spec_text(spec: JsonObject) -> str:
     """The text of one file of a spec, with a blank line between the sections and between their entries."""
-    head = {key: value for key, value in spec.items() if key not in (*_SECTIONS, "api")}
+    sections = [key for key in ("api", *SPACED_SECTIONS) if isinstance(spec.get(key), dict)]
+    head = {key: value for key, value in spec.items() if key not in sections}
     parts = [_block(head)] if head else []
-    for section in ("api", *_SECTIONS):
-        entries = [entry_text(name, each) for name, each in (spec.get(section) or {}).items()]
+    for section in sections:
+        entries = [entry_text(name, each) for name, each in spec[section].items()]
         if entries:
             parts.append(f"{section}:\n" + ("" if section == "api" else "\n").join(entries))
     return "\n".join(parts)

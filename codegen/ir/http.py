@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from ..json_schema.keywords import JsonObject
 from ..runtime.rest.auth import Scheme
 from ..runtime.rest.operation import IDEMPOTENT_METHODS, JSON, READ_METHODS
+from ..runtime.rest.pins import Path
 from .bodies import Body
 from .expressions import Expression
 
@@ -36,6 +37,16 @@ class Parameter:
     is_file: bool = False
 
 
+@dataclass(frozen=True)
+class Pin:
+    """A value that takes the place of an argument, or of a part of one."""
+
+    path: Path
+    value: Expression
+    is_integer: bool = False
+    is_list: bool = False
+
+
 @dataclass(frozen=True, kw_only=True)
 class Payload:
     """An object of `fields`, or else the value `whole`, whose fields those then only describe."""
@@ -61,6 +72,9 @@ class Http(Body):
     body: Payload | None
     defaults: JsonObject
     """The values that are sent for arguments which a call leaves out."""
+    pins: tuple[Pin, ...]
+    pinned_names: tuple[str, ...] = field(compare=False)
+    """No argument may have a key of such a name, at any depth."""
     base_url: str | None
     auth: tuple[tuple[str, ...], ...] | None
     returns: Expression | None

@@ -22,14 +22,20 @@ class Folder:
 
     def run(self, *arguments):
         """What the command wrote to stderr. Raises ProjectError, as the command does."""
+        return self._invoke(arguments, 0).stderr
+
+    def said(self, *arguments, status=0):
+        return self._invoke(arguments, status).stdout
+
+    def _invoke(self, arguments, status):
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(self.path)
             done = CliRunner().invoke(
                 command, ["--name", "notes", "--out", self.out, *map(str, arguments)], catch_exceptions=False
             )
-        assert done.exit_code == 0, done.output
+        assert done.exit_code == status, done.output
         importlib.invalidate_caches()
-        return done.stderr
+        return done
 
     def refusal(self, *arguments):
         """The message of an import that must fail, and must write nothing."""

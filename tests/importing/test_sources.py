@@ -142,3 +142,16 @@ def test_the_upstream_gets_the_named_variables_and_no_others(folder, monkeypatch
     env, arguments = json.loads(asyncio.run(folder.module("tools").EnvTool().execute()))
     folder.module("toolset").toolset.close()
     assert (env["NOTES_TOKEN"], "UNRELATED" in env, arguments) == ("second", False, ["--token", "second", "${KEPT}"])
+
+
+def test_a_later_import_names_its_changes_and_keeps_edits(folder):
+    folder.run(folder.file([TOOL, {**TOOL, "name": "old"}, {**TOOL, "name": "hidden"}]), "--exclude", "hid*")
+    folder.spec.write_text(folder.spec.read_text().replace("  add_note:\n", "  add_note:\n    title: Mine  # Why.\n"))
+    assert "is in line" in folder.said("--check")
+    folder.file([{**TOOL, "description": "New."}, {**TOOL, "name": "new"}, {**TOOL, "name": "hidden"}])
+    changes = "  changes the tool add_note: description\n  adds the tool new\n  drops the tool old\n"
+    before = folder.spec.read_text()
+    assert changes in folder.said("--check", status=1)
+    assert folder.spec.read_text() == before
+    assert changes in folder.said()
+    assert "title: Mine  # Why.\n    description: New." in folder.spec.read_text()

@@ -2,17 +2,22 @@
 
 import dataclasses
 import importlib
+import json
 import shutil
 import sys
 from pathlib import Path
 
 import pytest
+from click.testing import CliRunner
 
+from codegen.commands.import_ import command
+from codegen.importing import install
 from codegen.importing.openapi.importer import import_openapi
 from codegen.importing.openapi.sources import FileSource
 from codegen.importing.openapi.spec import Choices
 from codegen.project import Project
 from codegen.runtime.testing.stand_in import Answer, StandIn
+from codegen.spec.loading import load
 
 HERE = Path(__file__).parent
 OUT = "rest_generated"
@@ -109,3 +114,39 @@ def crew(rest_project, api, monkeypatch, tmp_path):
     tools = Tools("crew", api, monkeypatch)
     yield tools
     tools.registry.toolset.close()
+
+
+class Folder:
+    def __init__(self, path):
+        self.path = path
+        self.spec = path / "specs/api"
+
+    def run(self, *arguments, status=0):
+        """The command's output. Raises its error."""
+        result = CliRunner().invoke(command, ["--name", "api", *map(str, arguments)], catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result.output
+
+    def imports(self, document, *flags, name="doc.json"):
+        content = document if isinstance(document, str | bytes) else json.dumps(document)
+        (self.path / name).parent.mkdir(exist_ok=True)
+        (self.path / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return self.run("--openapi", name, *flags)
+
+    @property
+    def data(self):
+        return load(self.spec).data
+
+    def edit(self, file, old, new):
+        text = (self.spec / file).read_text("utf-8")
+        assert old in text
+        (self.spec / file).write_text(text.replace(old, new), "utf-8")
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """Each spec is analysed, but no package is rendered: other tests cover that, and it takes the most time."""
+    monkeypatch.setattr(install, "render", lambda packages: {})
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "pyproject.toml").touch()
+    return Folder(tmp_path)

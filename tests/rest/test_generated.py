@@ -25,7 +25,7 @@ def spec(http, api="{}", count=1):
         ("{path: 'items'}", "{}", "starts with /"),
         ("{path: '/{c}'}", "{}", "unknown parameter `c`"),
         ("{path: '/{b}'}", "{}", "so it must be required"),
-        ("{path: '/{caller.org}'}", "{}", "unknown value of the caller `org`"),
+        ("{path: '/{caller.org}'}", "{}", "for `org`, add `caller"),
         ("{path: /, query: {a: {explod: true}}}", "{}", "did you mean `explode`"),
         ("{path: /, query: {a: {style: matrix}}}", "{}", "a query takes the styles"),
         ("{path: /, query: {a: fixed}}", "{}", "the argument `a` is never sent"),

@@ -6,14 +6,10 @@ from pathlib import Path
 
 import pytest
 import yaml
-from click.testing import CliRunner
 
-from codegen.commands.import_ import command
-from codegen.importing import install
 from codegen.importing.openapi import sources
 from codegen.problems import ProjectError
 from codegen.runtime.testing.stand_in import Answer
-from codegen.spec.loading import load
 
 BASE = ("--base-url", "http://127.0.0.1:9")
 NOTES = {
@@ -27,42 +23,6 @@ NOTES = {
         "/users": {"get": {"operationId": "listUsers", "summary": "Users.", "tags": ["users"]}},
     },
 }
-
-
-class Folder:
-    def __init__(self, path):
-        self.path = path
-        self.spec = path / "specs/api"
-
-    def run(self, *arguments):
-        """The command's output. Raises its error."""
-        result = CliRunner().invoke(command, ["--name", "api", *map(str, arguments)], catch_exceptions=False)
-        assert result.exit_code == 0, result.output
-        return result.output
-
-    def imports(self, document, *flags, name="doc.json"):
-        content = document if isinstance(document, str | bytes) else json.dumps(document)
-        (self.path / name).parent.mkdir(exist_ok=True)
-        (self.path / name).write_bytes(content.encode() if isinstance(content, str) else content)
-        return self.run("--openapi", name, *flags)
-
-    @property
-    def data(self):
-        return load(self.spec).data
-
-    def edit(self, file, old, new):
-        text = (self.spec / file).read_text("utf-8")
-        assert old in text
-        (self.spec / file).write_text(text.replace(old, new), "utf-8")
-
-
-@pytest.fixture
-def folder(tmp_path, monkeypatch):
-    """Each spec is analysed, but no package is rendered: other tests cover that, and it takes the most time."""
-    monkeypatch.setattr(install, "render", lambda packages: {})
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "pyproject.toml").touch()
-    return Folder(tmp_path)
 
 
 def with_paths(paths, **more):
@@ -270,7 +230,7 @@ def test_importing_again_keeps_what_a_person_changed_and_updates_the_rest(folder
     changed["paths"]["/notes"]["post"]["summary"] = "New add."
     changed["paths"]["/notes"]["put"] = {"operationId": "putNotes", "summary": "Put.", "tags": ["notes"]}
     del changed["paths"]["/users"]
-    assert "add_note has changed in the document, but was edited" in folder.imports(changed)
+    assert "add_note has changed in its source, but was edited in notes.yaml (description)" in folder.imports(changed)
     described = {name: tool["description"] for name, tool in folder.data["tools"].items()}
     assert described == {"own": "Own.", "list_notes": "New list.", "add_note": "Mine.", "put_notes": "Put."}
     assert (folder.data["api"]["timeout"], folder.data["api"]["base_url"]) == (5, BASE[1])
@@ -294,7 +254,7 @@ def test_a_deleted_tool_stays_deleted_and_an_edited_one_keeps_its_types(folder):
     folder.imports(document, *BASE)
     (folder.spec / "users.yaml").unlink()
     folder.edit("a.yaml", "description: POST /a", "description: Mine.")
-    assert "post_a has gone from the document" in folder.imports(NOTES)
+    assert "post_a has gone from its source" in folder.imports(NOTES)
     assert (set(folder.data["tools"]), set(folder.data["types"])) == ({"post_a", "list_notes", "add_note"}, {"B", "C"})
 
 

@@ -112,6 +112,18 @@ def test_a_dropped_column_is_a_clear_error_everywhere_and_nothing_is_written(sho
     assert "vips: the database refuses its SQL: no such column: Vip" in done.output
 
 
+def test_check_names_what_has_changed_and_an_import_keeps_the_comments(shop):
+    tables = shop.imported("--force").specs / "tables.yaml"
+    tables.write_text(tables.read_text().replace("  Review:\n", "  # Mine.\n  Review:  # Why.\n"))
+    assert shop.run_import("--check").exit_code == 0
+    change(shop, "ALTER TABLE Review ADD Stars INT")
+    before, checked = files_of(shop), shop.run_import("--check")
+    assert (checked.exit_code, files_of(shop)) == (1, before)
+    assert "changes the table Review: columns.Stars" in checked.output
+    assert "changes the tool list_review" in shop.run_import().output
+    assert "  # Mine.\n  Review:  # Why.\n" in tables.read_text()
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from ... import ir
+from ...ir.http import Pin
 from ...json_schema.keywords import JsonObject, Schema, takes_other_keys
 from ...problems import At
 from ...runtime.rest.auth import variables
@@ -14,8 +15,10 @@ from ...runtime.rest.operation import FORM, JSON, MULTIPART, is_json, is_multipa
 from ...runtime.rest.request import PLACEHOLDER
 from ...spec.language import api as language
 from ..api import check_base_url, check_header_name, per_caller
-from ..context import BodyContext
+from ..callers import check_caller_name
+from ..context import BodyContext, SpecContext
 from ..expressions import SPREAD, Reported, Scope, json_data
+from ..pins import PinnedInput, Place, form_of, pinned_input
 from .kind import BodyKind
 
 _CONTENT_TYPES = {"json": JSON, "form": FORM, "multipart": MULTIPART}
@@ -42,13 +45,34 @@ def analyse(written: language.Http, context: BodyContext) -> ir.Http:
         cookies=request.parameters("cookies", written.cookies, "cookie"),
         body=request.payload(),
         defaults=request.defaults() if source.spec.api.send_defaults else {},
+        pins=(),
+        pinned_names=(),
         base_url=written.base_url,
         auth=_auth(written, source.spec.api, context),
         returns=returns,
         per_item=isinstance(returns, ir.Object) and bool(paths) and all(paths) and context.output is None,
         needs_json=any(paths) or any(ir.find(returns, ir.Each)),
     )
-    return request.with_callers_values(request.with_other_arguments(body), source.spec.api)
+    return request.with_pins(request.with_callers_values(request.with_other_arguments(body), source.spec.api))
+
+
+def complete_input(written: language.Http, schema: JsonObject, at: At, spec: SpecContext) -> JsonObject:
+    """The input without its pinned parameters."""
+    return _pinned_input(written, schema, at, spec).schema
+
+
+def _pinned_input(written: language.Http, schema: JsonObject, at: At, spec: SpecContext) -> PinnedInput:
+    """Worked out once, from the input as the spec has it."""
+    if not (names := list(_written_pins(written, at, spec))):
+        return PinnedInput(schema)
+    return spec.once((PinnedInput, at), lambda: pinned_input(schema, names, written, at, spec.problems))
+
+
+def _written_pins(written: language.Http, at: At, spec: SpecContext) -> dict[str, tuple[object, At]]:
+    """Each pin's value, and its place in the spec."""
+    shared = spec.source.spec.api.pin if spec.source.spec.api else {}
+    pins = {name: (value, ("api", "pin", name)) for name, value in shared.items()}
+    return pins | {name: (value, (*at, "pin", name)) for name, value in written.pin.items()}
 
 
 def _reply_scope(context: BodyContext) -> Scope:
@@ -80,6 +104,11 @@ class _Request:
         self._context = context
         self._arguments = context.input.by_key
         self._scope = Scope({"input": self._argument, "caller": self._caller}, context.problems)
+        self._pins = {
+            name: self._pin(*entry) for name, entry in _written_pins(written, context.at, context.spec).items()
+        }
+        places = _pinned_input(written, context.input_schema, context.at, context.spec).places
+        self._places = {place.path: place for place in places}
 
     def path_params(self) -> tuple[ir.Parameter, ...]:
         path, at = self._written.path, (*self._context.at, "path")
@@ -93,7 +122,7 @@ class _Request:
             )
         parameters = tuple(given.get(name) or ir.Parameter(name, self._placeholder(name, at)) for name in names)
         for lookup in ir.find(parameters, ir.Lookup):
-            field = self._arguments[lookup.path[0]] if lookup.variable == "input" else None
+            field = self._arguments.get(lookup.path[0]) if lookup.variable == "input" else None
             if field is not None and not field.required and field.key not in self.defaults():
                 self._context.report(("path",), f"`{field.key}` is a part of the path, so it must be required")
         return parameters
@@ -137,7 +166,19 @@ class _Request:
         written = (
             each for each in self._arguments.values() if isinstance(each.schema, dict) and "default" in each.schema
         )
-        return {each.key: each.default for each in written if each.default is not None}
+        of_api = self._written.api_defaults
+        return {each.key: each.default for each in written if each.default not in (None, of_api.get(each.key))}
+
+    def with_pins(self, body: ir.Http) -> ir.Http:
+        sent = [(each.name, each.value) for each in ir.find(body, ir.Parameter)]
+        sent += [(key, value) for each in ir.find(body.body, ir.Object) for key, value in each.members if key]
+        pinned = {name.lower() for name in self._pins}
+        for name, value in sent:
+            used = (each.path for each in ir.find(value, ir.Lookup) if each.variable == "input")
+            if name.lower() in pinned and any(path not in self._places for path in used):
+                self._context.report((), f"`{name}` is pinned, so no argument can be a part of its value")
+        pins = (Pin(path, self._pins[each.name], *form_of(each.schema)) for path, each in self._places.items())
+        return replace(body, pins=tuple(pins), pinned_names=tuple(self._pins))
 
     def with_other_arguments(self, body: ir.Http) -> ir.Http:
         """Each declared argument that no key names goes into the body, if that has fields, or else into the query."""
@@ -147,7 +188,8 @@ class _Request:
         # The `identity` that all tools share is there for the spec's tables, and means nothing to the API.
         if spec.identity and spec.tables and spec.identity not in self._own_arguments():
             named.add(spec.identity)
-        others = tuple(ir.Parameter(key, ir.Lookup("input", (key,))) for key in self._arguments if key not in named)
+        keys = [*self._arguments, *(str(path[0]) for path in self._places if len(path) == 1)]
+        others = tuple(ir.Parameter(key, ir.Lookup("input", (key,))) for key in keys if key not in named)
         has_fields = payload is not None and payload.whole is None
         for name in {each.name for each in others} & {
             each.name for each in (payload.fields if payload and has_fields else body.query)
@@ -155,7 +197,7 @@ class _Request:
             self._context.report((), f"the argument `{name}` is never sent, since the request sets `{name}` otherwise")
         if payload is None or not has_fields:
             return replace(body, query=body.query + others, body=payload and self._encoded(payload))
-        others_than = tuple(self._arguments) if takes_other_keys(self._context.input_schema) else None
+        others_than = tuple(keys) if takes_other_keys(self._context.input_schema) else None
         payload = self._encoded(replace(payload, fields=others + payload.fields, others_than=others_than))
         is_asked_for = self._written.body is not None or self._written.content_type is not None
         return replace(body, body=payload if payload.fields or others_than is not None or is_asked_for else None)
@@ -236,14 +278,24 @@ class _Request:
         """An argument's exact name wins over a dotted path."""
         if ".".join(path) in self._arguments:
             return ir.Lookup("input", (".".join(path),))
+        for name in self._pins:  # The input need not list a pinned parameter.
+            if name.lower() == ".".join(path).lower():
+                self._places.setdefault((".".join(path),), Place((".".join(path),), name))
+        if pinned := next((each for each in (tuple(path), (".".join(path),)) if each in self._places), None):
+            return ir.Lookup("input", pinned)
         return ir.Lookup("input", self._context.argument(path, at).path)
 
-    def _caller(self, path: list[str], at: At, _: Schema | None = None) -> ir.Lookup:
-        known = ["id", *(self._context.spec.source.data.get("caller") or ())]
-        if ".".join(path) not in known:
-            self._context.problems.unknown(at, "value of the caller", ".".join(path), known)
+    def _pin(self, value: object, at: At) -> ir.Expression:
+        if isinstance(value, dict | list | None) or variables(str(value)):
+            self._context.problems.add(
+                at, "a pin is a value of the caller, as `$caller.org`, a text with one, or a constant"
+            )
             raise Reported
+        return Scope({"caller": self._caller}, self._context.problems).value(value, at)
+
+    def _caller(self, path: list[str], at: At, _: Schema | None = None) -> ir.Lookup:
+        check_caller_name(".".join(path), at, self._context.spec.source)
         return ir.Lookup("caller", (".".join(path),))
 
 
-KIND = BodyKind("http", analyse)
+KIND = BodyKind("http", analyse, complete_input=complete_input)

@@ -13,10 +13,13 @@ from ...runtime.errors import SetupError
 from ...runtime.testing.samples import sample_text
 from ...spec.loading import load
 from ...spec.reading import read_file
-from ..install import Imported, check_spec, install, require_free_name
-from ..merging import digests_of, merge_files, read_spec_files, top_level
+from ..changes import describe_changes
+from ..install import REFRESH, Imported, Mode, check_spec, install, require_free_name
+from ..merging import merge
 from ..selection import Labels, Selection
+from ..spec_files import SpecFiles, read_spec_files, top_level
 from ..spec_yaml import spec_text
+from ..yaml_editing import rewritten
 from . import ownership, sampling
 from .starters import IDENTITY, secret_columns, starter_tools
 from .tables import Describer, place_of, spec_names, with_declared_keys
@@ -25,7 +28,7 @@ TABLES_FILE, TOOLS_FILE = "tables.yaml", "starters.yaml"
 _HEAD_KEYS = ("spec", "identity", "caller")
 
 _TABLES_HEADER = """\
-# The database's tables. `import --database` refreshes this file: it keeps what you set here, but not your comments.
+# The database's tables. `import --database` refreshes this file: it keeps what you set here, and your comments.
 # Review each `shared: true`, since every caller sees all the rows of such a table.
 """
 _TOOLS_HEADER = "# Tools to start from. `import --database` refreshes those that you haven't changed.\n"
@@ -52,17 +55,20 @@ class _Found:
 
 
 def import_database(
-    project: Project, name: str, url: str, owner_flags: Sequence[str], selection: Selection, *, force: bool
+    project: Project, name: str, url: str, owner_flags: Sequence[str], selection: Selection, mode: Mode = REFRESH
 ) -> Imported:
     """Raises ProjectError, and then nothing has been written."""
     folder = project.specs / name
     require_free_name(project, name, folder)
-    earlier = _read_folder(folder, name, force=force)
+    earlier = _read_folder(folder, name, force=mode.force)
     found = _read_database(url, owner_flags, selection, earlier)
     files = _files(folder, name, found, earlier)
     package = check_spec(earlier.texts | files, is_folder=True)
     changed = {path: text for path, text in files.items() if earlier.texts.get(path) != text}
-    return replace(install(project, package, changed), notes=found.notes)
+    before = top_level(read_spec_files(folder))
+    after = top_level({path.name: text for path, text in (earlier.texts | files).items()})
+    changes = describe_changes(before, after) if before else []
+    return replace(install(project, package, changed, check=mode.check), notes=found.notes, changes=changes)
 
 
 def tables_text(url: str, owner_flags: Sequence[str], written: JsonObject) -> tuple[str, list[str]]:
@@ -165,7 +171,9 @@ def _describe(
 def _files(folder: Path, name: str, found: _Found, earlier: _Earlier) -> dict[Path, str]:
     tables, partitions, dialect = found.tables, found.partitions, found.database["dialect"]
     tables_file = earlier.tables_file | {"database": found.database, "tables": tables}
-    files = {folder / TABLES_FILE: _TABLES_HEADER + spec_text(tables_file)}
+    written = earlier.texts.get(folder / TABLES_FILE)
+    text = rewritten(written, tables_file, TABLES_FILE) if written else _TABLES_HEADER + spec_text(tables_file)
+    files = {folder / TABLES_FILE: text}
     identity = _who_calls(found, earlier.whole)
 
     def starters(described: Mapping[str, JsonObject]) -> dict[str, JsonObject]:
@@ -222,8 +230,9 @@ def _identity(tables: Mapping[str, JsonObject]) -> JsonObject:
 def _refreshed(folder: Path, old: JsonObject, new: JsonObject, earlier: _Earlier) -> dict[Path, str]:
     """The files of tools, in which each starter that is still as it was written follows its table."""
     texts = {path.name: text for path, text in earlier.texts.items()}
-    before = digests_of({TOOLS_FILE: {"tools": old}})
-    merged = merge_files(texts, {TOOLS_FILE: {"tools": new}}, before, replaced=(), warnings=[])
+    spec = SpecFiles(texts)
+    merge(spec, {TOOLS_FILE: {"tools": new}}, {"tools": old})
+    merged = spec.texts()
     return {folder / name: merged.get(name, "") for name in {*texts, *merged} if merged.get(name) != texts.get(name)}
 
 

@@ -20,7 +20,7 @@ _VERSION = re.compile(r"api|rest|v\d+([._]\d+)*")
 def tool_names(operations: list[Operation], earlier: Mapping[str, str], others: Iterable[str] = ()) -> dict[str, str]:
     """A name for each operation, by its key. An operation keeps the name that an `earlier` import gave it."""
     names = {each.key: earlier[each.key] for each in operations if each.key in earlier}
-    wanted = {each.key: _from_id(each) or _from_route(each) for each in operations if each.key not in names}
+    wanted = {each.key: name_from_id(each) or _from_route(each) for each in operations if each.key not in names}
     uses = Counter(map(_spelling, [*wanted.values(), *names.values()]))
     taken = {"basemcp", *map(_spelling, [*names.values(), *others])}
     for operation in sorted((each for each in operations if each.key in wanted), key=lambda each: each.key):
@@ -59,7 +59,7 @@ class ArgumentNames:
         return self._given.claim(name)
 
 
-def _from_id(operation: Operation) -> str:
+def name_from_id(operation: Operation) -> str:
     # FastAPI adds the path and the method to a function's name.
     added = re.sub(r"\W", "_", operation.path) + f"_{operation.method.lower()}"
     written = unicodedata.normalize("NFKC", operation.id).removesuffix(added)

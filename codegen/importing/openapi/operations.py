@@ -18,7 +18,7 @@ class Operation:
 
     @property
     def key(self) -> str:
-        """What identifies the operation from one version of the document to the next."""
+        """What identifies the operation within one version of the document."""
         return f"{self.method} {self.path}"
 
     @property

@@ -27,6 +27,10 @@ class Source(Protocol):
     def url(self) -> str | None:
         """Where the document is served, which is what a relative server in it refers to."""
 
+    @property
+    def location(self) -> str | None:
+        """The path or URL at which the document can be read again."""
+
     def read(self, name: str) -> bytes:
         """A file by its path in the document's folder, up to one byte past the limit. Raises ProjectError."""
 
@@ -39,6 +43,10 @@ class FileSource:
     @property
     def root(self) -> str:
         return self.path.name
+
+    @property
+    def location(self) -> str:
+        return str(self.path)
 
     def read(self, name: str) -> bytes:
         path = self.path.parent / name
@@ -65,6 +73,10 @@ class LoadedSource:
     def root(self) -> str:
         return self.folder.root if self.folder else "The input"
 
+    @property
+    def location(self) -> str | None:
+        return self.folder.location if self.folder else None
+
     def read(self, name: str) -> bytes:
         if name == self.root:
             return self.content
@@ -82,6 +94,10 @@ class UrlSource:
     @property
     def root(self) -> str:
         return urlsplit(self.url).path.rpartition("/")[2] or "The document"
+
+    @property
+    def location(self) -> str:
+        return self.url
 
     def read(self, name: str) -> bytes:
         import httpx2

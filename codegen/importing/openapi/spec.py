@@ -1,5 +1,6 @@
 """From a document to the data of a spec's files."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -12,7 +13,7 @@ from ..selection import Labels, Selection
 from .access import Security, server_urls
 from .document import Document, Unsupported, mapping, text
 from .names import family_name, tool_names
-from .operations import Operation, list_operations
+from .operations import Operation
 from .request_body import FILE_SCHEMA, FILE_TYPE
 from .schemas import Schemas
 from .tools import build_tool, output_schema
@@ -31,6 +32,7 @@ class Choices:
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
     outputs: bool = False
+    pins: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,8 @@ class ImportedSpec:
     """Each file's data, by its name."""
     names: dict[str, str]
     """Each tool's name, by its operation's method and path."""
+    ids: dict[str, str]
+    """Each tool's `operation`, by the same keys: the operation's id if it has one of its own, or else that key."""
 
     def without(self, tools: Collection[str]) -> "ImportedSpec":
         files = {}
@@ -54,42 +58,72 @@ class ImportedSpec:
             kept = {name: tool for name, tool in data.get("tools", {}).items() if name not in tools}
             if kept or "tools" not in data:
                 files[file] = {"tools": kept} if kept else data
-        return ImportedSpec(files, {key: name for key, name in self.names.items() if name not in tools})
+        names = {key: name for key, name in self.names.items() if name not in tools}
+        return ImportedSpec(files, names, {key: self.ids[key] for key in names})
 
 
 def build_spec(
-    name: str, document: Document, choices: Choices, earlier_names: Mapping[str, str], taken: Taken
+    name: str,
+    document: Document,
+    operations: list[Operation],
+    choices: Choices,
+    given: Choices,
+    earlier_names: Mapping[str, str],
+    taken: Taken,
 ) -> ImportedSpec:
-    """Warnings are added to the document's."""
-    operations = list_operations(document)
+    """`given` are those of the choices that this command line made. Warnings are added to the document's."""
     if not 0 < len(operations) <= MAX_OPERATIONS:
         found = f"more than the limit of {MAX_OPERATIONS:,}" if operations else "no"
         raise ProjectError("\n".join([f"{document.source.root} has {found} operations", *document.warnings]))
     names = tool_names(operations, earlier_names, taken.tools)
     builder = _Builder(name, document, choices, [*names.values(), *taken.tools], taken.types)
     files: dict[str, JsonObject] = {}
-    imported = {}
-    for operation in _selected(operations, names, choices):
+    imported, ids, uses = {}, {}, Counter(each.id for each in operations)
+    for operation in _selected(operations, names, choices, given):
+        label = operation.id if operation.id and uses[operation.id] == 1 else operation.key
         try:
-            tool = builder.tool(operation, names[operation.key])
+            tool = builder.tool(operation, names[operation.key], label)
         except Unsupported as error:
             document.warnings.append(f"{operation.key} is left out: {error}")
         else:
-            imported[operation.key] = names[operation.key]
+            imported[operation.key], ids[operation.key] = names[operation.key], label
             files.setdefault(f"{family_name(operation)}.yaml", {"tools": {}})["tools"][names[operation.key]] = tool
     if not files:
         raise ProjectError("\n".join(["No operation is left to import", *document.warnings]))
-    if types := builder.types():
+    types = builder.types()
+    for tool in (tool for data in files.values() for tool in data["tools"].values()):
+        # A default in a document is what the API does by itself, and in an update it would overwrite data.
+        tool["http"] |= {"api_defaults": defaults} if (defaults := defaults_of(tool, types)) else {}
+    if types:
         files[TYPES_FILE] = {"types": types}
-    return ImportedSpec({HEAD_FILE: builder.head(), **files}, imported)
+    return ImportedSpec({HEAD_FILE: builder.head(), **files}, imported, ids)
 
 
-def _selected(operations: list[Operation], names: Mapping[str, str], choices: Choices) -> list[Operation]:
+def defaults_of(tool: JsonObject, types: JsonObject) -> JsonObject:
+    """The default of each argument that has one, its own or its type's."""
+    defaults = {}
+    for name, schema in mapping(mapping(tool.get("input")).get("properties")).items():
+        seen = set()
+        while "default" not in mapping(schema):
+            named = text(mapping(schema).get("$ref", schema))
+            if named in seen or named not in types:
+                break
+            seen.add(named)
+            schema = types[named]
+        if mapping(schema).get("default") is not None:
+            defaults[name] = schema["default"]
+    return defaults
+
+
+def _selected(
+    operations: list[Operation], names: Mapping[str, str], choices: Choices, given: Choices
+) -> list[Operation]:
     def labels(each: Operation) -> Labels:
         return {"tag": each.tags, "method": [each.method], "name": [names[each.key], each.id], "path": [each.path]}
 
     selection = Selection(choices.include, choices.exclude)
-    selection.require_matches(map(labels, operations))
+    # A pattern of an earlier import may have lost its operation since.
+    Selection(given.include, given.exclude).require_matches(map(labels, operations))
     return [each for each in operations if selection.admits(labels(each))]
 
 
@@ -108,7 +142,7 @@ class _Builder:
         self._base_url = choices.base_url or next(iter(server_urls(document)), None)
         self._has_files = False
 
-    def tool(self, operation: Operation, name: str) -> JsonObject:
+    def tool(self, operation: Operation, name: str, label: str) -> JsonObject:
         whole = operation.complete(self._document)
         tool = build_tool(operation, whole, name, self._requests, self._security.filled, partial(self._warn, name))
         http = tool.pop("http")
@@ -121,7 +155,7 @@ class _Builder:
         self._security.add_scopes(whole)
         if (auth := self._security.requirement(whole)) is not None:
             http["auth"] = auth
-        return {**tool, "http": http}
+        return {**tool, "operation": label, "http": http}
 
     def types(self) -> JsonObject:
         types = self._requests.types() | self._responses.types() | ({FILE_TYPE: FILE_SCHEMA} if self._has_files else {})
@@ -137,13 +171,10 @@ class _Builder:
             **({"server": {"instructions": f"Tools for {title}."}} if (title := text(info.get("title"))) else {}),
             "lenient": True,
             "strict": "encoded",
-            # A default in a document is what the API does by itself, and in an update it would overwrite data.
-            "api": {key: value for key, value in api.items() if value} | {"send_defaults": False},
+            "api": {key: value for key, value in api.items() if value},
         }
 
     def _warn_of_addresses(self) -> None:
-        if self._base_url is None:
-            self._warn("api", f"the document names no server; give --base-url, or set {self._name.upper()}_BASE_URL")
         if not self._choices.base_url:
             return
         own_path = next((urlsplit(url).path for url in server_urls(self._document)), "")

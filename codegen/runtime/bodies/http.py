@@ -16,6 +16,7 @@ from ..import_paths import resolve
 from ..rest.api import Api
 from ..rest.auth import Credentials
 from ..rest.operation import Operation
+from ..rest.pins import with_pins
 from ..rest.request import build_request
 from ..rest.values import Scope
 from ..toolset import Toolset
@@ -46,6 +47,8 @@ class Http(Body):
 
         api, call = _api_of(invocation.toolset), invocation.call
         scope = {"input": {**self.operation.defaults, **call.arguments}, "caller": call.principal}
+        pins, names = self.operation.pins, self.operation.pinned_names
+        scope["input"] = with_pins(scope, pins, names, is_read=invocation.read_only)
         request = build_request(self.operation, scope)
         credentials = None if api.credentials is None else await _callers_credentials(api.credentials, call)
         response = await api.client.send(

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
+from .pins import Pin
 from .values import ABSENT, Ref
 
 Style = Literal["simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"]
@@ -64,6 +65,8 @@ class Operation:
     payload: Payload | None = None
     defaults: Mapping[str, object] = field(default_factory=dict)
     """The values of arguments that the call leaves out."""
+    pins: Sequence[Pin] = ()
+    pinned_names: Sequence[str] = ()
     base_url: str | None = None
     auth: Sequence[Sequence[str]] | None = None
     """Alternatives, each naming schemes that are sent together. Default: any one of the API's schemes."""

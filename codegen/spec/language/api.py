@@ -21,6 +21,7 @@ TRANSPORT_HEADERS = ("host", "content-length", "transfer-encoding", "connection"
 
 # A list of arguments that are sent under their own names, or a mapping from each name to its value or its options.
 Parameters = Annotated[list[str] | dict[str, Any], WithJsonSchema({"type": ["array", "object"]})]
+Pins = Annotated[dict[str, Any], WithJsonSchema({"type": "object"})]
 
 
 class Encoding(Part):
@@ -58,6 +59,10 @@ class Http(Part):
     """This request's own server."""
     auth: Annotated[list[str | list[str]] | None, WithJsonSchema({"type": "array"})] = None
     """Schemes of `api.auth`, of which the first that is set is sent. An inner list is sent together."""
+    pin: Pins = {}
+    """As `api.pin`, for this request alone."""
+    api_defaults: dict[str, Any] = {}
+    """The values that the API takes by itself for these arguments. A `default` that equals one is not sent."""
 
 
 class AuthScheme(Part):
@@ -87,6 +92,8 @@ class Api(Part):
     headers: dict[str, str] = {}
     """Sent with every request. One whose variable is not set is left out."""
     query: dict[str, str] = {}
+    pin: Pins = {}
+    """Values, such as `$caller.org`, that fill the parameters of these names in every request. None is an argument."""
     auth: dict[str, AuthScheme] = {}
     credentials: ImportPath | None = None
     """A function of the call that returns the caller's own headers. They are sent in place of `auth`."""

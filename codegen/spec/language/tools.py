@@ -79,6 +79,8 @@ class Tool(ToolPolicy):
         None
     )
     """Calls the `upstream`: with true its tool of the same name, or else the one named."""
+    operation: str | None = None
+    """For an imported tool: its operation's id, or method and path, by which the next import finds it."""
     http: Http | None = None
     all_rows: bool = False
     """Lets a handler use `call.all_rows()`. A `sql` body then sees every caller's rows."""
