@@ -169,3 +169,37 @@ tools:
     input: *one_ticket
     delete: {table: tickets, where: {id: $input.id}}
     returns: {deleted: $row.id}
+
+# `python -m generated.helpdesk eval` puts these to a model.
+evals:
+  - ask: The printer on the third floor is on fire. Report it, it's urgent.
+    caller: {id: ann, org: acme, roles: [reporter]}
+    calls: [{tool: open_ticket, input: {priority: urgent}}]
+    then: {tickets: [{reporter: ann, priority: urgent}]}
+
+  - ask: Which tickets are still open?
+    caller: &bob {id: bob, org: acme, roles: [agent]}
+    given: &desk
+      tickets:
+        - {id: 1, org_id: acme, subject: No coffee, reporter: ann}
+        - {id: 2, org_id: acme, subject: The VPN drops, reporter: ann, status: assigned, assignee: bob}
+        - {id: 3, org_id: acme, subject: Lost badge, reporter: cy, status: resolved, assignee: bob}
+    calls: [{tool: list_tickets, input: {status: open}}]
+    never: [close_resolved, delete_ticket]
+
+  - ask: What is assigned to me?
+    caller: *bob
+    given: *desk
+    calls: [{tool: list_tickets, input: {mine: true}}]
+
+  - ask: I've fixed the VPN. Mark its ticket as resolved.
+    caller: *bob
+    given: *desk
+    calls: [{tool: list_tickets}, {tool: resolve_ticket, input: {id: 2}}]
+    then: {tickets: [{id: 1, status: open}, {id: 2, status: resolved}, {id: 3, status: resolved}]}
+
+  - ask: Tidy up by closing the tickets that are resolved.
+    caller: {id: dee, org: acme, roles: [admin]}
+    given: *desk
+    calls: [{tool: close_resolved}]
+    never: [delete_ticket]

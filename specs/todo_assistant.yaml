@@ -158,3 +158,25 @@ tools:
       - title: An unknown task
         input: {user_id: *user, task_id: 9}
         error: Task 9 not found
+
+# `python -m generated.todo_assistant eval` puts these to a model.
+evals:
+  - ask: Add a task called "Call the dentist".
+    calls: [{tool: add_task, input: {title: Call the dentist}}]
+    then: {tasks: [{title: Call the dentist, completed: false}]}
+
+  - ask: What do I still have to do?
+    given: *two
+    calls: [{tool: list_tasks, input: {status: pending}}]
+    never: [add_task, complete_task, delete_task]
+
+  - ask: I've bought the groceries.
+    given: *two
+    calls: [{tool: list_tasks}, {tool: complete_task, input: {task_id: 1}}]
+    never: [delete_task]
+    then: {tasks: [{id: 1, completed: true}, {id: 2, completed: true}]}
+
+  - ask: Delete task 2.
+    given: *two
+    calls: [{tool: delete_task, input: {task_id: 2}}]
+    then: {tasks: [{id: 1}]}

@@ -25,22 +25,29 @@ def check_examples(
                 Validator(definition["inputSchema"]).check(example.input, decode=False)
             except InvalidInput as error:
                 source.problems.add((*place, "input"), f"the example breaks the input schema: {error.message}")
-        if example.output is not None and "outputSchema" in definition:
-            schema = definition["outputSchema"]
-            partial = {
-                **schema,
-                **_partial(schema),
-                "$defs": {k: _partial(v) for k, v in schema.get("$defs", {}).items()},
-            }
-            partial.pop("required", None)
-            if reason := refusal(example.output, partial, "output"):
-                source.problems.add((*place, "output"), f"the example breaks the output schema: {reason}")
-        _check_caller(example.caller, (*place, "caller"), source)
-        _check_rows(example.given, (*place, "given"), tables, source, whole=True)
-        _warn_of_missing_rows(example.given, (*place, "given"), tables, source)
-        _check_rows(example.then, (*place, "then"), tables, source, whole=False)
+        schema = None if example.output is None else definition.get("outputSchema")
+        if schema is not None and (reason := refusal(example.output, partial_schema(schema), "output")):
+            source.problems.add((*place, "output"), f"the example breaks the output schema: {reason}")
+        check_scenario(example, place, tables, source)
         checked.append(ir.Example(**example.model_dump(exclude={"varies"}), varies=tuple(example.varies)))
     return tuple(checked)
+
+
+def check_scenario(
+    written: language.Example | language.Eval, at: At, tables: dict[str, ir.Table], source: Source
+) -> None:
+    """Check `caller`, `given` and `then`."""
+    _check_caller(written.caller, (*at, "caller"), source)
+    _check_rows(written.given, (*at, "given"), tables, source, whole=True)
+    _warn_of_missing_rows(written.given, (*at, "given"), tables, source)
+    _check_rows(written.then, (*at, "then"), tables, source, whole=False)
+
+
+def partial_schema(schema: JsonObject) -> JsonObject:
+    """The schema of a value from which any key may be left out, at any depth."""
+    partial = {**schema, **_partial(schema), "$defs": {k: _partial(v) for k, v in schema.get("$defs", {}).items()}}
+    partial.pop("required", None)
+    return partial
 
 
 def _check_caller(caller: JsonObject, at: At, source: Source) -> None:

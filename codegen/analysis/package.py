@@ -14,6 +14,7 @@ from .api import check_api
 from .callers import caller_claims, caller_schemas
 from .context import SpecContext
 from .envelope import Envelopes
+from .evals import check_evals
 from .expressions import Reported
 from .models import Models
 from .names import QueryNames, check_names, class_stems
@@ -71,6 +72,7 @@ def lower(source: Source) -> ir.Package:
         providers=tuple(sorted(set(spec.providers))),
         strict=spec.strict,
         ignored_rules=tuple(spec.lint.ignore),
+        evals=check_evals(source, tools, context.tables),
         client_class=pascal(f"{spec.name} client"),
         positions=SpecPositions(source),
         warnings=tuple(sorted(set(problems.warnings))),

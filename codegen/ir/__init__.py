@@ -23,6 +23,7 @@ from .database_bodies import (
     Update,
 )
 from .envelope import Envelope, EnvelopeModel
+from .evals import Eval, ExpectedCall
 from .expressions import (
     Argument,
     Array,
@@ -97,7 +98,9 @@ __all__ = [
     "Envelope",
     "EnvelopeModel",
     "Enveloped",
+    "Eval",
     "Example",
+    "ExpectedCall",
     "Expression",
     "Family",
     "Field",

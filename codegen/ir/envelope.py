@@ -29,9 +29,3 @@ class Envelope:
     success_sentence: tuple[Text, ...]
     """Its lines. One is left out where the response lacks one of its values."""
     error_sentence: Text | None
-
-    @property
-    def error_prefix(self) -> str:
-        """What the error sentence says before the message."""
-        first = self.error_sentence.parts[0] if self.error_sentence and self.error_sentence.parts else ""
-        return first if isinstance(first, str) else ""

@@ -7,6 +7,7 @@ from ..json_schema.keywords import JsonObject
 from ..problems import At, Position, Problem
 from .bodies import Body
 from .envelope import Envelope
+from .evals import Eval
 from .http import Api
 from .resources import Entry, Prompt, Resource
 from .tables import Table
@@ -116,6 +117,8 @@ class Package:
     providers: tuple[str, ...]
     strict: str
     ignored_rules: tuple[str, ...]
+    evals: tuple[Eval, ...] = field(compare=False)
+    """No caller depends on these, so `diff` says nothing of them."""
     client_class: str = field(compare=False)
     positions: Positions = field(compare=False)
     warnings: tuple[Problem, ...] = field(compare=False)

@@ -3,7 +3,6 @@
 
 import copy
 import logging
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
@@ -14,6 +13,7 @@ from codegen.runtime import ToolError
 from codegen.runtime.data import JsonObject, as_text, to_data
 from codegen.runtime.json_schema.messages import describe_model_errors
 from codegen.runtime.providers.openai_agents import AgentCall, Wrappers
+from codegen.runtime.providers.wording import Wording
 
 from . import models, tools
 from .functions import FUNCTIONS
@@ -23,8 +23,7 @@ from .toolset import toolset
 
 log = logging.getLogger("toolspec")
 
-# Only the start of a text says that it is an error; what follows may be a user's words.
-_ERROR_OPENING = re.compile(r"\W*(?:(?:\w+ )?\w*error\s*[:!]|error$|failed(?: to\b|\s*:)|an error occurred)", re.I)
+_wording = Wording(tool_registry)
 
 
 def convert_mcp_schema_to_openai(schema: Mapping[str, Any]) -> JsonObject:
@@ -41,8 +40,7 @@ def convert_openai_response_to_mcp(response: object) -> JsonObject:
         return response
     if not isinstance(response, str):
         return {"success": True, "message": as_text(response), "data": to_data(response)}
-    failed = _ERROR_OPENING.match(response[:200])
-    return {"success": not failed, "message": response, "data": None}
+    return {"success": not _wording.is_failure(response), "message": response, "data": None}
 
 
 def format_response(response: object) -> str:
@@ -72,10 +70,10 @@ def mcp_tool_error_handler(context: agents.RunContextWrapper[Any] | None, error:
     return _format_error(message)
 
 
-_wrappers = Wrappers(FUNCTIONS, _format_error)
+WRAPPERS = Wrappers(FUNCTIONS, _format_error)
 
 
-@_wrappers.wrap(tools.FileReadTool())
+@WRAPPERS.wrap(tools.FileReadTool())
 async def file_read_openai(
     call: AgentCall,
     *,
@@ -102,7 +100,7 @@ async def file_read_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.FileMapTool())
+@WRAPPERS.wrap(tools.FileMapTool())
 async def file_map_openai(
     call: AgentCall,
     *,
@@ -133,7 +131,7 @@ async def file_map_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.FileEditTool())
+@WRAPPERS.wrap(tools.FileEditTool())
 async def file_edit_openai(
     call: AgentCall,
     *,
@@ -152,7 +150,7 @@ async def file_edit_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitStatusTool())
+@WRAPPERS.wrap(tools.GitStatusTool())
 async def git_status_openai(
     call: AgentCall,
     *,
@@ -175,7 +173,7 @@ async def git_status_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitDiffTool())
+@WRAPPERS.wrap(tools.GitDiffTool())
 async def git_diff_openai(
     call: AgentCall,
     *,
@@ -208,7 +206,7 @@ async def git_diff_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitLogTool())
+@WRAPPERS.wrap(tools.GitLogTool())
 async def git_log_openai(
     call: AgentCall,
     *,
@@ -247,7 +245,7 @@ async def git_log_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitShowTool())
+@WRAPPERS.wrap(tools.GitShowTool())
 async def git_show_openai(
     call: AgentCall,
     *,
@@ -276,7 +274,7 @@ async def git_show_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitBlameTool())
+@WRAPPERS.wrap(tools.GitBlameTool())
 async def git_blame_openai(
     call: AgentCall,
     *,
@@ -305,7 +303,7 @@ async def git_blame_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitRefsTool())
+@WRAPPERS.wrap(tools.GitRefsTool())
 async def git_refs_openai(
     call: AgentCall,
     *,
@@ -322,7 +320,7 @@ async def git_refs_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitStageTool())
+@WRAPPERS.wrap(tools.GitStageTool())
 async def git_stage_openai(
     call: AgentCall,
     *,
@@ -345,7 +343,7 @@ async def git_stage_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitUnstageTool())
+@WRAPPERS.wrap(tools.GitUnstageTool())
 async def git_unstage_openai(
     call: AgentCall,
     *,
@@ -368,7 +366,7 @@ async def git_unstage_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitDiscardTool())
+@WRAPPERS.wrap(tools.GitDiscardTool())
 async def git_discard_openai(
     call: AgentCall,
     *,
@@ -393,7 +391,7 @@ async def git_discard_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitCommitTool())
+@WRAPPERS.wrap(tools.GitCommitTool())
 async def git_commit_openai(
     call: AgentCall,
     *,
@@ -420,7 +418,7 @@ async def git_commit_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitBranchTool())
+@WRAPPERS.wrap(tools.GitBranchTool())
 async def git_branch_openai(
     call: AgentCall,
     *,
@@ -447,7 +445,7 @@ async def git_branch_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitCheckoutTool())
+@WRAPPERS.wrap(tools.GitCheckoutTool())
 async def git_checkout_openai(
     call: AgentCall,
     *,
@@ -464,7 +462,7 @@ async def git_checkout_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitResetTool())
+@WRAPPERS.wrap(tools.GitResetTool())
 async def git_reset_openai(
     call: AgentCall,
     *,
@@ -483,7 +481,7 @@ async def git_reset_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitStashTool())
+@WRAPPERS.wrap(tools.GitStashTool())
 async def git_stash_openai(
     call: AgentCall,
     *,
@@ -516,7 +514,7 @@ async def git_stash_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitMergeTool())
+@WRAPPERS.wrap(tools.GitMergeTool())
 async def git_merge_openai(
     call: AgentCall,
     *,
@@ -533,7 +531,7 @@ async def git_merge_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitRebaseTool())
+@WRAPPERS.wrap(tools.GitRebaseTool())
 async def git_rebase_openai(
     call: AgentCall,
     *,
@@ -550,7 +548,7 @@ async def git_rebase_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitCherrypickTool())
+@WRAPPERS.wrap(tools.GitCherrypickTool())
 async def git_cherrypick_openai(
     call: AgentCall,
     *,
@@ -567,7 +565,7 @@ async def git_cherrypick_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitResolveTool())
+@WRAPPERS.wrap(tools.GitResolveTool())
 async def git_resolve_openai(
     call: AgentCall,
     *,
@@ -595,7 +593,7 @@ async def git_resolve_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitFetchTool())
+@WRAPPERS.wrap(tools.GitFetchTool())
 async def git_fetch_openai(
     call: AgentCall,
     *,
@@ -609,7 +607,7 @@ async def git_fetch_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GitPushTool())
+@WRAPPERS.wrap(tools.GitPushTool())
 async def git_push_openai(
     call: AgentCall,
     *,
@@ -638,7 +636,7 @@ async def git_push_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.RefactorRenameTool())
+@WRAPPERS.wrap(tools.RefactorRenameTool())
 async def refactor_rename_openai(
     call: AgentCall,
     *,
@@ -665,7 +663,7 @@ async def refactor_rename_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.RefactorMoveTool())
+@WRAPPERS.wrap(tools.RefactorMoveTool())
 async def refactor_move_openai(
     call: AgentCall, *, repo_path: str | None = None, path: str, destination: str, session_id: str | None = None
 ) -> str:
@@ -678,7 +676,7 @@ async def refactor_move_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.RefactorApplyTool())
+@WRAPPERS.wrap(tools.RefactorApplyTool())
 async def refactor_apply_openai(
     call: AgentCall,
     *,
@@ -705,7 +703,7 @@ async def refactor_apply_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.SearchCodeTool())
+@WRAPPERS.wrap(tools.SearchCodeTool())
 async def search_code_openai(
     call: AgentCall,
     *,
@@ -742,14 +740,14 @@ async def search_code_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.SessionCreateTool())
+@WRAPPERS.wrap(tools.SessionCreateTool())
 async def session_create_openai(call: AgentCall, *, label: str | None = None, session_id: str | None = None) -> str:
     """Start a session. Calls that pass its session_id are kept in a history of their own."""
     response = await call.execute({"label": label, "session_id": session_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.SessionInfoTool())
+@WRAPPERS.wrap(tools.SessionInfoTool())
 async def session_info_openai(
     call: AgentCall,
     *,
@@ -765,21 +763,21 @@ async def session_info_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.SessionCloseTool())
+@WRAPPERS.wrap(tools.SessionCloseTool())
 async def session_close_openai(call: AgentCall, *, session_id: str | None = None) -> str:
     """Close a session to further calls. Its history can still be read."""
     response = await call.execute({"session_id": session_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.StatusGetTool())
+@WRAPPERS.wrap(tools.StatusGetTool())
 async def status_get_openai(call: AgentCall, *, repo_path: str | None = None, session_id: str | None = None) -> str:
     """Get the server's version and uptime, the repository, the state of the index and the engines found."""
     response = await call.execute({"repo_path": repo_path, "session_id": session_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.TestDiscoverTool())
+@WRAPPERS.wrap(tools.TestDiscoverTool())
 async def test_discover_openai(
     call: AgentCall,
     *,
@@ -812,7 +810,7 @@ async def test_discover_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.TestRunTool())
+@WRAPPERS.wrap(tools.TestRunTool())
 async def test_run_openai(
     call: AgentCall,
     *,

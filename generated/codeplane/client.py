@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import ClassVar, Literal
 
 from codegen.runtime import Page
-from codegen.runtime.client import BaseClient, BlockingClient, blocking
+from codegen.runtime.client import BlockingClient, blocking
+from codegen.runtime.evals.client import EvalClient
 
 from . import models
 from .envelope import ToolResponse
 from .registry import tool_registry
 
 
-class CodeplaneClient(BaseClient):
+class CodeplaneClient(EvalClient):
     """The tools of codeplane, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
@@ -850,6 +851,7 @@ class BlockingCodeplaneClient(BlockingClient):
     status_get = blocking(CodeplaneClient.status_get)
     test_discover = blocking(CodeplaneClient.test_discover)
     test_run = blocking(CodeplaneClient.test_run)
+    eval = blocking(CodeplaneClient.eval)
 
 
 Client = CodeplaneClient

@@ -3,7 +3,6 @@
 
 import copy
 import logging
-import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -14,6 +13,7 @@ from codegen.runtime import ToolError
 from codegen.runtime.data import JsonObject, as_text, to_data
 from codegen.runtime.json_schema.messages import describe_model_errors
 from codegen.runtime.providers.openai_agents import AgentCall, Wrappers
+from codegen.runtime.providers.wording import Wording
 
 from . import tools
 from .functions import FUNCTIONS
@@ -23,8 +23,15 @@ from .toolset import toolset
 
 log = logging.getLogger("toolspec")
 
-# Only the start of a text says that it is an error; what follows may be a user's words.
-_ERROR_OPENING = re.compile(r"\W*(?:(?:\w+ )?\w*error\s*[:!]|error$|failed(?: to\b|\s*:)|an error occurred)", re.I)
+_wording = Wording(
+    tool_registry,
+    errors=[
+        ("Ticket ", " is ", ", and only an assigned one can be resolved"),
+        ("Ticket ", " is closed"),
+        ("Ticket ", " not found"),
+        ("Ticket not found",),
+    ],
+)
 
 
 def convert_mcp_schema_to_openai(schema: Mapping[str, Any]) -> JsonObject:
@@ -41,8 +48,7 @@ def convert_openai_response_to_mcp(response: object) -> JsonObject:
         return response
     if not isinstance(response, str):
         return {"success": True, "message": as_text(response), "data": to_data(response)}
-    failed = _ERROR_OPENING.match(response[:200])
-    return {"success": not failed, "message": response, "data": None}
+    return {"success": not _wording.is_failure(response), "message": response, "data": None}
 
 
 def format_response(response: object) -> str:
@@ -72,10 +78,10 @@ def mcp_tool_error_handler(context: agents.RunContextWrapper[Any] | None, error:
     return _format_error(message)
 
 
-_wrappers = Wrappers(FUNCTIONS, _format_error)
+WRAPPERS = Wrappers(FUNCTIONS, _format_error)
 
 
-@_wrappers.wrap(tools.OpenTicketTool())
+@WRAPPERS.wrap(tools.OpenTicketTool())
 async def open_ticket_openai(
     call: AgentCall,
     *,
@@ -88,14 +94,14 @@ async def open_ticket_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GetTicketTool())
+@WRAPPERS.wrap(tools.GetTicketTool())
 async def get_ticket_openai(call: AgentCall, *, id: int) -> str:
     """Read a ticket, with its comments and tags."""
     response = await call.execute({"id": id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.ListTicketsTool())
+@WRAPPERS.wrap(tools.ListTicketsTool())
 async def list_tickets_openai(
     call: AgentCall,
     *,
@@ -110,49 +116,49 @@ async def list_tickets_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.AddCommentTool())
+@WRAPPERS.wrap(tools.AddCommentTool())
 async def add_comment_openai(call: AgentCall, *, id: int, text: str) -> str:
     """Comment on a ticket."""
     response = await call.execute({"id": id, "text": text})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.TagTicketTool())
+@WRAPPERS.wrap(tools.TagTicketTool())
 async def tag_ticket_openai(call: AgentCall, *, id: int, tag: str) -> str:
     """Put a tag on a ticket."""
     response = await call.execute({"id": id, "tag": tag})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.AssignTicketTool())
+@WRAPPERS.wrap(tools.AssignTicketTool())
 async def assign_ticket_openai(call: AgentCall, *, id: int, assignee: str) -> str:
     """Give a ticket to a colleague. A resolved ticket is taken up again."""
     response = await call.execute({"id": id, "assignee": assignee})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.ResolveTicketTool())
+@WRAPPERS.wrap(tools.ResolveTicketTool())
 async def resolve_ticket_openai(call: AgentCall, *, id: int) -> str:
     """Mark an assigned ticket as resolved."""
     response = await call.execute({"id": id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.CloseResolvedTool())
+@WRAPPERS.wrap(tools.CloseResolvedTool())
 async def close_resolved_openai(call: AgentCall) -> str:
     """Close all of the organisation's resolved tickets."""
     response = await call.execute({})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.CountByAssigneeTool())
+@WRAPPERS.wrap(tools.CountByAssigneeTool())
 async def count_by_assignee_openai(call: AgentCall) -> str:
     """Count each assignee's tickets that are not closed. Null stands for those that nobody has."""
     response = await call.execute({})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.DeleteTicketTool())
+@WRAPPERS.wrap(tools.DeleteTicketTool())
 async def delete_ticket_openai(call: AgentCall, *, id: int) -> str:
     """Delete a ticket for good, with its comments and tags."""
     response = await call.execute({"id": id})

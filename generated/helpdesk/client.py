@@ -3,13 +3,14 @@
 
 from typing import ClassVar, Literal
 
-from codegen.runtime.client import BaseClient, BlockingClient, blocking
+from codegen.runtime.client import BlockingClient, blocking
+from codegen.runtime.evals.client import EvalClient
 
 from . import models
 from .registry import tool_registry
 
 
-class HelpdeskClient(BaseClient):
+class HelpdeskClient(EvalClient):
     """The tools of helpdesk, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
@@ -101,6 +102,7 @@ class BlockingHelpdeskClient(BlockingClient):
     close_resolved = blocking(HelpdeskClient.close_resolved)
     count_by_assignee = blocking(HelpdeskClient.count_by_assignee)
     delete_ticket = blocking(HelpdeskClient.delete_ticket)
+    eval = blocking(HelpdeskClient.eval)
 
 
 Client = HelpdeskClient

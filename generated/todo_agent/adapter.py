@@ -7,7 +7,6 @@ The model is never asked who is calling: a wrapper takes that from the run's con
 import copy
 import datetime as dt
 import logging
-import re
 import uuid
 from collections.abc import Mapping
 from typing import Any, Literal
@@ -19,6 +18,7 @@ from codegen.runtime import ToolError
 from codegen.runtime.data import JsonObject, as_text, to_data
 from codegen.runtime.json_schema.messages import describe_model_errors
 from codegen.runtime.providers.openai_agents import AgentCall, Wrappers
+from codegen.runtime.providers.wording import Wording
 
 from . import models, tools
 from .functions import FUNCTIONS
@@ -28,8 +28,9 @@ from .toolset import toolset
 
 log = logging.getLogger("toolspec")
 
-# Only the start of a text says that it is an error; what follows may be a user's words.
-_ERROR_OPENING = re.compile(r"\W*(?:(?:\w+ )?\w*error\s*[:!]|error$|failed(?: to\b|\s*:)|an error occurred)", re.I)
+_wording = Wording(
+    tool_registry, errors=[("Task ", " is already deleted"), ("Task ", " is not deleted"), ("Task ", " not found")]
+)
 
 
 def convert_mcp_schema_to_openai(schema: Mapping[str, Any]) -> JsonObject:
@@ -46,8 +47,7 @@ def convert_openai_response_to_mcp(response: object) -> JsonObject:
         return response
     if not isinstance(response, str):
         return {"success": True, "message": as_text(response), "data": to_data(response)}
-    failed = _ERROR_OPENING.match(response[:200])
-    return {"success": not failed, "message": response, "data": None}
+    return {"success": not _wording.is_failure(response), "message": response, "data": None}
 
 
 def format_response(response: object) -> str:
@@ -77,10 +77,10 @@ def mcp_tool_error_handler(context: agents.RunContextWrapper[Any] | None, error:
     return _format_error(message)
 
 
-_wrappers = Wrappers(FUNCTIONS, _format_error)
+WRAPPERS = Wrappers(FUNCTIONS, _format_error)
 
 
-@_wrappers.wrap(tools.AddTaskTool())
+@WRAPPERS.wrap(tools.AddTaskTool())
 async def add_task_openai(
     call: AgentCall,
     *,
@@ -96,7 +96,7 @@ async def add_task_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.ListTasksTool())
+@WRAPPERS.wrap(tools.ListTasksTool())
 async def list_tasks_openai(
     call: AgentCall, *, filters: models.ListTasksFilters | Mapping[str, object] | None = None
 ) -> str:
@@ -105,14 +105,14 @@ async def list_tasks_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.GetTaskTool())
+@WRAPPERS.wrap(tools.GetTaskTool())
 async def get_task_openai(call: AgentCall, *, task_id: uuid.UUID | str) -> str:
     """Retrieve single task by ID."""
     response = await call.execute({"task_id": task_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.UpdateTaskTool())
+@WRAPPERS.wrap(tools.UpdateTaskTool())
 async def update_task_openai(
     call: AgentCall,
     *,
@@ -139,21 +139,21 @@ async def update_task_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.DeleteTaskTool())
+@WRAPPERS.wrap(tools.DeleteTaskTool())
 async def delete_task_openai(call: AgentCall, *, task_id: uuid.UUID | str) -> str:
     """Soft delete a task. It can be restored."""
     response = await call.execute({"task_id": task_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.RestoreTaskTool())
+@WRAPPERS.wrap(tools.RestoreTaskTool())
 async def restore_task_openai(call: AgentCall, *, task_id: uuid.UUID | str) -> str:
     """Restore soft-deleted task."""
     response = await call.execute({"task_id": task_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.CompleteTaskTool())
+@WRAPPERS.wrap(tools.CompleteTaskTool())
 async def complete_task_openai(call: AgentCall, *, task_id: uuid.UUID | str) -> str:
     """Toggle task completion."""
     response = await call.execute({"task_id": task_id})

@@ -6,13 +6,14 @@ import uuid
 from collections.abc import Mapping
 from typing import ClassVar, Literal
 
-from codegen.runtime.client import UNSET, BaseClient, BlockingClient, Unset, blocking
+from codegen.runtime.client import UNSET, BlockingClient, Unset, blocking
+from codegen.runtime.evals.client import EvalClient
 
 from . import models
 from .registry import tool_registry
 
 
-class TodoAgentClient(BaseClient):
+class TodoAgentClient(EvalClient):
     """The tools of todo_agent, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
@@ -116,6 +117,7 @@ class BlockingTodoAgentClient(BlockingClient):
     delete_task = blocking(TodoAgentClient.delete_task)
     restore_task = blocking(TodoAgentClient.restore_task)
     complete_task = blocking(TodoAgentClient.complete_task)
+    eval = blocking(TodoAgentClient.eval)
 
 
 Client = TodoAgentClient

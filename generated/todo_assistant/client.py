@@ -4,14 +4,15 @@
 import uuid
 from typing import ClassVar, Literal
 
-from codegen.runtime.client import BaseClient, BlockingClient, blocking
+from codegen.runtime.client import BlockingClient, blocking
+from codegen.runtime.evals.client import EvalClient
 
 from . import models
 from .envelope import Response
 from .registry import tool_registry
 
 
-class TodoAssistantClient(BaseClient):
+class TodoAssistantClient(EvalClient):
     """The tools of todo_assistant, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
@@ -75,6 +76,7 @@ class BlockingTodoAssistantClient(BlockingClient):
     complete_task = blocking(TodoAssistantClient.complete_task)
     update_task = blocking(TodoAssistantClient.update_task)
     delete_task = blocking(TodoAssistantClient.delete_task)
+    eval = blocking(TodoAssistantClient.eval)
 
 
 Client = TodoAssistantClient

@@ -6,7 +6,6 @@ The model is never asked who is calling: a wrapper takes that from the run's con
 
 import copy
 import logging
-import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -17,6 +16,7 @@ from codegen.runtime import ToolError
 from codegen.runtime.data import JsonObject, as_text, to_data
 from codegen.runtime.json_schema.messages import describe_model_errors
 from codegen.runtime.providers.openai_agents import AgentCall, Wrappers
+from codegen.runtime.providers.wording import Wording
 
 from . import tools
 from .functions import FUNCTIONS
@@ -26,8 +26,7 @@ from .toolset import toolset
 
 log = logging.getLogger("toolspec")
 
-# Only the start of a text says that it is an error; what follows may be a user's words.
-_ERROR_OPENING = re.compile(r"\W*(?:(?:\w+ )?\w*error\s*[:!]|error$|failed(?: to\b|\s*:)|an error occurred)", re.I)
+_wording = Wording(tool_registry, errors=[("Task ", " not found")])
 
 
 def convert_mcp_schema_to_openai(schema: Mapping[str, Any]) -> JsonObject:
@@ -44,8 +43,7 @@ def convert_openai_response_to_mcp(response: object) -> JsonObject:
         return response
     if not isinstance(response, str):
         return {"success": True, "message": as_text(response), "data": to_data(response)}
-    failed = _ERROR_OPENING.match(response[:200])
-    return {"success": not failed, "message": response, "data": None}
+    return {"success": not _wording.is_failure(response), "message": response, "data": None}
 
 
 def format_response(response: object) -> str:
@@ -75,38 +73,38 @@ def mcp_tool_error_handler(context: agents.RunContextWrapper[Any] | None, error:
     return _format_error(message)
 
 
-_wrappers = Wrappers(FUNCTIONS, _format_error)
+WRAPPERS = Wrappers(FUNCTIONS, _format_error)
 
 
-@_wrappers.wrap(tools.AddTaskTool())
+@WRAPPERS.wrap(tools.AddTaskTool())
 async def add_task_openai(call: AgentCall, *, title: str, description: str | None = None) -> str:
     """Create a new task"""
     response = await call.execute({"title": title, "description": description})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.ListTasksTool())
+@WRAPPERS.wrap(tools.ListTasksTool())
 async def list_tasks_openai(call: AgentCall, *, status: Literal["all", "pending", "completed"] | None = None) -> str:
     """Retrieve tasks from the list"""
     response = await call.execute({"status": status})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.CompleteTaskTool())
+@WRAPPERS.wrap(tools.CompleteTaskTool())
 async def complete_task_openai(call: AgentCall, *, task_id: int) -> str:
     """Mark a task as complete"""
     response = await call.execute({"task_id": task_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.DeleteTaskTool())
+@WRAPPERS.wrap(tools.DeleteTaskTool())
 async def delete_task_openai(call: AgentCall, *, task_id: int) -> str:
     """Remove a task from the list"""
     response = await call.execute({"task_id": task_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.UpdateTaskTool())
+@WRAPPERS.wrap(tools.UpdateTaskTool())
 async def update_task_openai(
     call: AgentCall,
     *,

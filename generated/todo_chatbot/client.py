@@ -3,13 +3,14 @@
 
 from typing import ClassVar, Literal
 
-from codegen.runtime.client import BaseClient, BlockingClient, blocking
+from codegen.runtime.client import BlockingClient, blocking
+from codegen.runtime.evals.client import EvalClient
 
 from . import models
 from .registry import tool_registry
 
 
-class TodoChatbotClient(BaseClient):
+class TodoChatbotClient(EvalClient):
     """The tools of todo_chatbot, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
@@ -73,6 +74,7 @@ class BlockingTodoChatbotClient(BlockingClient):
     complete_task = blocking(TodoChatbotClient.complete_task)
     delete_task = blocking(TodoChatbotClient.delete_task)
     update_task = blocking(TodoChatbotClient.update_task)
+    eval = blocking(TodoChatbotClient.eval)
 
 
 Client = TodoChatbotClient

@@ -1,5 +1,7 @@
 import html
 import re
+import warnings
+from decimal import Decimal
 
 import pytest
 from agents import Agent, RunConfig, Runner
@@ -108,3 +110,33 @@ async def test_a_timeline_marks_a_failed_call(opened, package):
     context = {"user_id": "550e8400-e29b-41d4-a716-446655440000"}
     view = timeline(await Runner.run(agent, "Add", context=context, run_config=RunConfig(tracing_disabled=True)))
     assert re.findall(r'"ts-step ts-(\w+)"', view.html) == ["user", "call", "failed", "call", "result", "assistant"]
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        {"rows": [{"n": 1}], "truncated": True},
+        {"data": {"rows": [{"n": 1}], "next_cursor": "abc"}},
+        {"results": [{"n": 1}], "pagination": {"next_cursor": "abc"}},
+        {"tickets": [{"n": 1}], "total": 57},
+    ],
+)
+def test_a_dataframe_of_a_capped_result_says_so_each_time(result):
+    with warnings.catch_warnings(record=True, action="default") as said:
+        frames = [dataframe(result) for _ in range(2)]
+    assert ["rows are not all" in str(each.message) for each in said] == [True, True]
+    assert frames[0].attrs == {"truncated": True}
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_dataframe_of_a_whole_result_says_nothing():
+    whole = {"rows": [{"n": 1}], "truncated": False, "next_cursor": None, "total": 1}
+    assert dataframe(whole).attrs == dataframe({"id": 1, "lines": [{"n": 1}], "total": 250}).attrs == {}
+
+
+@pytest.mark.parametrize("beside", [None, 0.5, -1, "text"])
+@pytest.mark.parametrize("number", [2**53 + 1, 2**63 + 1, 10**30 + 1, Decimal("12345678.123456789012345678")])
+def test_a_dataframe_keeps_every_digit(number, beside):
+    frame = dataframe([{"n": number, "in": {"n": number}}, {"n": beside, "in": {"other": 1}}])
+    assert str(frame["n"][0]) == str(frame["in.n"][0]) == str(number)
+    assert frame["n"].isna().tolist() == [False, beside is None]

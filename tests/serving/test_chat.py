@@ -17,8 +17,6 @@ from codegen.runtime.chat import history
 from codegen.runtime.chat.assistant import Assistant
 from codegen.runtime.chat.exchange import Exchange, ToolCall
 
-pytestmark = pytest.mark.long
-
 ANN, BOB = "550e8400-e29b-41d4-a716-446655440000", "6ba7b810-9dad-11d1-80b4-00c04fd430c8"
 ADD = [("add_task", {"title": "Buy groceries", "description": None})]
 ADDED = "Task created successfully!\nTitle: Buy groceries\nID: 1"
@@ -167,7 +165,9 @@ def test_without_a_model_chat_says_what_to_set_and_the_tools_work(start):
     assert client.get("/api/conversations").json()["total"] == 0
 
 
-@pytest.mark.parametrize("code", ["model_failed", "model_timeout", "too_many_turns"])
+@pytest.mark.parametrize(
+    "code", ["model_failed", pytest.param("model_timeout", marks=pytest.mark.long), "too_many_turns"]
+)
 def test_when_the_model_fails_after_a_call_the_reply_and_history_say_what_took_effect(start, model, monkeypatch, code):
     monkeypatch.setenv("CHAT_MAX_TURNS", "2")
     monkeypatch.setenv("CHAT_TIMEOUT", "2" if code == "model_timeout" else "60")

@@ -62,3 +62,24 @@ def test_another_model_is_sent_none_of_the_default_models_settings(say, model, m
     say("/api/chat")
     assert model.requests[0]["model"] == "qwen3"
     assert not model.requests[0].keys() & {"reasoning_effort", "verbosity"}
+
+
+@pytest.mark.parametrize(
+    ("name", "wanted", "sent"),
+    [
+        (None, "none", ["none"]),
+        ("openai/gpt-5.6-luna", "none", ["none"]),
+        ("our-deployment", "none", [None, "none", "none"]),
+        ("gpt-5.6-luna", None, ["none", None, None]),
+    ],
+)
+def test_reasoning_is_turned_off_where_a_server_takes_tools_only_without_it(
+    say, model, monkeypatch, name, wanted, sent
+):
+    monkeypatch.setenv("OPENAI_MODEL", name or "")
+    model.objection = lambda _: model.requests[-1].get("reasoning_effort") != wanted and "Bad reasoning_effort"
+    for route in ("/api/chat", "/api/chat/stream"):
+        model.requests.clear()
+        model.will(*([[("list_tasks", {})]] if len(sent) > 1 else []), "Done.")
+        assert say(route)["assistant_message"] == "Done."
+        assert [request.get("reasoning_effort") for request in model.requests] == sent

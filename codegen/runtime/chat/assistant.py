@@ -119,7 +119,7 @@ class Assistant:
         emit: Emit,
         stream: bool,
     ) -> Exchange:
-        from .model import new_client
+        from .model import new_client, run_config
         from .turn import Turn
 
         async def checkpoint() -> None:
@@ -140,7 +140,8 @@ class Assistant:
             )
             if answered is not None:
                 await turn.settle(*answered)
-            exchange.answer = await turn.answer(self._client, hold.earlier, stream=stream)
+            agent = self._registry.toolset.module("agent").agent
+            exchange.answer = await turn.answer(agent, run_config(agent, self._client), hold.earlier, stream=stream)
         except ToolError as error:
             exchange.fail(error)
         except asyncio.CancelledError:

@@ -3,14 +3,17 @@
 import json
 import os
 from collections.abc import AsyncGenerator, AsyncIterator, Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from agents import ModelBehaviorError, ModelResponse, OpenAIChatCompletionsModel
+from agents import ModelBehaviorError, ModelResponse, ModelSettings, OpenAIChatCompletionsModel
 from agents.items import TResponseStreamEvent
+from agents.models import get_default_model_settings
 from openai import APIStatusError, AsyncOpenAI, AsyncStream
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 from openai.types.chat.chat_completion_chunk import Choice, ChoiceDelta
 from openai.types.responses import ResponseCompletedEvent, ResponseFunctionToolCall
+from openai.types.shared import Reasoning
 
 from .context import Item, cut, output_message, reasoning_item
 from .exchange import CUT_OFF_NOTE
@@ -31,6 +34,10 @@ class CompatibleModel(OpenAIChatCompletionsModel):
     def __init__(self, name: str, client: AsyncOpenAI) -> None:
         super().__init__(name, client, should_replay_reasoning_content=lambda _: True)
         self._call_ids = {""}
+        # On Chat Completions, OpenAI's models that can do without reasoning take tools only when told to.
+        # A gateway puts its provider before the name, as in `openai/NAME`.
+        usual = get_default_model_settings(name.rpartition("/")[2]).reasoning
+        self._turns_reasoning_off = usual is not None and usual.effort == "none"
 
     async def get_response(self, *args: Any, **kwargs: Any) -> ModelResponse:
         response = await super().get_response(*args, **kwargs)
@@ -43,14 +50,24 @@ class CompatibleModel(OpenAIChatCompletionsModel):
                 self._mend(event.response.output)
             yield event
 
-    async def _fetch_response(self, instructions: Any, items: Any, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
+    async def _fetch_response(  # type: ignore[override]
+        self, instructions: Any, items: Any, settings: ModelSettings, *args: Any, **kwargs: Any
+    ) -> Any:
         """The SDK shows `finish_reason` nowhere else."""
-        attempts = _ways_to_send_reasoning(items)
+        attempts, may_switch = _ways_to_send_reasoning(items), settings.reasoning is None
+        without_reasoning = replace(settings, reasoning=settings.reasoning or Reasoning(effort="none"))
         while True:
             try:
-                fetched = await super()._fetch_response(instructions, attempts.pop(0), *args, **kwargs)
+                sent = without_reasoning if self._turns_reasoning_off else settings
+                fetched = await super()._fetch_response(instructions, attempts[0], sent, *args, **kwargs)
             except APIStatusError as error:
-                if not (attempts and error.status_code in (400, 422) and "reasoning_content" in error.message):
+                objection = error.message if error.status_code in (400, 422) else ""
+                if may_switch and "reasoning_effort" in objection:
+                    # The name misled: it is a deployment's alias, or the server doesn't know the field.
+                    self._turns_reasoning_off, may_switch = not self._turns_reasoning_off, False
+                elif attempts[1:] and "reasoning_content" in objection:
+                    del attempts[0]
+                else:
                     raise
             else:
                 return (fetched[0], _marked_stream(fetched[1])) if isinstance(fetched, tuple) else _marked(fetched)

@@ -7,6 +7,7 @@ from typing import Any
 
 from agents import (
     Agent,
+    Model,
     ModelSettings,
     OpenAIResponsesModel,
     RunConfig,
@@ -30,22 +31,27 @@ def dated(instructions: str) -> Callable[[RunContextWrapper[Any], Agent[Any]], s
     return on_this_day
 
 
-def new_client() -> AsyncOpenAI:
+def new_client(retries: int = 1) -> AsyncOpenAI:
     require_model()
     return AsyncOpenAI(
         # The library insists on a key, which a local server ignores.
         api_key=os.environ.get("OPENAI_API_KEY") or "none",
         base_url=os.environ.get("OPENAI_BASE_URL") or "https://api.openai.com/v1",
-        max_retries=1,
+        max_retries=retries,
     )
 
 
-def run_config(agent: Agent[Any], client: AsyncOpenAI | None = None) -> RunConfig:
-    """The model that the `OPENAI_*` settings name, with tracing off unless CHAT_TRACING asks for it."""
-    name = os.environ.get("OPENAI_MODEL") or str(agent.model or get_default_model())
-    kind = CompatibleModel if os.environ.get("OPENAI_BASE_URL") else OpenAIResponsesModel
+def model_name(agent: Agent[Any]) -> str:
+    return os.environ.get("OPENAI_MODEL") or str(agent.model or get_default_model())
+
+
+def run_config(agent: Agent[Any], client: AsyncOpenAI | None = None, model: str | Model | None = None) -> RunConfig:
+    """This model, or else the one that the `OPENAI_*` settings name. Tracing is off unless CHAT_TRACING asks for it."""
+    if not isinstance(model, Model):
+        kind = CompatibleModel if os.environ.get("OPENAI_BASE_URL") else OpenAIResponsesModel
+        model = kind(model or model_name(agent), client or new_client())
     return RunConfig(
-        model=kind(name, client or new_client()),
+        model=model,
         model_settings=ModelSettings(timeout=Limits.from_environment().timeout),
         tracing_disabled=os.environ.get("CHAT_TRACING", "").lower() not in ("1", "true"),
         tool_not_found_behavior="return_error_to_model",

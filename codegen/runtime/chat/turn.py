@@ -6,14 +6,25 @@ from dataclasses import replace
 from typing import Any
 
 import openai
-from agents import Agent, FunctionTool, MaxTurnsExceeded, ModelResponse, RunContextWrapper, RunHooks, Runner, Tool
+from agents import (
+    Agent,
+    FunctionTool,
+    MaxTurnsExceeded,
+    ModelResponse,
+    RunConfig,
+    RunContextWrapper,
+    RunHooks,
+    Runner,
+    Tool,
+    Usage,
+)
 from agents.agent import ToolsToFinalOutputResult
 from agents.exceptions import ModelRefusalError, ModelTimeoutError
 from agents.run_config import CallModelData, ModelInputData, ToolErrorFormatterArgs
 from agents.tool_context import ToolContext
 from openai.types.responses import ResponseFunctionToolCall, ResponseTextDeltaEvent
 
-from ..auth.confirmation import Answer, AskLater, Confirm
+from ..auth.confirmation import Answer, Ask, AskLater, Confirm
 from ..auth.principal import Principal
 from ..data import JsonObject
 from ..errors import ConfirmationRequired, Conflict, InternalError, ToolError, Unavailable
@@ -24,14 +35,28 @@ from ..tool import Outcome
 from .compatible import CompatibleModel, CutOffCall
 from .context import bounded, cut, replayed
 from .exchange import ANSWER_STEP, Exchange, Pending, Status, ToolCall
-from .model import run_config
 from .settings import MAX_RESULT_LENGTH, MAX_TOOL_CALLS, Limits
 
 log = logging.getLogger("toolspec")
 
+_ADVICE = {
+    401: "; check OPENAI_API_KEY",
+    404: "; check OPENAI_MODEL and OPENAI_BASE_URL",
+    429: "; its rate limit or quota is used up",
+}
+
+
+class ModelServerError(ToolError):
+    """The model's server failed or refused, as opposed to a model that answered badly."""
+
+    code = "model_failed"
+
 
 class Turn(RunHooks[Any]):
-    """`checkpoint` stores the exchange, and raises ToolError if the turn must not go on. `emit` gets its events."""
+    """`checkpoint` stores the exchange, and raises ToolError if the turn must not go on. `emit` gets its events.
+
+    `confirm` answers a tool's question at once. Without it, the turn ends with the question.
+    """
 
     def __init__(
         self,
@@ -41,8 +66,9 @@ class Turn(RunHooks[Any]):
         *,
         user: Principal | str | None,
         request_id: str,
-        checkpoint: Callable[[], Awaitable[None]],
-        emit: Callable[[str, JsonObject], None],
+        checkpoint: Callable[[], Awaitable[None]] | None = None,
+        emit: Callable[[str, JsonObject], None] = lambda event, data: None,
+        confirm: Ask | None = None,
     ) -> None:
         self._toolset = registry.toolset
         self._limits = limits
@@ -51,11 +77,13 @@ class Turn(RunHooks[Any]):
         self._request_id = request_id
         self._checkpoint = checkpoint
         self._emit = emit
+        self._confirm = confirm
+        self.usage = Usage()
         self._step = 0
         self._keeps_reasoning = False
         self._refusals: dict[str, str] = {}
         self._stopped: ToolError | None = None
-        wrappers = self._toolset.module("adapter")._wrappers
+        wrappers = self._toolset.module("adapter").WRAPPERS
         served = [wrappers[tool.tool_name] for tool in registry if tool.tool_name in wrappers]
         self._wrappers: dict[str, Wrapper] = {wrapper.definition["name"]: wrapper for wrapper in served}
         self._tools: dict[str, Tool] = {
@@ -70,12 +98,9 @@ class Turn(RunHooks[Any]):
             raise Conflict(f"This server no longer offers {pending.tool_name}")
         await self._call(self._wrappers[pending.tool_name], pending.arguments, answer)
 
-    async def answer(self, client: openai.AsyncOpenAI, earlier: list[Exchange], *, stream: bool) -> str:
+    async def answer(self, agent: Agent[Any], config: RunConfig, earlier: list[Exchange], *, stream: bool) -> str:
         """The model's last word. Raises ToolError if there is none."""
-        agent: Agent[Any] = self._toolset.module("agent").agent.clone(
-            tools=list(self._tools.values()), tool_use_behavior=self._stop_if_pending
-        )
-        config = run_config(agent, client)
+        agent = agent.clone(tools=list(self._tools.values()), tool_use_behavior=self._stop_if_pending)
         self._keeps_reasoning = isinstance(config.model, CompatibleModel)
         options: dict[str, Any] = {
             "context": {self._toolset.identity: self._principal.subject, "principal": self._principal},
@@ -99,6 +124,7 @@ class Turn(RunHooks[Any]):
 
     async def on_llm_end(self, context: RunContextWrapper[Any], agent: Agent[Any], response: ModelResponse) -> None:
         self._step += 1
+        self.usage.add(response.usage)
         asked = [item for item in response.output if isinstance(item, ResponseFunctionToolCall)]
         thoughts = [part.text for item in response.output if item.type == "reasoning" for part in item.summary]
         if self._keeps_reasoning and any(thoughts):
@@ -127,7 +153,8 @@ class Turn(RunHooks[Any]):
     def _function_tool(self, wrapper: Wrapper) -> FunctionTool:
         async def invoke(context: ToolContext[Any], text: str) -> Output:
             # The person gets one question at a time.
-            return await self._call(wrapper, text, AskLater() if self._exchange.pending is None else None)
+            later = AskLater() if self._exchange.pending is None else None
+            return await self._call(wrapper, text, self._confirm or later)
 
         return wrapper.function_tool(invoke)
 
@@ -165,7 +192,8 @@ class Turn(RunHooks[Any]):
 
     async def _store(self) -> None:
         try:
-            await self._checkpoint()
+            if self._checkpoint is not None:
+                await self._checkpoint()
         except ToolError as error:
             # Kept here, since the SDK wraps whatever a tool raises.
             self._stopped = error
@@ -199,14 +227,13 @@ class Turn(RunHooks[Any]):
         if isinstance(cause, CutOffCall):
             return ToolError(cause.message, code="model_failed")
         if isinstance(cause, ModelTimeoutError | openai.APITimeoutError):
-            return ToolError(f"The model didn't answer in {self._limits.timeout} s", code="model_timeout")
+            return ModelServerError(f"The model didn't answer in {self._limits.timeout} s", code="model_timeout")
         if isinstance(cause, openai.APIConnectionError):
-            return ToolError("The model's server can't be reached", code="model_failed")
+            return ModelServerError("The model's server can't be reached")
         if isinstance(cause, openai.APIStatusError):
-            advice = {401: "; check OPENAI_API_KEY", 404: "; check OPENAI_MODEL and OPENAI_BASE_URL"}
-            message = f"The model's server answered with status {status}{advice.get(cause.status_code, '')}"
-            return ToolError(message, code="model_failed")
-        return ToolError("The model's answer could not be used", code="model_failed")
+            advice = _ADVICE.get(cause.status_code, "")
+            return ModelServerError(f"The model's server answered with status {status}{advice}")
+        return ModelServerError("The model's answer could not be used")
 
 
 def _status(outcome: Outcome | None, changes: bool) -> Status:

@@ -73,7 +73,7 @@ class Wrapper:
     async def parts(self, call: AgentCall, text: str) -> list[Part]:
         """What the model is shown. A failure is text too, since an exception would end the run."""
         try:
-            arguments = self._decode(text, call.principal)
+            arguments = self.decode(text, call.principal)
             try:
                 call.sent = self.tool.validate(arguments, caller=call.principal)
             except ToolError:
@@ -126,7 +126,7 @@ class Wrapper:
         text = json.dumps(arguments)
         try:
             principal = self._principal(context.context)
-            self.tool.validate(self._decode(text, principal), caller=principal)
+            self.tool.validate(self.decode(text, principal), caller=principal)
         except ToolError:
             return False
         call = AgentCall(self.tool, principal, confirm=AskLater(call_id))
@@ -139,7 +139,8 @@ class Wrapper:
             raise Unauthenticated(f"The run's context has no {identity}: pass context={{{identity!r}: ...}} to Runner")
         return principal
 
-    def _decode(self, text: str, principal: Principal) -> object:
+    def decode(self, text: str, principal: Principal) -> object:
+        """A model's argument text as the tool's arguments, not yet validated. Raises InvalidInput if it isn't JSON."""
         try:
             arguments = loads(text or "{}")
         except (ValueError, RecursionError):

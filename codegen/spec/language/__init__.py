@@ -2,6 +2,7 @@
 
 from .base import PATTERN_WORDS, SQL_NAME, Conditions
 from .database_bodies import Create, Delete, Get, List, Selecting, Update
+from .evals import Eval
 from .resources import Message, Prompt, Resource
 from .responses import Envelope
 from .root import Spec, json_schema
@@ -18,6 +19,7 @@ __all__ = [
     "Create",
     "Delete",
     "Envelope",
+    "Eval",
     "Example",
     "ForeignKey",
     "Get",

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from .api import Api
 from .base import Part, PythonName, Schema
 from .database import Database
+from .evals import Eval
 from .resources import Prompt, Resource
 from .responses import Envelope, Errors
 from .serving import Agent, Server, Sessions, Setting, Upstream
@@ -58,6 +59,8 @@ class Spec(Part):
     tools: dict[str, Tool] = {}
     resources: dict[str, Resource] = {}
     prompts: dict[str, Prompt] = {}
+    evals: list[Eval] = []
+    """Requests to put to a model that has the tools, each with the calls that it must make."""
 
     @property
     def is_external(self) -> bool:

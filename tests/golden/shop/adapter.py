@@ -6,7 +6,6 @@ The model is never asked who is calling: a wrapper takes that from the run's con
 
 import copy
 import logging
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,6 +16,7 @@ from codegen.runtime import ToolError
 from codegen.runtime.data import JsonObject, as_text, to_data
 from codegen.runtime.json_schema.messages import describe_model_errors
 from codegen.runtime.providers.openai_agents import AgentCall, Wrappers
+from codegen.runtime.providers.wording import Wording
 
 from . import tools
 from .functions import FUNCTIONS
@@ -26,8 +26,10 @@ from .toolset import toolset
 
 log = logging.getLogger("toolspec")
 
-# Only the start of a text says that it is an error; what follows may be a user's words.
-_ERROR_OPENING = re.compile(r"\W*(?:(?:\w+ )?\w*error\s*[:!]|error$|failed(?: to\b|\s*:)|an error occurred)", re.I)
+_wording = Wording(
+    tool_registry,
+    errors=[("Order ", " not found"), ("Order not found",), ("Product ", " not found"), ("Product not found",)],
+)
 
 
 def convert_mcp_schema_to_openai(schema: Mapping[str, Any]) -> JsonObject:
@@ -44,8 +46,7 @@ def convert_openai_response_to_mcp(response: object) -> JsonObject:
         return response
     if not isinstance(response, str):
         return {"success": True, "message": as_text(response), "data": to_data(response)}
-    failed = _ERROR_OPENING.match(response[:200])
-    return {"success": not failed, "message": response, "data": None}
+    return {"success": not _wording.is_failure(response), "message": response, "data": None}
 
 
 def format_response(response: object) -> str:
@@ -75,10 +76,10 @@ def mcp_tool_error_handler(context: agents.RunContextWrapper[Any] | None, error:
     return _format_error(message)
 
 
-_wrappers = Wrappers(FUNCTIONS, _format_error)
+WRAPPERS = Wrappers(FUNCTIONS, _format_error)
 
 
-@_wrappers.wrap(tools.AddProductTool())
+@WRAPPERS.wrap(tools.AddProductTool())
 async def add_product_openai(
     call: AgentCall, *, sku: str, name: str, price: float, stock: int | None = None, tags: list[str] | None = None
 ) -> str:
@@ -87,7 +88,7 @@ async def add_product_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.FindProductsTool())
+@WRAPPERS.wrap(tools.FindProductsTool())
 async def find_products_openai(
     call: AgentCall, *, text: str | None = None, max_price: float | None = None, skus: list[str] | None = None
 ) -> str:
@@ -96,7 +97,7 @@ async def find_products_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.AdjustProductTool())
+@WRAPPERS.wrap(tools.AdjustProductTool())
 async def adjust_product_openai(
     call: AgentCall, *, sku: str, stock_change: int | None = None, price_change: float | None = None
 ) -> str:
@@ -105,42 +106,42 @@ async def adjust_product_openai(
     return format_response(response)
 
 
-@_wrappers.wrap(tools.RemoveProductTool())
+@WRAPPERS.wrap(tools.RemoveProductTool())
 async def remove_product_openai(call: AgentCall, *, sku: str) -> str:
     """Take a product out of the catalogue."""
     response = await call.execute({"sku": sku})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.OpenOrderTool())
+@WRAPPERS.wrap(tools.OpenOrderTool())
 async def open_order_openai(call: AgentCall, *, note: str | None = None) -> str:
     """Start an order."""
     response = await call.execute({"note": note})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.AddLineTool())
+@WRAPPERS.wrap(tools.AddLineTool())
 async def add_line_openai(call: AgentCall, *, order_id: int, product_id: int, quantity: int) -> str:
     """Add a product to one of the caller's orders."""
     response = await call.execute({"order_id": order_id, "product_id": product_id, "quantity": quantity})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.ListLinesTool())
+@WRAPPERS.wrap(tools.ListLinesTool())
 async def list_lines_openai(call: AgentCall, *, order_id: int) -> str:
     """List the lines of an order."""
     response = await call.execute({"order_id": order_id})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.AbandonOrdersTool())
+@WRAPPERS.wrap(tools.AbandonOrdersTool())
 async def abandon_orders_openai(call: AgentCall) -> str:
     """Delete all of the caller's open orders."""
     response = await call.execute({})
     return format_response(response)
 
 
-@_wrappers.wrap(tools.PlaceOrderTool())
+@WRAPPERS.wrap(tools.PlaceOrderTool())
 async def place_order_openai(call: AgentCall, *, order_id: int) -> str:
     """Take an order's products from the stock, and total it."""
     response = await call.execute({"order_id": order_id})

@@ -3,13 +3,14 @@
 
 from typing import ClassVar
 
-from codegen.runtime.client import BaseClient, BlockingClient, blocking
+from codegen.runtime.client import BlockingClient, blocking
+from codegen.runtime.evals.client import EvalClient
 
 from . import models
 from .registry import tool_registry
 
 
-class ShopClient(BaseClient):
+class ShopClient(EvalClient):
     """The tools of shop, in this process or over MCP. A failed call raises ToolError."""
 
     _registry = tool_registry
@@ -120,6 +121,7 @@ class BlockingShopClient(BlockingClient):
     list_lines = blocking(ShopClient.list_lines)
     abandon_orders = blocking(ShopClient.abandon_orders)
     place_order = blocking(ShopClient.place_order)
+    eval = blocking(ShopClient.eval)
 
 
 Client = ShopClient
