@@ -61,7 +61,9 @@ def servers(new_database: Callable[[], str], *sizes: tuple[int, int]) -> Iterato
         for own, others in sizes:
             url = new_database()
             fill(f"{url}?timeout=3600", own, others)
-            client = StdioClient([sys.executable, "-m", "generated.todo_agent"], {**os.environ, "DATABASE_URL": url})
+            client = StdioClient(
+                [sys.executable, "-m", "generated.todo_agent", "--no-auth"], {**os.environ, "DATABASE_URL": url}
+            )
             clients.append(stack.enter_context(closing(client)))
             assert client.call("list_tasks", user_id=USER, filters={"include_deleted": True})["total"] == own
         yield clients

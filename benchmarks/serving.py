@@ -24,10 +24,11 @@ from benchmarks.wire import HttpClient, StdioClient
 from codegen.runtime.testing.postgres import free_port, throwaway_cluster
 
 COMMANDS = {
-    "ours": [sys.executable, "-m", "generated.todo_chatbot"],
+    "ours": [sys.executable, "-m", "generated.todo_chatbot", "serve"],
     "peer": [sys.executable, "-m", "benchmarks.peer_server"],
 }
-HTTP_ARGUMENTS = {"ours": ["serve", "--http", "--port"], "peer": []}
+STDIO = {"ours": [*COMMANDS["ours"], "--no-auth"], "peer": COMMANDS["peer"]}
+HTTP_ARGUMENTS = {"ours": ["--http", "--port"], "peer": []}
 CLIENTS = 32
 
 Samples = Mapping[str, list[float]]
@@ -56,7 +57,7 @@ def environment(folder: Path, side: str) -> dict[str, str]:
 
 def start_up(folder: Path) -> None:
     started: list[StdioClient] = []
-    samples = interleaved(11, lambda side: started.append(StdioClient(COMMANDS[side], environment(folder, side))))
+    samples = interleaved(11, lambda side: started.append(StdioClient(STDIO[side], environment(folder, side))))
     for client in started:
         assert len(client.tools) == 5
         client.close()
@@ -67,7 +68,7 @@ def start_up(folder: Path) -> None:
 def stdio_servers(folder: Path) -> Iterator[dict[str, StdioClient]]:
     """Both servers, each with a user who has 50 tasks."""
     with ExitStack() as stack:
-        clients = {side: StdioClient(COMMANDS[side], environment(folder, side)) for side in COMMANDS}
+        clients = {side: StdioClient(STDIO[side], environment(folder, side)) for side in COMMANDS}
         for client in clients.values():
             stack.callback(client.close)
             for number in range(50):
@@ -93,7 +94,7 @@ def calls(folder: Path) -> None:
 async def through_the_sdk(folder: Path, errors: TextIO) -> None:
     async with AsyncExitStack() as stack:
         clients = {}
-        for side, (command, *args) in COMMANDS.items():
+        for side, (command, *args) in STDIO.items():
             server = StdioServerParameters(command=command, args=args, env=environment(folder, side))
             clients[side] = await stack.enter_async_context(Client(stdio_client(server, errlog=errors)))
         for tool, arguments in (

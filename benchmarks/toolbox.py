@@ -67,7 +67,7 @@ def prepared() -> Iterator[Servers]:
         subprocess.run([*ours, "migrate"], env=environment, check=True, stdout=subprocess.DEVNULL)
         with psycopg.connect(url, autocommit=True) as connection:
             connection.execute(SEED)
-        stdio = {"ours": ours, "peer": [*peer, "--stdio"]}
+        stdio = {"ours": [*ours, "--no-auth"], "peer": [*peer, "--stdio"]}
         yield Servers(stdio, {"ours": [*ours, "serve", "--http", "--port"], "peer": [*peer, "--port"]}, environment)
 
 

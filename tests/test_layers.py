@@ -75,7 +75,7 @@ def test_a_stdio_server_lists_its_tools_without_the_heavy_libraries():
         '"clientInfo":{"name":"t","version":"1"}}}\n{"jsonrpc":"2.0","method":"notifications/initialized"}\n'
         '{"jsonrpc":"2.0","id":2,"method":"tools/list"}\n'
     )
-    command = [sys.executable, "-X", "importtime", "-m", "generated.todo_assistant"]
+    command = [sys.executable, "-X", "importtime", "-m", "generated.todo_assistant", "--no-auth"]
     done = subprocess.run(command, input=requests, cwd=ROOT, capture_output=True, text=True, timeout=120)
     loaded = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "add_task" in done.stdout

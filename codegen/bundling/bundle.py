@@ -12,6 +12,7 @@ from .. import ir
 from ..emit.rendering import MARK, render, render_folder
 from ..problems import ProjectError
 from ..project import Project
+from ..runtime.toolset import BUNDLE_MARK
 from .requirements import extra_requirements, requirements
 from .user_code import UserCode, find_user_code
 
@@ -55,6 +56,7 @@ def plan_bundle(project: Project, name: str, more_requirements: Sequence[str] = 
     }
     header = f"# {MARK} {name}. Do not edit: run `python -m codegen bundle` again.\n"
     texts |= {path: header + text for path, text in render_folder("bundle", context).items()}
+    texts |= {f"{folder}/{package.name}/{BUNDLE_MARK}": header for package in included}
     texts["src/codegen/__init__.py"] = '"""Toolspec\'s runtime, without the generator."""\n'
     return Bundle(module, texts, code, _served_files(included, root), list(_warnings(packages[name], code)))
 

@@ -11,7 +11,7 @@ from . import rules
 from .descriptions import parameter_descriptions, tool_description
 from .providers import refusals
 from .rules import Remark
-from .serving import open_input, retired_model, unlimited_list
+from .serving import retired_model, unlimited_list
 from .sql import sql_remarks
 from .tokens import costs
 
@@ -61,7 +61,6 @@ def _remarks(package: ir.Package, providers: Sequence[Provider], max_tokens: int
             *tool_description(tool, descriptions),
             *parameter_descriptions(tool),
             *unlimited_list(tool),
-            *open_input(tool),
             *sql_remarks(tool),
         ]
         if cost.mcp > max_tokens:

@@ -42,9 +42,6 @@ RETIRED_MODEL = Rule("retired-model", "warning", "Chat stops working on the day 
 UNLIMITED_LIST = Rule(
     "unlimited-list", "warning", "A list with no limit outgrows a model's context, and then the limit on a reply."
 )
-OPEN_INPUT = Rule(
-    "open-input", "warning", "An open input ignores a misspelt optional parameter, so the call runs without it."
-)
 SQL_STAR = Rule("sql-star", "warning", "A column that is added later, a secret one too, would reach the model unseen.")
 SQL_UNORDERED = Rule(
     "sql-unordered", "note", "Without an order, the rows within `max_rows` may differ from call to call."
@@ -63,7 +60,13 @@ GEMINI_KEYWORD = Rule(
 RULES = (
     *(ARRAY_ITEMS, TUPLE_ITEMS, ROOT_UNION, PARAMETER_NAME, TOOL_COUNT, LARGE_ENUM, UNKNOWN_RULE),
     *(TOOL_NAME, LONG_DESCRIPTION, MISSING_DESCRIPTION, USELESS_DESCRIPTION, DUPLICATE_DESCRIPTION),
-    *(PARAMETER_DESCRIPTION, REFUSED_PATTERN, TOKEN_COST, RETIRED_MODEL, UNLIMITED_LIST, OPEN_INPUT),
+    *(
+        PARAMETER_DESCRIPTION,
+        REFUSED_PATTERN,
+        TOKEN_COST,
+        RETIRED_MODEL,
+        UNLIMITED_LIST,
+    ),
     *(LARGE_TOOL_SET, NOT_STRICT, GEMINI_KEYWORD),
     *(SQL_STAR, SQL_UNORDERED, SQL_ALL_ROWS),
 )

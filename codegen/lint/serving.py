@@ -1,4 +1,4 @@
-"""What will fail once a spec is deployed: a retired model, a list without end, an argument that is ignored."""
+"""What will fail once a spec is deployed: a retired model, a list without end."""
 
 import importlib.util
 import re
@@ -8,7 +8,6 @@ from pathlib import Path
 
 from .. import ir
 from ..findings import Finding
-from ..json_schema.keywords import takes_other_keys
 from . import rules
 from .rules import Remark
 
@@ -27,18 +26,6 @@ def unlimited_list(tool: ir.Tool) -> Iterator[Remark]:
     if isinstance(body, ir.List) and body.reads("rows") and (body.limit is None or body.limit.may_be_absent):
         remedy = "add `page: {limit: …}`" if body.limit is None else "give its limit a default"
         yield Remark(rules.UNLIMITED_LIST, f"may return every row of {body.table.name}; {remedy}", keys=("list",))
-
-
-def open_input(tool: ir.Tool) -> Iterator[Remark]:
-    schema = tool.input_schema
-    optional = [name for name in schema.get("properties", ()) if name not in schema.get("required", ())]
-    is_silent = not {"additionalProperties", "unevaluatedProperties"} & schema.keys() and not takes_other_keys(schema)
-    # What a forwarded tool does with other keys is up to its upstream.
-    if optional and is_silent and not isinstance(tool.body, ir.Forward):
-        message = (
-            "a misspelt optional parameter is ignored; add `additionalProperties: false` to the input or to `common`"
-        )
-        yield Remark(rules.OPEN_INPUT, message, keys=("input",))
 
 
 @cache

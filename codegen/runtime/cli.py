@@ -152,6 +152,9 @@ def model_options(toolset: Toolset) -> Decorator:
 
 
 user_option = click.option("--user", metavar="ID", help="Make every call as this user, and hide that parameter.")
+no_auth_option = click.option(
+    "--no-auth", is_flag=True, help="Trust the arguments to name the caller. Over HTTP, for loopback only."
+)
 read_only_option = click.option("--read-only", is_flag=True, help="Offer only the tools that change nothing.")
 
 

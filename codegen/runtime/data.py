@@ -31,6 +31,20 @@ class Blob(bytes):
     """The value of a binary column. In JSON it is base64, where other bytes are taken for UTF-8 text."""
 
 
+class BytesText(str):
+    """Bytes, read as UTF-8 text. They are kept, since only the output schema can say that base64 is wanted."""
+
+    raw: bytes
+
+    def __new__(cls, text: str, raw: bytes) -> Self:
+        self = super().__new__(cls, text)
+        self.raw = raw
+        return self
+
+    def __getnewargs__(self) -> tuple[Any, ...]:
+        return str.__str__(self), self.raw
+
+
 class LongFloat(float):
     """A model's `float` that was given more digits than a double holds. It prints and travels with all of them."""
 
@@ -66,18 +80,21 @@ def base64_text(value: bytes | None) -> str | None:
     return None if value is None else base64.b64encode(value).decode()
 
 
-def to_data(value: object) -> Any:
-    """JSON data for any value. A decimal is a number, and a time without a zone is taken as UTC."""
+def to_data(value: object, keep_bytes: bool = False) -> Any:
+    """JSON data for any value. A decimal is a number, and a time without a zone is taken as UTC.
+
+    Bytes are read as UTF-8. With `keep_bytes` they are BytesText, which `with_base64` must then replace.
+    """
     if value is None or type(value) in (str, int, float, bool):
         return value
     if isinstance(value, Mapping):
-        return {key if isinstance(key, str) else as_text(key): to_data(item) for key, item in value.items()}
+        return {key if isinstance(key, str) else as_text(key): to_data(item, keep_bytes) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [to_data(item) for item in value]
+        return [to_data(item, keep_bytes) for item in value]
     if isinstance(value, BaseModel):
-        return to_data(value.model_dump(by_alias=True, warnings=False))
+        return to_data(value.model_dump(by_alias=True, warnings=False), keep_bytes)
     if dataclasses.is_dataclass(value):
-        return {field.name: to_data(getattr(value, field.name)) for field in dataclasses.fields(value)}
+        return {field.name: to_data(getattr(value, field.name), keep_bytes) for field in dataclasses.fields(value)}
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values.
         return None
     if isinstance(value, Decimal):
@@ -92,11 +109,12 @@ def to_data(value: object) -> Any:
         value = value.replace(tzinfo=UTC)
     if isinstance(value, bytes | bytearray | memoryview):
         # A byte that isn't UTF-8 becomes a lone surrogate: an argument is refused for it, and a result gets U+FFFD.
-        return str(value, "utf-8", "surrogateescape")
+        text = str(value, "utf-8", "surrogateescape")
+        return BytesText(text, bytes(value)) if keep_bytes else text
     if hasattr(value, "tolist"):  # NumPy's and pandas' numbers and arrays.
-        return to_data(value.tolist())
+        return to_data(value.tolist(), keep_bytes)
     if isinstance(value, Sequence | Set | ValuesView):  # Such as SQLAlchemy's rows.
-        return [to_data(item) for item in value]
+        return [to_data(item, keep_bytes) for item in value]
     return to_jsonable_python(value)
 
 

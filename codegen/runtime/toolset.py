@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from .rest.api import Api
     from .store import Store
 
+# A file of this name is in each package of a bundle.
+BUNDLE_MARK = "BUNDLED"
+
 
 @dataclass(kw_only=True, eq=False)
 class Toolset:
@@ -192,6 +195,17 @@ class Toolset:
                 atexit.register(self._connection.close)
             return self._connection
 
+    def check_data_is_named(self, *, store: bool) -> None:
+        """Raise SetupError now, and not at the first call, if a bundle doesn't know where its data is."""
+        if self._is_bundled and self.has_tables:
+            self.database_url  # noqa: B018 - reading it checks it
+        if self._is_bundled and store:
+            self.store_url  # noqa: B018
+
+    @property
+    def _is_bundled(self) -> bool:
+        return (self.folder / BUNDLE_MARK).exists()
+
     def _named_database_url(self) -> str:
         """The URL of a database for which a new SQLite file can't stand in."""
         in_notebook = self.scratch_folder is not None
@@ -208,6 +222,9 @@ class Toolset:
 
         digest = hashlib.sha256(os.fsencode(self.folder.parent)).hexdigest()[:12]
         folder = user_data_path("toolspec", appauthor=False) / f"{self.folder.parent.parent.name}-{digest}"
+        if self._is_bundled and not (folder / file).exists():
+            # The next release may be installed in another folder, where it would find no data.
+            raise SetupError(f"A bundle has no default database; set {variable}, such as to sqlite:////data/{file}")
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:

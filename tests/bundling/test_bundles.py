@@ -1,6 +1,7 @@
 """What goes into a bundle. `packaging/bundle-test.sh` installs and serves some in clean environments."""
 
 import ast
+import hashlib
 import json
 import sys
 import tomllib
@@ -150,3 +151,19 @@ def test_a_bundle_that_could_not_work_is_refused_and_nothing_is_written(bundle, 
     with pytest.raises(ProjectError, match=cause):
         bundle(spec, files, **options)
     assert not list(tmp_path.rglob("Dockerfile"))
+
+
+def test_a_bundle_opens_its_earlier_default_file_but_starts_no_empty_one(bundle, python, tmp_path):
+    bundle(TABLE + LISTING)
+    source, env = tmp_path / "dist/src", {"PYTHONPATH": "", "XDG_DATA_HOME": str(tmp_path / "data")}
+    refused = python("generated.kit", "serve", cwd=source, env=env, input="")
+    assert (refused.returncode, "set DATABASE_URL" in refused.stderr) == (1, True)
+    digest = hashlib.sha256(bytes(source / "generated")).hexdigest()[:12]
+    (earlier := tmp_path / f"data/toolspec/src-{digest}").mkdir(parents=True)
+    (earlier / "kit.db").touch()
+    assert python("generated.kit", "call", "notes", cwd=source, env=env).stdout == "[]\n"
+
+
+def test_the_container_runs_as_a_numbered_user(bundle):
+    bundle(FETCHING)
+    assert "\nUSER 1000\n" in Path("dist/Dockerfile").read_text()

@@ -21,7 +21,9 @@ SERVERS = {"todo_chatbot": 5, "todo_agent": 7, "todo_assistant": 5}
 def server(package, *arguments):
     url = package.toolset.toolset.database_url
     environment = {**os.environ, "DATABASE_URL": url}
-    return StdioServerParameters(command=sys.executable, args=["-m", package.name, *arguments], env=environment)
+    return StdioServerParameters(
+        command=sys.executable, args=["-m", package.name, *(arguments or ["--no-auth"])], env=environment
+    )
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

@@ -163,8 +163,6 @@ BORDERS = [
     ("retired-model", _agent(model="gpt-3.5-turbo"), _agent(model="qwen3")),
     ("unlimited-list", _listing({}), _listing({"limit": 100})),
     ("unlimited-list", _listing({"limit": "$input.most"}), _listing({"limit": "$input.most"}, default=20)),
-    ("open-input", taking(a={}), tool(input={"properties": {"a": {}}, "additionalProperties": False})),
-    ("open-input", taking(a={}), tool(input={"properties": {"a": {}}, "required": ["a"]})),
     ("sql-star", _sql("SELECT * FROM t"), _sql("SELECT id FROM t")),
     ("sql-unordered", _sql("SELECT id FROM t"), _sql("SELECT id FROM t ORDER BY id")),
     ("sql-unordered", _sql("SELECT count(*) OVER () FROM t"), _sql("SELECT count(*) FROM t")),
@@ -260,7 +258,7 @@ def test_an_unknown_id_is_reported_where_it_stands_with_the_nearest_one(found):
 
 def test_only_the_providers_that_were_asked_about_are_heard(found, run):
     text = taking(a={"type": "array", "description": "Some things."})
-    assert [each["rule"] for each in found(text, None, "--provider", "anthropic")] == ["open-input"]
+    assert [each["rule"] for each in found(text, None, "--provider", "anthropic")] == []
     assert "which Gemini refuses" in found(text, "array-items", "--provider", "gemini")[0]["message"]
 
 

@@ -136,7 +136,7 @@ async def test_a_read_is_retried(forge, api, failure):
 )
 async def test_only_what_is_safe_to_repeat_is_retried(forge, api, tool, failure, code, requests):
     api.answer = lambda _: failure
-    error = await forge.call(tool, WRITE)
+    error = await forge.call(tool, {} if tool in ("star", "ping") else WRITE)
     assert (error.code, error.retryable, len(api.requests)) == (code, code == "unavailable", requests)
 
 

@@ -175,7 +175,7 @@ async def test_arguments_that_a_spec_does_not_place_go_to_the_query_or_the_body(
     assert (
         await forge.request("list_issues", caller=ACME)
     ).target == "/v1/orgs/acme/issues?org=acme&sort=newest&state=open"
-    sent = await forge.request("open_issue", title="A", note="B", undeclared=True)
+    sent = await forge.request("open_issue", title="A", note="B")
     assert sent.json == {"title": "A", "state": "open", "details": {"note": "B"}}
     assert (await forge.request("open_issue", title="A")).json == {"title": "A", "state": "open"}
     assert (await forge.request("star")).content == b""

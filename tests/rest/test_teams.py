@@ -90,7 +90,7 @@ async def test_allow_hides_a_tool_and_refuses_its_call(post, api, asked_for):
 async def test_a_confirmation_covers_one_call_with_those_arguments(post, api, crew):
     [(key, request)] = (await post(ANN, "call_write_tool", DELETE))["inputRequests"].items()
     assert request["params"]["message"] == "Delete web?"
-    accepted = {"inputResponses": {key: {"action": "accept"}}}
+    accepted = {"inputResponses": {key: {"action": "accept", "content": {"confirm": True}}}}
     assert (await post(ANN, "call_write_tool", {**DELETE, "arguments": {"name": "db"}}, **accepted))["isError"]
     assert api.requests == []
     assert not (await post(ANN, "call_write_tool", DELETE, **accepted))["isError"]

@@ -111,7 +111,7 @@ async def test_other_users_rows_need_the_specs_leave(notes):
 
 async def test_over_stdio_progress_arrives_and_stray_output_misses_the_wire(notes, tmp_path, capfd):
     environment = {**os.environ, "DATABASE_URL": notes.toolset.toolset.database_url}
-    arguments = ["-m", notes.name, "--greeting", "Hi"]
+    arguments = ["-m", notes.name, "--no-auth", "--greeting", "Hi"]
     reports = []
 
     async def report(*progress):
@@ -131,7 +131,7 @@ def test_every_missing_handler_is_named_at_start_up(build, tmp_path, python):
     package = build(SPEC, logic="def write_sync(args): ...")
     with pytest.raises(SetupError, match="write_sync: logic:write_sync must be a function of two arguments"):
         package.registry.tool_registry.check_setup()
-    done = python(package.name, cwd=tmp_path, input="")
+    done = python(package.name, "--no-auth", cwd=tmp_path, input="")
     assert (done.returncode, done.stdout) == (1, "")
     assert "logic:write_async can't be loaded" in done.stderr
     assert "logic:count_all can't be loaded" in done.stderr

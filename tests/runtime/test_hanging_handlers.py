@@ -177,7 +177,13 @@ def serve(project, tmp_path):
     started = []
 
     def start(*flags):
-        command = [sys.executable, "-m", "slow_generated.slow", "serve", f"--database-url=sqlite:///{tmp_path}/n.db"]
+        command = [
+            sys.executable,
+            "-m",
+            "slow_generated.slow",
+            "--no-auth",
+            f"--database-url=sqlite:///{tmp_path}/n.db",
+        ]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         started.append(psutil.Popen([*command, *flags], cwd=project, text=True, **pipes))
         return started[-1]

@@ -14,6 +14,8 @@ import pytest
 import uvicorn
 
 SECRET = "a secret that is long enough for HS256"
+# In each token that the `provider` signs.
+PROVIDED = {"iss": "https://login.test/", "aud": "tools"}
 
 
 @pytest.fixture(autouse=True)
@@ -28,7 +30,7 @@ def bearer():
     """The header of a user's token. A claim given as None is left out."""
 
     def header(user, key=SECRET, algorithm="HS256", kid=None, **claims):
-        claims = {"sub": user, "exp": int(time.time()) + 600, **claims}
+        claims = {"sub": user, "exp": int(time.time()) + 600, **({} if key == SECRET else PROVIDED), **claims}
         given = {name: value for name, value in claims.items() if value is not None}
         return {"Authorization": f"Bearer {jwt.encode(given, key, algorithm, {'kid': kid} if kid else None)}"}
 
@@ -116,6 +118,8 @@ def provider(monkeypatch):
     with _loopback(Handler) as url:
         monkeypatch.delenv("JWT_SECRET")
         monkeypatch.setenv("JWT_JWKS_URL", f"{url}/keys")
+        monkeypatch.setenv("JWT_ISSUER", PROVIDED["iss"])
+        monkeypatch.setenv("JWT_AUDIENCE", PROVIDED["aud"])
         yield state
 
 

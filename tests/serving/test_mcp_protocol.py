@@ -111,7 +111,7 @@ def test_what_a_program_adds_to_the_public_server_is_served_over_http(probes):
             "list_marks",
             "read",
         ]
-        assert answer(post(client, "tools/call", name="write"))["result"]["isError"]
+        assert answer(post(client, "tools/call", name="write"))["error"]["code"] == -32602
 
 
 def test_added_middleware_sees_every_call_and_makes_the_lists_private(probes):

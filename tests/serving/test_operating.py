@@ -63,7 +63,7 @@ def test_a_flawed_env_file_is_refused_without_quoting_it(run, tmp_path, content,
 
 def test_config_names_the_file_and_copies_nothing_from_it(run, tmp_path):
     (tmp_path / ".env").write_text("DATABASE_URL=postgresql://ann:hunter2@127.0.0.1/tasks")
-    _, printed, said = run("config", "--env-file", tmp_path / ".env")
+    _, printed, said = run("config", "--user", "ann", "--env-file", tmp_path / ".env")
     (server,) = json.loads(printed)["mcpServers"].values()
     assert server["args"][-2:] == ["--env-file", str(tmp_path / ".env")]
     assert "hunter2" not in printed and not said

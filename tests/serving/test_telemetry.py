@@ -69,7 +69,8 @@ def test_each_kind_of_body_gets_one_span_by_each_way_in(exported, way):
     for span, (tool, outcome) in zip(spans, OUTCOMES.items(), strict=True):
         expected = {"mcp.method.name": "tools/call", "gen_ai.tool.name": tool, "toolspec.outcome": outcome}
         assert span["attributes"].items() >= expected.items()
-        assert ("error.type" in span["attributes"]) == (span["status"]["status_code"] == "ERROR") == (outcome != "ok")
+        assert span["attributes"].get("error.type") == (None if outcome == "ok" else "tool_error")
+        assert (span["status"]["status_code"] == "ERROR") == (outcome != "ok")
 
 
 @pytest.mark.parametrize("way", ["over_rest", "over_mcp_http"])
@@ -81,7 +82,7 @@ def test_the_duration_is_recorded_for_each_tool_and_outcome(exported):
     scopes = exported["metrics"]["resource_metrics"][0]["scope_metrics"]
     (metric,) = next(each["metrics"] for each in scopes if each["scope"]["name"] == "toolspec")
     counts = {
-        (point["attributes"].get("gen_ai.tool.name"), point["attributes"].get("error.type", "ok")): point["count"]
+        (point["attributes"].get("gen_ai.tool.name"), point["attributes"]["toolspec.outcome"]): point["count"]
         for point in metric["data"]["data_points"]
     }
     assert metric["name"] == "mcp.server.operation.duration"

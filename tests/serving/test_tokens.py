@@ -125,3 +125,46 @@ def test_a_public_url_that_is_none_stops_the_start(chatbot, monkeypatch, setting
     monkeypatch.setenv("PUBLIC_URL", setting)
     with pytest.raises(SetupError, match="PUBLIC_URL must be"):
         chatbot.server.create_app()
+
+
+@pytest.mark.parametrize(("unset", "advice"), [("JWT_ISSUER", "set JWT_ISSUER"), ("JWT_AUDIENCE", "set PUBLIC_URL or")])
+def test_a_providers_keys_are_not_enough_to_start(chatbot, provider, monkeypatch, unset, advice):
+    monkeypatch.delenv(unset)
+    with pytest.raises(SetupError, match=advice):
+        chatbot.server.create_app()
+
+
+def test_with_no_issuer_there_is_no_metadata(chatbot, serve):
+    assert serve(chatbot).get(METADATA).status_code == 404
+
+
+def test_an_id_token_is_refused(chatbot, serve, bearer, provider):
+    provider.keys = [published(RSA, "RS256")]
+    http = serve(chatbot)
+    for marks in ({"typ": "ID"}, {"typ": "Refresh"}, {"token_use": "id"}, {"nonce": "n"}, {"at_hash": "h"}):
+        assert status(http, bearer("ann", RSA, "RS256", **marks)) == 401
+    assert status(http, bearer("ann", RSA, "RS256", typ="Bearer", nonce="n")) == 200
+
+
+def test_a_clients_name_never_admits_another_services_token(chatbot, serve, bearer, monkeypatch):
+    for name, value in {"JWT_AUDIENCE": "web", "JWT_AUDIENCE_CLAIM": "azp", "PUBLIC_URL": "https://tools.test"}.items():
+        monkeypatch.setenv(name, value)
+    http = serve(chatbot)
+    assert status(http, bearer("ann", azp="web", aud=["payroll", "account"])) == 401
+    assert status(http, bearer("ann", azp="registered itself", aud="https://tools.test/mcp")) == 200
+
+
+def test_entra_is_asked_for_qualified_scopes_in_any_directory(opened, serve, bearer, monkeypatch):
+    issuer = "https://login.microsoftonline.com/{tenantid}/v2.0"
+    for name, value in {"JWT_ISSUER": issuer, "PUBLIC_URL": "https://tools.test", "JWT_AUDIENCE": "app"}.items():
+        monkeypatch.setenv(name, value)
+    chatbot = opened("generated.todo_chatbot")
+    http = serve(chatbot)
+    metadata = http.get(METADATA).json()
+    assert metadata["authorization_servers"] == [issuer.format(tenantid="organizations")]
+    assert metadata["scopes_supported"] == ["https://tools.test/mcp/.default"]
+    for directory, expected in (("acme", 200), ("globex", 401), (None, 401)):
+        assert status(http, bearer("ann", iss=issuer.format(tenantid="acme"), aud="app", tid=directory)) == expected
+    monkeypatch.setenv("JWT_SIGN_IN_SCOPES", "read offline_access")
+    monkeypatch.setenv("JWT_SCOPE_PREFIX", "api://app/")
+    assert 'scope="api://app/read offline_access"' in serve(chatbot).post("/mcp").headers["WWW-Authenticate"]

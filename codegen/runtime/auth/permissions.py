@@ -39,7 +39,9 @@ class Allow:
             return Unauthenticated(f"{name} needs to know who is calling")
         # Roles come first: a client answers a missing scope by asking for a new token, which brings no new role.
         if self.roles and principal.roles.isdisjoint(self.roles):
-            return Forbidden(f"{name} needs the role {' or '.join(self.roles)}")
+            in_text = any(not set(role.split()).isdisjoint(self.roles) for role in principal.roles)
+            advice = "; a claim that holds several roles must be an array" if in_text else ""
+            return Forbidden(f"{name} needs the role {' or '.join(self.roles)}{advice}")
         try:
             for value in self.values:
                 principal.value(value)

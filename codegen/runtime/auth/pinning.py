@@ -19,7 +19,7 @@ def known_user(registry: Registry, user: str) -> str:
     for tool in registry:
         schema = tool.schema["inputSchema"].get("properties", {}).get(parameter)
         if parameter is not None and isinstance(schema, dict):
-            return canonical(tool._input.check(user, schema, at=[parameter]), schema)
+            return canonical(tool.input_validator.check(user, schema, at=[parameter]), schema)
     return user
 
 
@@ -29,6 +29,17 @@ def pinned_user(registry: Registry, user: str | None) -> str | None:
         return None if user is None else known_user(registry, user)
     except InvalidInput as error:
         raise SetupError(f"That user is not valid: {error.message}") from None
+
+
+def require_user(registry: Registry, user: str | None, *, no_auth: bool) -> None:
+    """Raise SetupError if a model on stdio could name any user."""
+    parameter = registry.toolset.identity
+    names_user = any(parameter in tool.schema["inputSchema"].get("properties", ()) for tool in registry.served)
+    if names_user and user is None and not no_auth:
+        raise SetupError(
+            f"The model could name any user in `{parameter}`. Give --user ID, "
+            "or --no-auth if one trusted program makes the calls."
+        )
 
 
 def pinned_principal(registry: Registry, user: str | None, claims: Mapping[str, object] | None) -> Principal:

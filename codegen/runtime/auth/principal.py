@@ -60,8 +60,11 @@ class Principal:
 
     @property
     def roles(self) -> frozenset[str]:
-        """The caller's roles. A claim that is absent, or is neither words nor an array of text, grants none."""
-        return _words(find_claim(self.claims, self.claim_names.get("roles", "roles")))
+        """The caller's roles. Text is one role, spaces and all. What is neither text nor an array of it grants none."""
+        claim = find_claim(self.claims, self.claim_names.get("roles", "roles"))
+        # A spec may read its roles from the scopes, which OAuth separates with spaces.
+        is_one = isinstance(claim, str) and self.claim_names.get("roles") not in ("scope", "scp")
+        return _words([claim] if is_one else claim)
 
     def known_values(self) -> dict[str, str]:
         """Each of the spec's `caller` values that this principal has, apart from the id and the roles."""

@@ -1,6 +1,5 @@
 """Bearer tokens: the `JWT_*` settings, and the user that a token stands for."""
 
-import logging
 import os
 import time
 from collections.abc import Mapping
@@ -14,8 +13,6 @@ from .keys import ALGORITHMS, KeySet
 from .principal import MAX_CALLER_LENGTH, Principal, find_claim, identifier_text
 from .public_url import public_url
 
-log = logging.getLogger("toolspec")
-
 MIN_SECRET_BYTES = 32
 MAX_TOKEN_LENGTH = 16 * 1024
 # A signature is checked once in this time, which is also how long a token outlives its withdrawn key.
@@ -25,6 +22,8 @@ _MOST_TRUSTED = 10_000
 _CLOCK_SKEW_SECONDS = 60
 # Each needs a secret at least as long as its hash.
 _SECRET_BYTES = {"HS256": 32, "HS384": 48, "HS512": 64}
+# Entra's spelling, in the issuer of an application that serves many directories.
+ANY_TENANT = "{tenantid}"
 _NEW_SECRET = """export JWT_SECRET=$(python -c 'import secrets; print(secrets.token_urlsafe(32))')"""
 
 
@@ -61,13 +60,15 @@ class Verifier:
             )
         self.issuer = os.environ.get("JWT_ISSUER") or None
         self._subject_claim = subject_claim
-        self._audience_claim, self._audiences = _audience_claim(), _audiences()
+        self._audience_claim, self._audiences, self._own_urls = _audience_claim(), _audiences(), _own_urls()
         if self._audience_claim != "aud" and not os.environ.get("JWT_AUDIENCE"):
             raise SetupError("JWT_AUDIENCE_CLAIM is set, so JWT_AUDIENCE must give the value that this claim must have")
         self._keys = KeySet(url) if url else _secret()
         self._trusted: dict[str, tuple[Principal, float]] = {}
-        if url and not self._audiences:
-            log.warning("JWT_AUDIENCE is not set, so tokens that the provider made for other services are accepted")
+        if url and not (self.issuer and self._audiences):
+            missing = "JWT_ISSUER" if self._audiences else "PUBLIC_URL or JWT_AUDIENCE"
+            missing += "" if self._audiences or self.issuer else ", and JWT_ISSUER"
+            raise SetupError(f"With JWT_JWKS_URL, set {missing}, or tokens made for other applications would pass")
 
     async def principal(self, token: str) -> Principal:
         """Whom the token stands for. Raises Unauthenticated, or Unavailable if the provider's keys can't be had."""
@@ -79,6 +80,8 @@ class Verifier:
         try:
             claims = await self._signed_claims(token)
             self._check_claims(claims)
+            if isinstance(self._keys, KeySet) and not _is_access_token(jwt.get_unverified_header(token), claims):
+                raise InvalidToken("The token is not an access token; an ID token can't stand in for one")
             until = min(claims["exp"], time.time() + _TRUST_SECONDS)
         except jwt.MissingRequiredClaimError as error:
             raise InvalidToken(f"The token has no `{error.claim}` claim") from None
@@ -115,14 +118,26 @@ class Verifier:
             raise InvalidToken(
                 "The token is not valid yet", f"its `nbf` is {early:.0f} s ahead of this machine's clock"
             )
-        if self.issuer is not None and _required(claims, "iss") != self.issuer:
+        if self.issuer is not None and _required(claims, "iss") != self.issuer.replace(
+            ANY_TENANT, str(claims.get("tid"))
+        ):
             cause = f"its `iss` is {claims['iss']!r:.200}, and JWT_ISSUER is {self.issuer!r}"
             raise InvalidToken("The token comes from another issuer", cause)
         if self._audiences:
-            found = _required(claims, self._audience_claim)
-            if not any(each in self._audiences for each in (found if isinstance(found, list) else [found])):
-                cause = f"its `{self._audience_claim}` is {found!r:.200}, and this server takes {self._audiences}"
-                raise InvalidToken("The token is meant for another audience", cause)
+            self._check_audience(claims)
+
+    def _check_audience(self, claims: dict[str, Any]) -> None:
+        if self._audience_claim != "aud":
+            named = _listed(claims.get("aud", []))
+            if any(each in self._own_urls for each in named):
+                return
+            # A client's name stands in only where the token names no other service. Keycloak's all name `account`.
+            if named and not any(each in self._audiences for each in named) and named != ["account"]:
+                raise InvalidToken("The token is meant for another audience", f"its `aud` is {named!r:.200}")
+        found = _required(claims, self._audience_claim)
+        if not any(each in self._audiences for each in _listed(found)):
+            cause = f"its `{self._audience_claim}` is {found!r:.200}, and this server takes {self._audiences}"
+            raise InvalidToken("The token is meant for another audience", cause)
 
     def _subject(self, claims: dict[str, Any]) -> str:
         name = self._subject_claim
@@ -135,6 +150,22 @@ def _decode(token: str, key: bytes | jwt.PyJWK, algorithm: str) -> dict[str, Any
     """PyJWT checks the signature and `exp`. It would refuse a numeric `sub`, and give `exp` the skew of `nbf`."""
     ours = {f"verify_{claim}": False for claim in ("aud", "iat", "iss", "jti", "nbf", "sub")}
     return jwt.decode(token, key, [algorithm], options=cast(Any, {"require": ["exp"], **ours}))
+
+
+def _is_access_token(header: dict[str, Any], claims: dict[str, Any]) -> bool:
+    """By RFC 9068's header, Keycloak's `typ` or Cognito's `token_use`, and otherwise by what only ID tokens hold."""
+    if str(header.get("typ")).lower().removeprefix("application/") == "at+jwt":
+        return True
+    kind = str(claims.get("token_use") or claims.get("typ")).lower()
+    if kind in ("access", "bearer"):
+        return True
+    return kind not in ("id", "refresh", "offline", "logout") and claims.keys().isdisjoint(
+        ("at_hash", "c_hash", "nonce")
+    )
+
+
+def _listed(claim: object) -> list[object]:
+    return claim if isinstance(claim, list) else [claim]
 
 
 def _required(claims: dict[str, Any], name: str) -> object:
@@ -157,7 +188,11 @@ def _audiences() -> list[str]:
     """The audiences of which a token must name one. With none, the audience is not checked."""
     if named := os.environ.get("JWT_AUDIENCE"):
         return list(dict.fromkeys([*filter(None, map(str.strip, named.split(","))), named]))
-    # An MCP client asks for a token for the endpoint or for the whole server, and some add a slash.
+    return _own_urls()
+
+
+def _own_urls() -> list[str]:
+    """An MCP client asks for a token for the endpoint or for the whole server, and some add a slash."""
     return [f"{base}/mcp", base, f"{base}/", f"{base}/mcp/"] if (base := public_url()) else []
 
 

@@ -9,8 +9,8 @@ from typing import Any
 import click
 
 from ..auth.claim_flags import claim_arguments, claim_option
-from ..auth.pinning import pinned_principal
-from ..cli import example, print_json, read_only_option, setting_options, user_option
+from ..auth.pinning import pinned_principal, require_user
+from ..cli import example, no_auth_option, print_json, read_only_option, setting_options, user_option
 from ..discovery.flags import discovery_options
 from ..discovery.subsets import only_these
 from ..observability.options import ENV_FILE
@@ -23,12 +23,14 @@ def command(registry: Registry) -> click.Command:
     @click.command(epilog=example(toolset, "config --user alice"))
     @user_option
     @claim_option
+    @no_auth_option
     @read_only_option
     @discovery_options(toolset)
     @setting_options(toolset)
     def config(
         user: str | None,
         read_only: bool,
+        no_auth: bool = False,
         database_url: str | None = None,
         _claims: dict[str, object] | None = None,
         _only: Sequence[str] = (),
@@ -37,10 +39,11 @@ def command(registry: Registry) -> click.Command:
     ) -> None:
         """Print the snippet that adds this server to an MCP client."""
         pinned_principal(registry, user, _claims)
-        only_these(registry, _only)
+        require_user(only_these(registry, _only), user, no_auth=no_auth)
         args = ["-m", toolset.package, "serve"]
         args += ["--user", user] if user is not None else []
         args += claim_arguments(_claims)
+        args += ["--no-auth"] if no_auth else []
         args += ["--read-only"] if read_only else []
         args += [word for pattern in _only for word in ("--only", pattern)]
         args += ["--discover"] if _discover else []

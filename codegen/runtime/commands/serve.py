@@ -7,11 +7,12 @@ import click
 from click.core import ParameterSource
 
 from ..auth.claim_flags import claim_option
-from ..auth.pinning import pinned_principal
+from ..auth.pinning import pinned_principal, require_user
 from ..cli import (
     environment_option,
     example,
     model_options,
+    no_auth_option,
     offered,
     read_only_option,
     setting_options,
@@ -27,7 +28,7 @@ from ..process.handler_threads import shared_pool
 from ..registry import Registry
 from ..values.results import max_reply_bytes
 
-_HTTP_ONLY = ("host", "port", "workers", "no_auth")
+_HTTP_ONLY = ("host", "port", "workers")
 
 
 def command(registry: Registry) -> click.Command:
@@ -43,9 +44,11 @@ def command(registry: Registry) -> click.Command:
     @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
     @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 takes a free one.")
     @click.option("--workers", type=click.IntRange(1), default=1, show_default=True, help="How many processes serve.")
-    @click.option("--no-auth", is_flag=True, help="Check no tokens. For loopback only.")
+    @no_auth_option
     @environment_option("JWT_JWKS_URL", "URL", "The public keys that tokens are checked with.")
     @token_options
+    @environment_option("JWT_SIGN_IN_SCOPES", "SCOPES", "What a client asks for at first. Default: every scope.")
+    @environment_option("JWT_SCOPE_PREFIX", "TEXT", "What the provider wants before the name of each scope.")
     @environment_option("ALLOWED_HOSTS", "NAMES", "The names by which clients reach this server, with commas.")
     @environment_option("ALLOWED_ORIGINS", "URLS", "The web origins that may call this server, with commas.")
     @environment_option("MAX_REPLY_BYTES", "N", "The largest result of a call, in bytes of JSON.")
@@ -85,6 +88,8 @@ def command(registry: Registry) -> click.Command:
 
         toolset.configure(**settings)
         tools = offered(only_these(registry, _only), read_only=read_only)
+        require_user(tools, user, no_auth=no_auth)
+        toolset.check_data_is_named(store=tools.uses_store)
         access = Access(
             DiscoveryRegistry(tools) if _discover else tools,
             pinned_principal(registry, user, _claims),

@@ -1,26 +1,45 @@
 """Repair and validate a call's arguments."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import ValidationError
 
 from ..auth.identity import caller_named, identify
+from ..bodies.forward import Forward
+from ..bodies.protocol import Invocation
 from ..call import Call
-from ..data import to_data
+from ..data import JsonObject, to_data
 from ..errors import InvalidInput, TooLarge
 from ..json_schema.messages import describe_model_errors
+from ..json_schema.parameters import unknown_parameter
 from ..values.input_model import CHECKED
-from ..values.limits import MAX_ARGUMENT_DEPTH, check_limits
+from ..values.limits import MAX_ARGUMENT_DEPTH, check_limits, is_large, off_the_loop
 from ..values.overrides import apply_validators
 from .served_tool import ServedTool
+
+Check = Callable[[ServedTool, Call, object], None]
 
 
 def validate(tool: ServedTool, call: Call, arguments: object) -> None:
     """Set `call.arguments`, or raise ToolError. Where an identity parameter names the caller, set that too."""
     check_arguments(tool, call, arguments)
-    if tool._overrides:
-        check_arguments(tool, call, apply_validators(tool._overrides, call.arguments))
+    if tool.own_validators:
+        check_arguments(tool, call, apply_validators(tool.own_validators, call.arguments))
+
+
+async def without_blocking(tool: ServedTool, invocation: Invocation, check: Check) -> None:
+    """Run a check that ends in `validate`. Large arguments take seconds, so they and their model get a thread."""
+    if not is_large(invocation.sent):
+        return check(tool, invocation.call, invocation.sent)
+    await off_the_loop(partial(check, tool, invocation.call, invocation.sent))
+    if hasattr(tool, "input_model") and not isinstance(tool.body, Forward):
+        built, build = [await off_the_loop(invocation.typed_arguments)], invocation.typed_arguments
+        # Whoever asks gets a model of their own to change, as they do for any other call.
+        invocation.typed_arguments = lambda: built.pop() if built else build()
+    return None
 
 
 def typed_arguments(tool: ServedTool, call: Call) -> Any:
@@ -42,9 +61,30 @@ def check_arguments(tool: ServedTool, call: Call, arguments: object) -> None:
     except ValueError as error:
         raise InvalidInput(f"arguments must be JSON data: {error}") from None
     check_limits(data)
-    identity, validator = tool.toolset.identity, tool._input
+    _refuse_unknown(tool, data)
+    identity, validator = tool.toolset.identity, tool.input_validator
     if identity is not None and identity in validator.schema.get("properties", ()):
-        call.arguments = validator.check(identify(identity, validator, data, call.caller))
-        call._set_subject(caller_named(identity, validator.schema, call.arguments))
+        data = identify(identity, validator, data, call.caller)
+        call.arguments = validator.check(data)
+        if (named := caller_named(identity, validator.schema, call.arguments)) != call.caller:
+            call.principal = replace(call.principal, subject=named)
     else:
         call.arguments = validator.check(data)
+    if call.arguments is not data and is_large(call.arguments):
+        check_limits(call.arguments)  # A repair may have decoded text into many more values.
+
+
+def _refuse_unknown(tool: ServedTool, arguments: JsonObject) -> None:
+    """A forwarded call's arguments all reach its upstream, which may read more than it lists."""
+    known = tool.input_validator.parameters
+    if (
+        known is None
+        or isinstance(tool.body, Forward)
+        or tool.input_validator.schema.get("additionalProperties") is False
+    ):
+        return
+    for name in arguments:
+        # A program may send the identity and the session with every call.
+        if name not in known and name not in (tool.toolset.identity, tool.toolset.session_parameter):
+            advice = "to take others, a tool's input needs `additionalProperties: true`"
+            raise InvalidInput(f"{unknown_parameter([name], known)} ({advice})")

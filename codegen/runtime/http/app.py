@@ -5,6 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from fastapi import FastAPI
@@ -59,17 +60,22 @@ class App(FastAPI):
             raise SetupError("Over HTTP the token says who is calling, so --user and --claim go only with --no-auth")
         if no_auth and authenticate is not None:
             raise SetupError("`authenticate` says who is calling, so it can't go with `no_auth`")
+        self._registry = offered(only_these(registry, only), read_only=read_only)
+        scopes = sorted({scope for tool in self._registry.served for scope in tool.policy.allow.scopes})
         self._login: Login
         if no_auth:
             self._login = NoLogin(pinned_principal(registry, user, claims))
         else:
-            self._login = HostAppLogin(authenticate) if authenticate else TokenLogin(registry.toolset.subject_claim)
-        self._registry = offered(only_these(registry, only), read_only=read_only)
+            self._login = (
+                HostAppLogin(authenticate) if authenticate else TokenLogin(registry.toolset.subject_claim, scopes)
+            )
         hosts = Hosts(any_by_default=authenticate is not None)
         identified = not no_auth or user is not None
         log_calls_by_default()
         published = DiscoveryRegistry(self._registry) if discover else self._registry
         access = Access(published, read_only=read_only, only=only, identity="optional" if identified else "required")
+        if isinstance(self._login, TokenLogin) and self._login.sign_in_scopes:
+            access = replace(access, obtainable_scopes=frozenset(scopes))
         self._mcp = McpRoute(public_server(registry), access)
         self._document = Document(self._registry, secured=isinstance(self._login, TokenLogin), identified=identified)
         super().__init__(
@@ -199,8 +205,7 @@ class App(FastAPI):
     async def _metadata(self, request: Request) -> Response:
         if not isinstance(self._login, TokenLogin):
             raise NotFound("This server needs no token")
-        scopes = {scope for tool in self._registry.served for scope in tool.policy.allow.scopes}
-        return json_reply(self._login.metadata(request, sorted(scopes)))
+        return json_reply(self._login.metadata(request))
 
     async def _no_route(self, request: Request, cause: HTTPException) -> Response:
         kind = NotFound if cause.status_code == 404 else ToolError

@@ -1,8 +1,10 @@
 """Who sent a request: by its bearer token, by the host app's own login, or by a flag. Each way is a `Login`."""
 
 import inspect
+import os
+import re
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -12,13 +14,15 @@ from starlette.requests import Request
 
 from ..auth.principal import MAX_CALLER_LENGTH, Principal, identifier_text
 from ..auth.public_url import public_url
-from ..auth.tokens import Verifier
-from ..errors import Forbidden, InsufficientScope, ToolError, Unauthenticated, Unavailable
+from ..auth.tokens import ANY_TENANT, Verifier
+from ..errors import Forbidden, InsufficientScope, NotFound, SetupError, ToolError, Unauthenticated, Unavailable
 from .hosts import is_outside
 
 Default = TypeVar("Default")
 
 METADATA = "/.well-known/oauth-protected-resource"
+_ENTRA = re.compile(r"https://(login\.microsoftonline\.(com|us)|[\w-]+\.ciamlogin\.com)/")
+_OPENID_SCOPES = ("openid", "profile", "email", "offline_access")
 
 Authenticate = Callable[[Request], Awaitable[Principal | str | None] | Principal | str | None]
 """A host app's login. It gives the caller, or their id, or None for a request that is not signed in."""
@@ -35,21 +39,25 @@ class Login(ABC):
     def challenge(self, error: ToolError, request: Request) -> str | None:
         """The `WWW-Authenticate` header that goes with an error, if any does."""
         if isinstance(error, InsufficientScope):
-            details = ['error="insufficient_scope"', f'scope="{" ".join(error.scopes)}"']
+            details = {"error": "insufficient_scope", "scope": " ".join(error.scopes)}
         elif isinstance(error, Unauthenticated):
-            details = ['error="invalid_token"'] if "authorization" in request.headers else []
+            details = {"error": "invalid_token"} if "authorization" in request.headers else {}
         else:
             return None
-        return f"Bearer {', '.join(details + self._challenge_details(request))}".strip()
+        details |= self._challenge_details(error, request)
+        return ("Bearer " + ", ".join(f'{name}="{value}"' for name, value in details.items())).strip()
 
-    def _challenge_details(self, request: Request) -> list[str]:
-        return []
+    def _challenge_details(self, error: ToolError, request: Request) -> dict[str, str]:
+        return {}
 
 
 class TokenLogin(Login):
-    """A JWT in the Authorization header, checked as the `JWT_*` settings say."""
+    """A JWT in the Authorization header, checked as the `JWT_*` settings say. `scopes` are all that tools need."""
 
-    def __init__(self, subject_claim: str) -> None:
+    def __init__(self, subject_claim: str, scopes: Sequence[str] = ()) -> None:
+        self._scopes = scopes
+        self.sign_in_scopes = _scope_setting("JWT_SIGN_IN_SCOPES").replace(",", " ").split()
+        self._scope_prefix = _scope_setting("JWT_SCOPE_PREFIX")
         self._verifier = Verifier(subject_claim)
         self._public_url = public_url()
 
@@ -59,18 +67,36 @@ class TokenLogin(Login):
             raise Unauthenticated("Send a token, in the header `Authorization: Bearer TOKEN`")
         return await self._verifier.principal(token.strip())
 
-    def metadata(self, request: Request, scopes: list[str]) -> dict[str, object]:
+    def metadata(self, request: Request) -> dict[str, object]:
         """RFC 9728: where an MCP client can get a token, and what to ask for."""
-        resource = self._base_url(request) + ("/mcp" if request.url.path.endswith("/mcp") else "")
-        metadata: dict[str, object] = {"resource": resource, "bearer_methods_supported": ["header"]}
-        if self._verifier.issuer is not None:
-            metadata["authorization_servers"] = [self._verifier.issuer]
-        if scopes:
+        if self._verifier.issuer is None:
+            raise NotFound("This server names no provider to sign in with, since JWT_ISSUER is not set")
+        metadata: dict[str, object] = {
+            "resource": self._base_url(request) + ("/mcp" if request.url.path.endswith("/mcp") else ""),
+            "authorization_servers": [self._verifier.issuer.replace(ANY_TENANT, "organizations")],
+            "bearer_methods_supported": ["header"],
+        }
+        if scopes := self._as_requested([*self.sign_in_scopes, *self._scopes], request):
             metadata["scopes_supported"] = scopes
         return metadata
 
-    def _challenge_details(self, request: Request) -> list[str]:
-        return [f'resource_metadata="{self._base_url(request)}{METADATA}/mcp"'] if self._verifier.issuer else []
+    def _challenge_details(self, error: ToolError, request: Request) -> dict[str, str]:
+        scopes: list[str] = self.sign_in_scopes
+        if isinstance(error, InsufficientScope):
+            # Some clients ask for exactly these, and would lose the scopes that they have.
+            held = [scope for scope in self._scopes if scope in request.state.principal.scopes]
+            scopes = [*scopes, *error.scopes, *held]
+        details = {"scope": " ".join(self._as_requested(scopes, request))} if scopes else {}
+        if self._verifier.issuer is not None:
+            details["resource_metadata"] = f"{self._base_url(request)}{METADATA}/mcp"
+        return details
+
+    def _as_requested(self, scopes: Iterable[str], request: Request) -> list[str]:
+        """Entra wants each scope under the resource's URI, and puts only its short name in the token."""
+        prefix, names = self._scope_prefix, list(dict.fromkeys(scopes))
+        if _ENTRA.match(self._verifier.issuer or ""):
+            prefix, names = prefix or f"{self._base_url(request)}/mcp/", names or [".default"]
+        return [name if name in _OPENID_SCOPES or "://" in name else prefix + name for name in names]
 
     def _base_url(self, request: Request) -> str:
         """Where the caller finds this app. The Host header has been checked by now."""
@@ -116,6 +142,13 @@ class NoLogin(Login):
     def check_open_route(self, request: Request) -> None:
         if is_outside(own_address(request)):
             raise Forbidden("This server checks no tokens, so it answers on loopback only")
+
+
+def _scope_setting(variable: str) -> str:
+    text = os.environ.get(variable, "").strip()
+    if not re.fullmatch(r"[ !#-\[\]-~]*", text):
+        raise SetupError(f"{variable} must be ASCII, with no quote or backslash")
+    return text
 
 
 def only_header(request: Request, name: str, absent: Default) -> str | Default:

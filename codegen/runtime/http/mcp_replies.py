@@ -1,6 +1,11 @@
-"""Answering an MCP client that accepts only JSON, or only an event stream. The SDK insists on both."""
+"""The ASGI messages of an MCP request. A client may accept only JSON, or only events, where the SDK insists on both."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
 from starlette.datastructures import Headers, MutableHeaders
+from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 from starlette.types import Message, Receive, Scope, Send
 
@@ -24,6 +29,26 @@ def replaying(body: bytes, receive: Receive) -> Receive:
         return unread.pop() if unread else await receive()
 
     return replay
+
+
+@asynccontextmanager
+async def until_disconnect(receive: Receive) -> AsyncIterator[None]:
+    """Cancels the block, and raises ClientDisconnect, if the client goes away. The body must have been read."""
+
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        connected.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as connected:
+            watching = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        raise ClientDisconnect from None
 
 
 def as_event_stream(send: Send) -> Send:

@@ -1,7 +1,7 @@
 """`/mcp`: stateless streamable HTTP."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -24,8 +24,8 @@ from ..data import JsonObject, dumps, loads, lookup
 from ..mcp.access import SCOPE_KEY, Access
 from ..mcp.batches import BATCH_VERSION, batch_refusal, member_refusal
 from ..mcp.server import ToolServer
-from .mcp_replies import BufferedReply, accepting_both, as_event_stream, replaying, unmarking
-from .replies import MAX_BODY_BYTES, json_reply, read_body
+from .mcp_replies import BufferedReply, accepting_both, as_event_stream, replaying, unmarking, until_disconnect
+from .replies import MAX_BODY_BYTES, json_reply, parsed, read_body
 
 
 class McpRoute:
@@ -58,7 +58,7 @@ class McpRoute:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope, receive)
         body = await read_body(request)
-        message = _decoded(body)
+        message = await _decoded(body)
         state = request.state
         scope[SCOPE_KEY] = replace(self._access, principal=state.principal, request_id=state.request_id)
         takes_json, takes_events = check_accept_headers(request) if "accept" in request.headers else (True, False)
@@ -128,7 +128,7 @@ class McpRoute:
                 reply = await self._answer_whole(request, dumps(message).encode(), message)
                 if not reply.is_json_rpc:
                     return reply.as_json()  # A header was refused, as it would be for every member.
-                answer = _decoded(reply.message)
+                answer = loads(reply.message) if reply.message else None
             if answer is not None:
                 answers.append(answer)
         return json_reply(answers) if answers else Response(status_code=202)
@@ -141,7 +141,9 @@ class McpRoute:
             return None
         if version not in HANDSHAKE_PROTOCOL_VERSIONS and not self._headers_match(message, request):
             return None
-        return await self._direct.answer(message, version, request.scope[SCOPE_KEY])
+        # Before 2026-07-28, a disconnect must not be taken for a cancellation.
+        async with nullcontext() if version in HANDSHAKE_PROTOCOL_VERSIONS else until_disconnect(request.receive):
+            return await self._direct.answer(message, version, request.scope[SCOPE_KEY])
 
     def _headers_match(self, message: JsonObject, request: Request) -> bool:
         """Whether the headers that a proxy routes by say what the body says. If not, the SDK words the refusal."""
@@ -160,9 +162,9 @@ def _version(request: Request) -> str:
     return request.headers.get("mcp-protocol-version", DEFAULT_NEGOTIATED_VERSION)
 
 
-def _decoded(body: bytes) -> Any:
+async def _decoded(body: bytes) -> Any:
     """The body's data, or None if it is not JSON."""
     try:
-        return loads(body.decode())
+        return await parsed(body)
     except (ValueError, RecursionError):
         return None

@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from collections.abc import Hashable
 from contextlib import nullcontext
 
 from starlette.requests import ClientDisconnect, Request
@@ -16,6 +17,7 @@ from ..observability.calls import is_tracing, joining_trace
 from ..toolset import Toolset
 from .authentication import METADATA, Login, only_header, own_address
 from .hosts import Hosts
+from .large_bodies import LargeBodies
 from .replies import error_reply, shaped
 
 log = logging.getLogger("toolspec")
@@ -34,6 +36,7 @@ class RequestMiddleware:
         self._toolset = toolset
         self._hosts = hosts
         self._login = login
+        self._large_bodies = LargeBodies()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
@@ -55,12 +58,18 @@ class RequestMiddleware:
             await send(message)
 
         try:
+            tenant: Hashable = None
             # A load balancer probes under any name, and learns nothing.
             if path not in (HEALTH, READY):
                 state["principal"] = principal = await self._admit(request, path)
                 state["caller"] = principal.subject
-            with joining_trace(request.headers) if is_tracing() else nullcontext():
-                await self._app(scope, receive, stamped)
+                values = principal.known_values() if self._toolset.tenants else {}
+                tenant = tuple(values[name] for name in self._toolset.tenants if name in values) or principal.subject
+            with (
+                joining_trace(request.headers) if is_tracing() else nullcontext(),
+                self._large_bodies.paced(tenant, scope, receive) as paced,
+            ):
+                await self._app(scope, paced, stamped)
         except ClientDisconnect:
             return None
         except Exception as cause:

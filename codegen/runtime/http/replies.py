@@ -7,7 +7,7 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 from ..call import Call
-from ..data import dumps, loads
+from ..data import dumps
 from ..errors import (
     ConfirmationRequired,
     Conflict,
@@ -23,7 +23,7 @@ from ..errors import (
     Unavailable,
 )
 from ..toolset import Toolset
-from ..values.limits import MAX_ARGUMENT_BYTES
+from ..values.limits import LARGE_TEXT_BYTES, MAX_ARGUMENT_BYTES, off_the_loop, read_request
 from .hosts import Misdirected
 
 # Room for the largest arguments, when a client escapes all that isn't ASCII.
@@ -85,10 +85,15 @@ async def read_body(request: Request, limit: int = MAX_BODY_BYTES) -> bytes:
     raise TooLarge(f"The request's body is larger than {limit:,} bytes")
 
 
+async def parsed(body: bytes) -> Any:
+    """Raises TooLarge for too many values, and what `loads` raises."""
+    return read_request(body) if len(body) <= LARGE_TEXT_BYTES else await off_the_loop(lambda: read_request(body))
+
+
 async def read_json(request: Request, limit: int = MAX_BODY_BYTES) -> Any:
     """The body's data. No body at all is an empty object."""
     try:
-        return loads(await read_body(request, limit) or "{}")
+        return await parsed(await read_body(request, limit) or b"{}")
     except RecursionError:
         raise TooLarge("The request's body is nested too deeply") from None
     except json.JSONDecodeError as error:

@@ -24,10 +24,14 @@ _SHORT_TEXT = 256
 # A failed attempt that took longer than this is not followed by one four times as long.
 _SECONDS = 0.025
 _SECONDS_PER_CHARACTER = 1e-7
+# Many texts may each stay just under that bound. What they take beyond a usual match is added up, and has its own.
+_USUAL_SECONDS = 2e-5
+_MAX_OVERTIME_SECONDS = 0.25
 
 
 class _GaveUp(threading.local):
     pattern: str | None = None
+    overtime: float = 0
 
 
 # The pattern that was last given up on. The validator takes any exception for a mismatch, which `not` would reverse.
@@ -80,13 +84,18 @@ def _objects(data: object) -> Iterator[dict[str, Any]]:
 
 def _matches(pattern: str, text: str) -> bool:
     """Tries ever higher limits on backtracking for as long as that stays cheap, and otherwise sets `gave_up`."""
+    if gave_up.overtime > _MAX_OVERTIME_SECONDS:
+        gave_up.pattern = gave_up.pattern or pattern
+    if gave_up.pattern is not None:
+        return False
     for limit in _BACKTRACK_LIMITS if len(text) > _SHORT_TEXT else _BACKTRACK_LIMITS[-1:]:
         matcher, started = _matcher(pattern, limit), time.thread_time()
         error = next(iter(matcher.iter_errors(text)), None)
+        spent = time.thread_time() - started - _SECONDS_PER_CHARACTER * len(text)
+        gave_up.overtime += max(0, spent - _USUAL_SECONDS)
         if error is None or not isinstance(error.kind, jsonschema_rs.ValidationErrorKind.BacktrackLimitExceeded):
             return error is None
-        allowed = _SECONDS + _SECONDS_PER_CHARACTER * len(text)
-        if limit == _BACKTRACK_LIMITS[-1] or time.thread_time() - started > allowed:
+        if limit == _BACKTRACK_LIMITS[-1] or spent > _SECONDS:
             gave_up.pattern = pattern
             break
     return False

@@ -9,6 +9,7 @@ from jsonschema_rs import ValidationError
 
 from ..data import JsonObject, dumps
 from ..values.limits import Path, describe
+from .parameters import unknown_parameter
 
 _MOST = 10
 
@@ -54,6 +55,14 @@ def shown(value: object, max_length: int = 60) -> str:
     return text if len(text) <= max_length else f"{text[:max_length]}…"
 
 
+def wrong_type(path: Path, types: Iterable[str], value: object) -> str:
+    return f"{describe(path)} must be {_either(types)} (got {shown(value)})"
+
+
+def wrong_size(path: Path, keyword: str, bound: int, size: int) -> str:
+    return f"{describe(path)} must have {_SIZES[keyword].format(bound)}{'' if bound == 1 else 's'} (got {size})"
+
+
 def _explain(error: ValidationError, schema: object, root: JsonObject, at: Path) -> Iterator[str]:
     path = [*at, *error.instance_path]
     name, keyword, rule = describe(path), error.kind.name, error.kind.value
@@ -61,18 +70,17 @@ def _explain(error: ValidationError, schema: object, root: JsonObject, at: Path)
     if keyword == "required":
         yield f"{describe([*path, rule])} is required"
     elif keyword == "additionalProperties":
-        allowed = ", ".join(_keyword_holder(error, schema, root).get("properties", ())) or "none"
         for key in rule:
-            yield f"{describe([*path, key])} is not a known parameter (allowed: {allowed})"
+            yield unknown_parameter([*path, key], _keyword_holder(error, schema, root).get("properties", ()))
     elif keyword == "type":
-        yield f"{name} must be {_either(rule)} {got}"
+        yield wrong_type(path, rule, error.instance)
     elif keyword == "enum":
         yield f"{name} must be one of {shown(rule, 600).strip('[]').replace(',', ', ')} {got}"
     elif keyword == "format":
         yield f"{name} must be {_FORMATS[rule]} {got}"
     elif keyword in _SIZES:
         size: Any = error.instance
-        yield f"{name} must have {_SIZES[keyword].format(rule)}{'' if rule == 1 else 's'} (got {len(size)})"
+        yield wrong_size(path, keyword, rule, len(size))
     elif keyword == "pattern":
         yield f"{name} must match the pattern {_keyword_holder(error, schema, root).get('pattern', rule)} {got}"
     elif keyword in _RULES:

@@ -10,7 +10,9 @@ from ..errors import InvalidInput
 from ..values.limits import Path
 from .backtracking import gave_up, slow_key_patterns, try_keys
 from .compiler import compile_schema
+from .large_values import first_fault
 from .messages import describe_errors
+from .parameters import named_parameters
 from .repair import Repair
 
 Schema = JsonObject | bool
@@ -27,6 +29,15 @@ class Validator:
     def _slow_key_patterns(self) -> list[str]:
         return sorted(slow_key_patterns(self.schema))
 
+    @cached_property
+    def parameters(self) -> list[str] | None:
+        """The keys that an input schema names, or None if it takes others too."""
+        return named_parameters(self.schema)
+
+    @cached_property
+    def mentions_base64(self) -> bool:
+        return '"contentEncoding":"base64"' in dumps(self.schema)
+
     def compiled(self, part: Schema | None = None) -> jsonschema_rs.Validator:
         """The compiled form of the schema, or of one part of it."""
         part = self.schema if part is None else part
@@ -41,7 +52,10 @@ class Validator:
 
     def admits(self, value: object, part: Schema | None = None) -> bool:
         """Raises InvalidInput if a pattern would take too long to give a verdict."""
-        gave_up.pattern = None
+        gave_up.pattern, gave_up.overtime = None, 0
+        return self._admits(value, part)
+
+    def _admits(self, value: object, part: Schema | None) -> bool:
         if self._slow_key_patterns:
             try_keys(self._slow_key_patterns, value)
         is_valid = gave_up.pattern is None and self.compiled(part).is_valid(value)
@@ -54,7 +68,11 @@ class Validator:
         part = self.schema if part is None else part
         if self.admits(value, part):
             return value
-        value = Repair(self.schema, self.admits, decode=decode).apply(value, part)
-        if self.admits(value, part):
+        value = Repair(self.schema, self._admits, decode=decode).apply(value, part)
+        if self._admits(value, part):
             return value
-        raise InvalidInput(describe_errors(self.compiled(part).iter_errors(value), part, self.schema, at))
+        raise InvalidInput(first_fault(value, part, at, self.schema, self._admits, self._describe))
+
+    def _describe(self, value: Any, part: Schema, at: Path) -> str:
+        gave_up.overtime = 0
+        return describe_errors(self.compiled(part).iter_errors(value), part, self.schema, at)

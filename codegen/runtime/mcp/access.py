@@ -5,7 +5,7 @@ One server object answers on every transport, so whatever differs between transp
 
 from collections.abc import Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ..auth.identity import without_identity
@@ -32,10 +32,16 @@ class Access:
     """Whether the transport keeps a stream open for change notifications."""
     only: Sequence[str] = ()
     """The patterns of `--only`. The registry has been cut down to them, but not the tools that a program adds."""
+    obtainable_scopes: frozenset[str] = frozenset()
+    """Scopes that a client is asked for only once a call needs them, so the tools that need them are listed."""
     marks_numbers: bool = False
     """Whether the transport takes the marks of `exact_numbers` off what it sends."""
     arguments: JsonObject | None = None
     """A call's arguments with their exact numbers, where the SDK has parsed the request again."""
+
+    @property
+    def listing_principal(self) -> Principal:
+        return replace(self.principal, scopes=self.principal.scopes | self.obtainable_scopes)
 
     @property
     def reaches_additions(self) -> bool:

@@ -18,8 +18,13 @@ log = logging.getLogger("toolspec")
 # The approval's token is the key of the question, which the client echoes with its answer. The store checks it, so
 # any replica can take the second request, and they need no shared key for `requestState`.
 _KEY_PREFIX = "confirm:"
-# A form with no fields: the person accepts or declines.
-_NO_FIELDS: dict[str, Any] = {"type": "object", "properties": {}}
+# Some clients accept a form unseen unless it has a required field.
+FIELD = "confirm"
+_FORM: dict[str, Any] = {
+    "type": "object",
+    "properties": {FIELD: {"type": "boolean", "title": "Yes, go ahead"}},
+    "required": [FIELD],
+}
 
 
 def confirmation(context: Context[Any, Any] | None) -> Confirm:
@@ -32,7 +37,7 @@ def confirmation(context: Context[Any, Any] | None) -> Confirm:
         return partial(_elicit, context) if context.session.can_send_request else None
     for key, response in (context.input_responses or {}).items():
         if key.startswith(_KEY_PREFIX) and isinstance(response, ElicitResult):
-            return Answer(key.removeprefix(_KEY_PREFIX), response.action == "accept")
+            return Answer(key.removeprefix(_KEY_PREFIX), _says_yes(response))
     return AskLater()
 
 
@@ -40,7 +45,7 @@ def input_required(error: ToolError | None) -> InputRequiredResult | None:
     """The result that carries the question, if this error is a question for the person."""
     if not isinstance(error, ConfirmationRequired) or error.token is None:
         return None
-    form = ElicitRequestFormParams(message=error.question, requested_schema=_NO_FIELDS)
+    form = ElicitRequestFormParams(message=error.question, requested_schema=_FORM)
     return InputRequiredResult(input_requests={_KEY_PREFIX + error.token: ElicitRequest(params=form)})
 
 
@@ -49,9 +54,13 @@ async def _elicit(context: Context[Any, Any], question: str) -> bool:
     try:
         with anyio.fail_after(APPROVAL_SECONDS):
             answer: ElicitResult = await context.session.elicit_form(
-                question, _NO_FIELDS, context.request_context.request_id
+                question, _FORM, context.request_context.request_id
             )
     except (MCPError, TimeoutError) as error:
         log.info("The client gave no answer to a confirmation: %s", type(error).__name__)
         raise ConfirmationRequired("The person could not be asked; nothing was done", question=question) from None
-    return answer.action == "accept"
+    return _says_yes(answer)
+
+
+def _says_yes(answer: ElicitResult) -> bool:
+    return answer.action == "accept" and (answer.content or {}).get(FIELD) is True

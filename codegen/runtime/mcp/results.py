@@ -3,7 +3,7 @@
 from mcp_types import SERVER_INFO_META_KEY, CallToolResult, TextContent
 
 from ..data import JsonObject, as_text, dumps
-from ..errors import ERROR_META
+from ..errors import ERROR_META, ToolError
 from ..tool import Outcome
 from ..values.content import CONTENT_META
 
@@ -18,8 +18,7 @@ def tool_result(outcome: Outcome, output_schema: JsonObject | None, *, modern: b
         return _relayed(outcome.relayed, output_schema, modern=modern)
     if error is not None:
         # No structured content: clients would check it against the output schema.
-        meta = {ERROR_META: {"code": error.code, "message": error.message, "retryable": error.retryable}}
-        return CallToolResult(content=[TextContent(text=dumps(response))], is_error=True, _meta=meta)
+        return CallToolResult(content=[TextContent(text=dumps(response))], is_error=True, _meta=error_meta(error))
     data = None if response is outcome.content else response
     structured = output_schema is not None or isinstance(data, dict)
     result = CallToolResult(content=[])
@@ -30,6 +29,11 @@ def tool_result(outcome: Outcome, output_schema: JsonObject | None, *, modern: b
     if structured or not outcome.content or data is not None:
         result.content.insert(0, TextContent(text=dumps(data) if structured else as_text(data)))
     return _with_structured_content(result, data, output_schema, modern=modern) if structured else result
+
+
+def error_meta(error: ToolError) -> JsonObject:
+    """What lets a Toolspec client raise the same error."""
+    return {ERROR_META: {"code": error.code, "message": error.message, "retryable": error.retryable}}
 
 
 def restore_null(result: JsonObject) -> JsonObject:

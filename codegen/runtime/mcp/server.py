@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any, TypeVar
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import Context
 from mcp.shared.exceptions import MCPError
-from mcp_types import METHOD_NOT_FOUND, CallToolResult, InputRequiredResult, Tool
+from mcp_types import INVALID_PARAMS, METHOD_NOT_FOUND, CallToolResult, InputRequiredResult, Tool
 from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..auth.identity import with_claims
@@ -15,13 +16,15 @@ from ..auth.permissions import Allow
 from ..data import JsonObject
 from ..discovery.subsets import matches, split_patterns
 from ..registry import Registry
+from ..resources.upstream import wire_data
 from .access import SCOPE_KEY, Access, current_access
+from .added_tool import AddedTool
 from .catalog_server import CatalogServer
 from .confirming import confirmation, input_required
 from .direct import DirectCalls
 from .direct_stdio import DirectConnection
 from .exact_numbers import marked, rounded
-from .results import restore_null, tool_result
+from .results import error_meta, restore_null, tool_result
 from .stdio import stdio_streams
 from .typed_tool import mcp_context, tool_from_function
 
@@ -48,6 +51,7 @@ class ToolServer(CatalogServer):
     ) -> None:
         toolset = registry.toolset
         self.registry = registry
+        self._added_tools: dict[str, AddedTool] = {}
         self._own_access = Access(
             registry, with_claims(toolset, user, claims), identity="required" if user is None else "hidden"
         )
@@ -70,16 +74,17 @@ class ToolServer(CatalogServer):
 
     async def list_tools(self) -> list[Tool]:
         access = self._access
-        permitted = access.registry.permitted(access.principal).list_schemas()
-        ours = [Tool.model_validate(access.published(schema)) for schema in permitted]
-        return ours + [tool for tool in await super().list_tools() if self._offers_added_tool(tool.name)]
+        permitted = access.registry.permitted(access.listing_principal).list_schemas()
+        added = [wire_data(tool) for tool in await super().list_tools() if self._offers_added_tool(tool.name)]
+        return [Tool.model_validate(access.published(schema)) for schema in [*permitted, *added]]
 
     async def call_tool(
         self, name: str, arguments: JsonObject, context: Context[Any, Any] | None = None
     ) -> CallToolResult | InputRequiredResult:
-        if self._offers_added_tool(name):
-            return await super().call_tool(name, arguments, context)
         access = self._access
+        if self._offers_added_tool(name):
+            run = partial(super().call_tool, name, context=context)
+            return await self._dispatched(name).serve(arguments, access, run)
         token = mcp_context.set(context)
         try:
             progress = context.report_progress if context else None
@@ -93,6 +98,8 @@ class ToolServer(CatalogServer):
             )
         finally:
             mcp_context.reset(token)
+        if outcome.error is not None and name not in access.registry:
+            raise MCPError(code=INVALID_PARAMS, message=outcome.error.message, data=error_meta(outcome.error))
         if (question := input_required(outcome.error)) is not None:
             return question
         modern = context is None or context.request_context.protocol_version in MODERN_PROTOCOL_VERSIONS
@@ -177,6 +184,13 @@ class ToolServer(CatalogServer):
         if patterns and not any(matches(pattern, name) for pattern in patterns):
             return False
         return not self._access.read_only or bool(tool.annotations and tool.annotations.read_only_hint)
+
+    def _dispatched(self, name: str) -> AddedTool:
+        added = self._tool_manager.get_tool(name)
+        assert added is not None
+        if name not in self._added_tools or self._added_tools[name].added is not added:
+            self._added_tools[name] = AddedTool(self.registry.toolset, added)
+        return self._added_tools[name]
 
     def _refuse_duplicate(self, name: str) -> None:
         if name in self.registry or self._tool_manager.get_tool(name) is not None:

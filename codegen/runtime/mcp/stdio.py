@@ -27,7 +27,9 @@ from mcp_types import (
 from pydantic import ValidationError
 
 from ..data import dumps, loads
+from ..errors import TooLarge
 from ..process.stdout import private_stdout
+from ..values.limits import read_request
 from .batches import BATCH_VERSION, Batch, batch_refusal, member_refusal
 from .direct_stdio import DirectConnection
 from .exact_numbers import unmarked
@@ -115,7 +117,9 @@ class _Wire:
             if len(line) > MAX_LINE_BYTES:
                 raise _Refused(line, INVALID_REQUEST, f"The message is larger than {MAX_LINE_BYTES:,} bytes")
             try:
-                data = loads(line.decode(errors="replace").removeprefix("\ufeff"))
+                data = read_request(line.decode(errors="replace").encode())
+            except TooLarge as error:
+                raise _Refused(line, INVALID_REQUEST, error.message) from None
             except (ValueError, RecursionError):
                 raise _Refused(line, PARSE_ERROR, "Parse error") from None
             # While the SDK has a request, later ones follow it there, so that calls start in the order that they came.

@@ -18,8 +18,10 @@ from mcp_types import ElicitRequestParams, ElicitResult
 from ..auth.claim_flags import claim_arguments
 from ..auth.confirmation import Ask
 from ..auth.principal import Principal
-from ..errors import Forbidden, SetupError, ToolError, Unauthenticated, Unavailable
+from ..data import lookup
+from ..errors import ERROR_META, Forbidden, SetupError, ToolError, Unauthenticated, Unavailable, error_from_code
 from ..toolset import Toolset
+from .confirming import FIELD
 from .exact_numbers import UnmarkingClient, unmarking
 from .http_status import raise_if_busy
 from .upstream import first_cause, watched
@@ -63,16 +65,19 @@ def call_error(error: Exception) -> ToolError:
     """The error to raise for an exception that the SDK raised during a call."""
     cause = first_cause(error)
     if isinstance(cause, MCPError):
-        return ToolError(cause.message, code="protocol_error")
+        detail = lookup(cause.error.data, ERROR_META)
+        return error_from_code(**detail) if detail else ToolError(cause.message, code="protocol_error")
     unusable = f"The server's answer can't be used, though the call may have run: {cause or type(cause).__name__}"
     return _refusal(cause) or Unavailable(unusable, retryable=False)
 
 
 async def _confirm(ask: Ask, context: object, params: ElicitRequestParams) -> ElicitResult:
-    """Answer a confirmation, which is a form with no fields. This client can't fill in any other."""
-    if params.mode != "form" or params.requested_schema.get("properties"):
+    """Answer a confirmation, which is a form with at most its one box. This client can't fill in any other."""
+    if params.mode != "form" or not (fields := params.requested_schema.get("properties", {})).keys() <= {FIELD}:
         return ElicitResult(action="cancel")
-    return ElicitResult(action="accept", content={}) if await ask(params.message) else ElicitResult(action="decline")
+    if not await ask(params.message):
+        return ElicitResult(action="decline")
+    return ElicitResult(action="accept", content=dict.fromkeys(fields, True))
 
 
 def _refusal(cause: BaseException) -> ToolError | None:
@@ -118,6 +123,8 @@ def _own_server(toolset: Toolset, principal: Principal) -> mcp.StdioServerParame
     has_catalog = any(toolset.module("registry").tool_registry.catalog)
     if (toolset.caller is not None or (has_catalog and toolset.identity)) and principal.subject is not None:
         args += ["--user", principal.subject, *claim_arguments(principal.claims)]
+    elif toolset.identity is not None:
+        args += ["--no-auth"]  # This client is the one program that makes the calls.
     return mcp.StdioServerParameters(command=sys.executable, args=args, env=env)
 
 

@@ -16,9 +16,14 @@ from ..json_schema.messages import describe_model_errors
 from ..process.handler_threads import run_in_thread
 from ..tool import FunctionTool
 from ..toolset import Toolset
+from ..values.models import Model
 
 # The SDK's context of the MCP request that is being served, if there is one.
 mcp_context: ContextVar[Context[Any, Any] | None] = ContextVar("mcp_context", default=None)
+
+
+class _Parameters(Model):
+    model_config = ConfigDict(extra="ignore", validate_by_name=False)
 
 
 def tool_from_function(function: Callable[..., Any], toolset: Toolset) -> FunctionTool:
@@ -31,7 +36,7 @@ def tool_from_function(function: Callable[..., Any], toolset: Toolset) -> Functi
     fields: dict[str, Any] = {
         field: (hints.get(name, Any), Field(_default(parameters[name]), alias=name)) for field, name in names.items()
     }
-    model = create_model(function.__name__, __config__=ConfigDict(extra="ignore"), **fields)
+    model = create_model(function.__name__, __base__=_Parameters, **fields)
     schema: JsonObject = {**model.model_json_schema(), "additionalProperties": False}
     if toolset.session_parameter:
         schema["properties"].setdefault(toolset.session_parameter, {"type": "string"})

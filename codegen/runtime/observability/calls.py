@@ -70,8 +70,8 @@ class ObservedCall:
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         seconds, call = time.perf_counter() - self._started, self._call
-        failure = {} if self.outcome == "ok" else {"error.type": self.outcome}
-        _duration.record(seconds, self._attributes | failure)
+        failure = {} if self.outcome == "ok" else {"error.type": self._error_type()}
+        _duration.record(seconds, {**self._attributes, **failure, "toolspec.outcome": self.outcome})
         name = "?" if self._name is None else call.tool
         fields = {"request_id": call.request_id, "tool": name, "outcome": self.outcome, "ms": round(seconds * 1000, 1)}
         if self._span is not None:
@@ -84,6 +84,12 @@ class ObservedCall:
         log.info(
             "request=%s tool=%s outcome=%s ms=%.1f", call.request_id, name, self.outcome, fields["ms"], extra=fields
         )
+
+    def _error_type(self) -> str:
+        """By the conventions: `tool_error` for a tool's own failure, and the JSON-RPC code for an unknown tool."""
+        if self._attributes["mcp.method.name"] != "tools/call" or self.outcome == "cancelled":
+            return self.outcome
+        return "-32602" if self._name is None else "tool_error"
 
     def _span_scope(self) -> AbstractContextManager[trace.Span]:
         """Over MCP the SDK has begun the call's span, and the conventions ask for no second one."""

@@ -33,6 +33,8 @@ def keeping_digits(source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
 
 def _float_or_long_float(value: object, validate: ValidatorFunctionWrapHandler) -> object:
     number = validate(value)
+    if type(value) is int and abs(value) <= 2**53:
+        return number
     if isinstance(value, Decimal | int) and Decimal(repr(number)) != value:
         return LongFloat(value)
     return value if isinstance(value, LongFloat) else number

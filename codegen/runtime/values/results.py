@@ -8,7 +8,10 @@ from typing import Any
 
 from pydantic_core import to_json
 
+from ..data import BytesText, base64_text, to_data
 from ..errors import TooLarge
+from ..json_schema.applying import applying, inside
+from ..json_schema.validation import Validator
 from ..settings import positive_integer
 
 DEFAULT_MAX_REPLY_BYTES = 32 * 1024 * 1024
@@ -43,6 +46,22 @@ def sendable(result: object) -> Any:
     return _as_valid_json(result) if may_be_invalid else result
 
 
+def with_base64(data: Any, validator: Validator) -> Any:
+    """Plain JSON data, in which BytesText has become base64 wherever the schema has `contentEncoding: base64`."""
+
+    def encode(value: Any, plain: Any, declared: list[Any]) -> Any:
+        if not declared or not isinstance(value, BytesText | dict | list):
+            return plain
+        schemas = [each for schema in declared for each in applying(plain, schema, validator)]
+        if isinstance(value, BytesText):
+            return base64_text(value.raw) if any(each.get("contentEncoding") == "base64" for each in schemas) else plain
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            plain[key] = encode(item, plain[key], [inside(each, key) for each in schemas])
+        return plain
+
+    return encode(data, to_data(data), [validator.schema]) if validator.mentions_base64 else data
+
+
 def _encoded_chunks(data: object) -> Iterator[bytes]:
     """Pieces whose lengths add up to that of the data's JSON, so that a huge result is never encoded whole."""
     if isinstance(data, dict) and data:
@@ -65,7 +84,7 @@ def _encode(data: object) -> bytes:
     try:
         return to_json(data, inf_nan_mode="constants")
     except ValueError:  # A lone surrogate.
-        return json.dumps(data, separators=(",", ":")).encode()
+        return json.dumps(data, separators=(",", ":"), default=str).encode()
 
 
 def _as_valid_json(data: object) -> object:
@@ -73,6 +92,8 @@ def _as_valid_json(data: object) -> object:
         return {_as_valid_json(key): _as_valid_json(value) for key, value in data.items()}
     if isinstance(data, list):
         return [_as_valid_json(item) for item in data]
+    if isinstance(data, BytesText):
+        return BytesText(_SURROGATE.sub("\ufffd", data), data.raw)
     if isinstance(data, str):
         return _SURROGATE.sub("\ufffd", data)
     return None if isinstance(data, float) and not math.isfinite(data) else data

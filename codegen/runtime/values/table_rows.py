@@ -3,13 +3,14 @@
 An object that lists its properties still admits others, so validation alone would let a column that `omit` hides pass.
 """
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Set
 from dataclasses import dataclass
 from functools import lru_cache
 from types import ModuleType
 from typing import Any
 
 from ..data import JsonObject
+from ..json_schema.applying import applying, inside
 from ..json_schema.validation import Validator
 
 
@@ -41,31 +42,16 @@ def cut_rows(data: Any, validator: Validator, tables: list[Columns]) -> None:
     """Change JSON data in place. A row is known by its keys, so a table object and a dict made of one are alike."""
 
     def cut(value: Any, declared: Iterable[Any]) -> None:
-        schemas = [each for schema in declared for each in _applying(value, schema, validator)]
+        schemas = [each for schema in declared for each in applying(value, schema, validator)]
         if isinstance(value, dict):
             for name in _unlisted_columns(value, schemas, tables):
                 del value[name]
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             if isinstance(item, dict | list) and schemas:
-                cut(item, [_inside(schema, key) for schema in schemas])
+                cut(item, [inside(schema, key) for schema in schemas])
 
     if isinstance(data, dict | list):
         cut(data, [validator.schema])
-
-
-def _applying(value: object, schema: Any, validator: Validator) -> Iterator[JsonObject]:
-    """A schema, and those in it that describe the same value. Of a union, the forms that the value fits."""
-    if not isinstance(schema, dict):
-        return
-    yield schema
-    forms = [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
-    inner = [*schema.get("allOf", ()), *([each for each in forms if validator.admits(value, each)] or forms)]
-    if "$ref" in schema:
-        inner.append(validator.schema["$defs"][schema["$ref"].removeprefix("#/$defs/")])
-    if "if" in schema:
-        inner.append(schema.get("then" if validator.admits(value, schema["if"]) else "else"))
-    for each in inner:
-        yield from _applying(value, each, validator)
 
 
 def _unlisted_columns(value: JsonObject, schemas: list[JsonObject], tables: list[Columns]) -> set[str]:
@@ -76,11 +62,3 @@ def _unlisted_columns(value: JsonObject, schemas: list[JsonObject], tables: list
         return set()
     rows = (table.among(value.keys(), listed) for table in tables)
     return {name for columns in rows if columns & listed for name in columns & unlisted}
-
-
-def _inside(schema: JsonObject, key: str | int) -> Any:
-    if isinstance(key, str):
-        return schema.get("properties", {}).get(key, schema.get("additionalProperties"))
-    items = schema.get("items")
-    leading = items if isinstance(items, list) else schema.get("prefixItems", ())
-    return leading[key] if key < len(leading) else items

@@ -15,6 +15,7 @@ from codegen.runtime.auth.confirmation import Answer, AskLater
 from codegen.runtime.cli import _Commands
 from codegen.runtime.dispatch import confirming
 
+YES = {"action": "accept", "content": {"confirm": True}}
 QUESTION = "Delete ticket 1 of acme?"
 HEADER = "Toolspec-Confirmation"
 
@@ -37,13 +38,13 @@ async def test_an_approval_is_bound_to_its_call_expires_and_works_once(office, c
     asked = await call("delete_ticket", {"id": 1}, confirm=AskLater())
     assert asked.question == QUESTION
     yes = Answer(asked.token)
+    assert (await call("delete_ticket", {"id": 1, "confirm": True, "token": asked.token})).code == "invalid_input"
     for refused in (
-        await call("delete_ticket", {"id": 1, "confirm": True, "token": asked.token}),
         await call("delete_ticket", {"id": 1}, confirm=Answer("guess")),
         await call("delete_ticket", {"id": 2}, confirm=yes),
         await call("delete_ticket", {"id": 1}, confirm=yes, user="bob"),
         await call("delete_ticket", {"id": 1}, confirm=yes, org="globex"),
-        await call("clear_notes", {"id": 1}, confirm=yes),
+        await call("clear_notes", {}, confirm=yes),
     ):
         assert isinstance(refused, ConfirmationRequired)
         assert refused.token is None
@@ -82,15 +83,18 @@ async def test_over_mcp_the_person_is_asked_by_elicitation(office, claims, left,
 
     async def answering(context, params):
         questions.append(params.message)
-        return ElicitResult(action=action)
+        assert params.requested_schema["required"] == ["confirm"]
+        return answer
 
     async with mcp.Client(server, mode=mode) as client:
         assert "confirmation_required" in (await client.call_tool("delete_ticket", {"id": 1})).content[0].text
     async with mcp.Client(server, mode=mode, elicitation_callback=answering) as client:
-        for action in ("decline", "cancel", "accept"):
+        unseen = [{"action": "accept", "content": content} for content in (None, {}, {"confirm": False})]
+        for given in ({"action": "decline"}, {"action": "cancel"}, *unseen, YES):
+            answer = ElicitResult(**given)
             assert await left() == [1, 2]
-            assert (await client.call_tool("delete_ticket", {"id": 1})).is_error is (action != "accept")
-    assert (questions, await left()) == ([QUESTION] * 3, [2])
+            assert (await client.call_tool("delete_ticket", {"id": 1})).is_error is (given is not YES)
+    assert (questions, await left()) == ([QUESTION] * 6, [2])
 
 
 async def test_another_replica_takes_the_answer(office, serve, bearer, claims, left):
@@ -108,12 +112,12 @@ async def test_another_replica_takes_the_answer(office, serve, bearer, claims, l
         sent = headers | bearer("ann", **claims()) | {"Accept": "application/json"}
         return serve(office).post("/mcp", json=message, headers=sent).json()["result"]
 
-    assert post(inputResponses={"confirm:guess": {"action": "accept"}})["isError"]
+    assert post(inputResponses={"confirm:guess": YES})["isError"]
     [(key, request)] = post()["inputRequests"].items()
     assert (request["params"]["message"], await left()) == (QUESTION, [1, 2])
-    assert not post(inputResponses={key: {"action": "accept"}})["isError"]
+    assert not post(inputResponses={key: YES})["isError"]
     assert await left() == [2]
-    assert "confirmation_required" in post(inputResponses={key: {"action": "accept"}})["content"][0]["text"]
+    assert "confirmation_required" in post(inputResponses={key: YES})["content"][0]["text"]
 
 
 @pytest.mark.parametrize("remote", [False, True])

@@ -54,8 +54,13 @@ def test_an_exact_name_wins_over_a_dotted_path(path, claims):
 
 @pytest.mark.parametrize(
     ("claim", "found"),
-    [("a b", {"a", "b"}), (["a", "b c"], {"a", "b c"}), ({"a": True}, set()), (["a", 1], set()), (None, set())],
+    [("a", {"a"}), (["a", "b c"], {"a", "b c"}), ({"a": True}, set()), (["a", 1], set()), (None, set())],
 )
-def test_roles_and_scopes_are_words_or_an_array(claim, found):
+def test_roles_and_scopes_are_text_or_an_array(claim, found):
     assert Principal("ann", {"roles": claim}).roles == found
     assert Principal("ann", {"scope": claim}).scopes == Principal("ann", {"scp": claim}).scopes == found
+
+
+def test_only_scopes_are_split_at_spaces():
+    principal = Principal("ann", {"roles": "Billing Admin", "scope": "read write"})
+    assert (principal.roles, principal.scopes) == ({"Billing Admin"}, {"read", "write"})

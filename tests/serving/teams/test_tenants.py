@@ -57,8 +57,8 @@ TOKENS = {
     "Keycloak": {
         "iss": "https://login.example.com/realms/work",
         "sub": AN_ID,
-        "aud": "account",
-        "azp": "helpdesk",
+        "aud": ["https://tools.example.com/mcp", "account"],
+        "azp": "a client that registered itself",
         "scope": "profile tickets:write",
         "realm_access": {"roles": ["offline_access", "agent"]},
         "org_id": "acme",
@@ -99,13 +99,14 @@ def test_a_providers_token_works_with_the_manuals_lines(office, serve, bearer, m
     section = manual.partition(f"\n## {name}\n")[2].partition("\n## ")[0]
     names = dict(re.findall(r'(\w+): "?([^",}]+)', re.search(r"caller: \{(.*)\}", section)[1]))
     monkeypatch.setattr(office.toolset.toolset, "caller", names)
-    for variable, value in re.findall(r"(JWT_(?:ISSUER|AUDIENCE\w*))=(\S+)", textwrap.dedent(section)):
+    for variable, value in re.findall(r"(JWT_ISSUER|JWT_AUDIENCE\w*|PUBLIC_URL)=(\S+)", textwrap.dedent(section)):
         monkeypatch.setenv(variable, value)
     http, token = serve(office), TOKENS[name]
 
     def post(tool, **changed):
         sent = token | changed
-        return http.post(f"/tools/{tool}", headers=bearer(sent.pop("sub"), **sent), json={"title": "Printer", "id": 1})
+        arguments = {"delete_ticket": {"id": 1}, "list_tickets": {}}.get(tool, {"title": "Printer"})
+        return http.post(f"/tools/{tool}", headers=bearer(sent.pop("sub"), **sent), json=arguments)
 
     created = post("declared_plain").json()
     assert created["opened_by"] == token.get("oid", token["sub"])

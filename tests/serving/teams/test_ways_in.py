@@ -28,7 +28,7 @@ ALL_SCOPES = "tickets:read tickets:write"
 # Each caller's claims, and their verdict for each of the tools above.
 CALLERS = {
     "admin": ({"org_id": "a", "realm_access": {"roles": ["admin"]}, "scope": ALL_SCOPES}, "ok ok ok ask"),
-    "agent": ({"org_id": "a", "realm_access": {"roles": "agent x"}, "scp": ALL_SCOPES.split()}, "ok ok ok no"),
+    "agent": ({"org_id": "a", "realm_access": {"roles": "agent"}, "scp": ALL_SCOPES.split()}, "ok ok ok no"),
     "one_scope": ({"org_id": "a", "realm_access": {"roles": ["agent"]}, "scope": "tickets:write"}, "ok ok no no"),
     "viewer": ({"org_id": "a", "realm_access": {"roles": ["viewer"]}, "scope": ALL_SCOPES}, "ok ok no no"),
     "no_role": ({"org_id": "a", "realm_access": {"roles": {"admin": 1}}, "scope": ALL_SCOPES}, "ok no no no"),

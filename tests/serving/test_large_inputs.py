@@ -1,0 +1,129 @@
+"""A huge input is refused in few words and little memory, and holds up no other tenant."""
+
+import asyncio
+import json
+import tracemalloc
+
+import httpx2
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from codegen.runtime import InvalidInput, TooLarge
+from codegen.runtime.json_schema import backtracking
+from codegen.runtime.json_schema.validation import Validator
+from codegen.runtime.values import limits
+
+SPEC = """
+spec: 1
+name: bulk
+caller: {org: org}
+tables:
+  rows: {owner: {org: $caller.org}, columns: {id: {type: integer, key: true}, org: {type: string}}}
+tools:
+  take:
+    description: Take lists.
+    input:
+      properties:
+        few: {type: array, maxItems: 100, items: {type: string}}
+        many: {type: array, items: {type: integer}}
+        maybe: {anyOf: [{type: array, items: {properties: {id: {type: integer}}}}, {type: "null"}]}
+        distinct: {type: array, uniqueItems: true}
+        hold: {type: string}
+    handler: bulk_logic:take
+"""
+LOGIC = """
+import asyncio
+
+held, release = [], asyncio.Event()
+
+async def take(args, call):
+    if args.hold:
+        held.append(call.caller)
+        await release.wait()
+    return len(args.many or ())
+"""
+N = 20_000
+
+
+@pytest.fixture(scope="module")
+def folder(make_project):
+    return make_project("bulk", SPEC, "bulk_out", bulk_logic=LOGIC)
+
+
+@pytest.fixture
+def bulk(folder, opened):
+    return opened("bulk_out.bulk")
+
+
+async def take(bulk, **arguments):
+    outcome = await bulk.registry.tool_registry.dispatch("take", arguments, caller="ann")
+    return outcome.error.message if outcome.error else outcome.response
+
+
+@pytest.mark.parametrize(
+    ("arguments", "answer"),
+    [
+        ({"few": [1] * N}, f"few must have at most 100 items (got {N})"),
+        ({"many": [1] * N + ["x"] * N}, f'many[{N}] must be an integer (got "x")'),
+        ({"maybe": [{"id": 1}, *[{"id": "x"}] * N]}, 'maybe[1].id must be an integer (got "x")'),
+        ({"distinct": [1] * N}, "distinct breaks one of these rules of its schema: uniqueItems"),
+        ({"hold": [1] * N}, "hold must be a string (got [1,1,"),
+        ({"many": json.dumps([[]] * 150_000)}, "many must be an array"),
+        ({"distinct": [[]] * 150_000}, "the limit is 100,000 arrays and objects"),
+    ],
+)
+async def test_a_large_value_is_refused_for_its_first_fault(bulk, arguments, answer):
+    assert answer in await take(bulk, **arguments)
+
+
+@pytest.mark.parametrize("item", [b"[],", b"0,", b'"":0,', b'"ab",'])
+def test_text_with_too_many_values_is_refused_without_being_parsed(item):
+    text = b"[" + item * (8_000_000 // len(item))
+    tracemalloc.start()
+    try:
+        with pytest.raises(TooLarge):
+            limits.read_request(text)
+        assert tracemalloc.get_traced_memory()[1] < 4 * len(text)
+    finally:
+        tracemalloc.stop()
+
+
+@settings(max_examples=15, derandomize=True, deadline=None)
+@given(st.text('[{,:"\\é', min_size=1, max_size=6))
+def test_punctuation_inside_text_is_not_counted(piece):
+    data = {"a": piece + "[" * 110_000, piece: [piece]}
+    assert limits.read_request(json.dumps(data).encode()) == data
+
+
+async def test_a_tenants_large_requests_wait_for_each_other_and_no_one_elses(bulk, bearer):
+    import bulk_logic
+
+    transport = httpx2.ASGITransport(bulk.server.create_app())
+    async with httpx2.AsyncClient(transport=transport, base_url="http://127.0.0.1") as http, asyncio.timeout(30):
+
+        def post(user, org, hold):
+            return asyncio.create_task(http.post("/tools/take", json={"hold": hold}, headers=bearer(user, org=org)))
+
+        async def until_held(count):
+            while len(bulk_logic.held) < count:
+                await asyncio.sleep(0.005)
+
+        calls = [post("ann", "acme", "x" * 3_000_000)]
+        await until_held(1)
+        calls += [post("bob", "acme", "x" * 3_000_000), post("eve", "globex", "x" * 3_000_000)]
+        await until_held(2)
+        assert (await post("bob", "acme", "")).status_code == 200
+        assert bulk_logic.held == ["ann", "eve"]
+        bulk_logic.release.set()
+        assert [each.status_code for each in await asyncio.gather(*calls)] == [200] * 3
+
+
+@pytest.mark.parametrize("keyword", ["patternProperties", "propertyNames"])
+def test_many_keys_that_each_match_slowly_are_given_up_on(keyword, monkeypatch):
+    monkeypatch.setattr(backtracking, "_MAX_OVERTIME_SECONDS", 0.02)
+    pattern = r"^(?:(a+)+\1b|a)"
+    validator = Validator({keyword: {pattern: True} if keyword == "patternProperties" else {"pattern": pattern}})
+    assert validator.admits({"a" * 12: 1})
+    with pytest.raises(InvalidInput, match="takes too long"):
+        validator.check({"a" * 12 + str(number): 1 for number in range(N)})
