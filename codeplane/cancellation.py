@@ -7,6 +7,7 @@ from contextvars import ContextVar
 from typing import TypeVar
 
 from codegen.runtime import Call, ToolError
+from codeplane.progress import reporting
 
 Arguments = TypeVar("Arguments")
 Result = TypeVar("Result")
@@ -15,13 +16,17 @@ _call_ended: ContextVar[threading.Event | None] = ContextVar("call_ended", defau
 
 
 def cancellable(handler: Callable[[Arguments, Call], Result]) -> Callable[[Arguments, Call], Awaitable[Result]]:
-    """Run a blocking handler in a thread, where `raise_if_cancelled` notices a cancellation of the call."""
+    """Run a blocking handler in a thread, where `raise_if_cancelled` notices a cancellation of the call.
+
+    The caller gets progress for as long as it runs.
+    """
 
     async def run(args: Arguments, call: Call) -> Result:
         ended = threading.Event()
         token = _call_ended.set(ended)
         try:
-            return await asyncio.to_thread(handler, args, call)
+            async with reporting(call.report_progress):
+                return await asyncio.to_thread(handler, args, call)
         finally:
             ended.set()
             _call_ended.reset(token)
@@ -29,6 +34,11 @@ def cancellable(handler: Callable[[Arguments, Call], Result]) -> Callable[[Argum
     return run
 
 
+def is_cancelled() -> bool:
+    ended = _call_ended.get()
+    return ended is not None and ended.is_set()
+
+
 def raise_if_cancelled() -> None:
-    if (ended := _call_ended.get()) and ended.is_set():
+    if is_cancelled():
         raise ToolError("The call was cancelled.", code="cancelled")

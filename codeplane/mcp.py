@@ -5,11 +5,13 @@ from typing import Any, TypeVar
 
 from mcp.server.mcpserver import Context
 
+from codegen.runtime import Page, Pagination
 from codegen.runtime.mcp.server import ToolServer
+from generated.codeplane.envelope import ResponseMeta, ToolResponse
 from generated.codeplane.registry import MCPToolRegistry
 from generated.codeplane.server import mcp
 
-__all__ = ["Context", "codeplane_tool", "empty_server", "mcp"]
+__all__ = ["Context", "Page", "Pagination", "ResponseMeta", "ToolResponse", "codeplane_tool", "empty_server", "mcp"]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 

@@ -50,15 +50,17 @@ def stale_cursor(what: str) -> Conflict:
 class Budget:
     """The room left in one reply. Its first item always fits, so that paging always advances."""
 
-    def __init__(self, room: int) -> None:
+    def __init__(self, room: int, entries: int | None = None) -> None:
         self.left = room
+        self._entries = entries
         self._used = False
 
     def admit(self, item: Any) -> bool:
         size = len(to_json(item)) + 1
-        if size > self.left and self._used:
+        if (size > self.left and self._used) or self._entries == 0:
             self.left = 0
             return False
+        self._entries = self._entries and self._entries - 1
         self.left -= size
         self._used = True
         return True

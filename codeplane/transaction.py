@@ -121,7 +121,7 @@ def commit(workspace: Workspace, changes: Sequence[Change]) -> None:
     _sync(workspace.private)
     for change in changes:
         if change.after is None:
-            _prune(top, change.path)
+            prune(top, change.path)
 
 
 def _journal_file(workspace: Workspace) -> Path:
@@ -198,7 +198,7 @@ def _sync(folder: Path) -> None:
         os.close(descriptor)
 
 
-def _prune(top: Path, deleted: str) -> None:
+def prune(top: Path, deleted: str) -> None:
     """Remove the folders that a deletion emptied: Python would still import one as a namespace package."""
     path = PurePosixPath(deleted)
     cache = top / path.parent / "__pycache__"

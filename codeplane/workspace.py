@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 import platformdirs
 
 from codegen.runtime import InvalidInput, NotFound
+from codeplane.paging import Budget
 
 REPLY_BYTES = 65536
 _SMALLEST_REPLY = 16384
@@ -40,6 +41,13 @@ class Workspace:
     prefix: str = ""
     # The folder that the caller named, from `top`. Its project is the one meant when a call names no file.
     focus: str = "."
+    # The most entries in a reply that can go on, if the caller set that.
+    limit: int | None = None
+    # Who is calling, and the request_id under which the call can be undone.
+    caller: str | None = None
+    call_id: str | None = None
+    # Where to keep what a call that only reads must remember, if not in the user's data folder.
+    state_dir: Path | None = None
 
     @classmethod
     def open(
@@ -70,6 +78,10 @@ class Workspace:
     @property
     def room(self) -> int:
         return room_in(self.reply_bytes)
+
+    def budget(self, reserved: int = 0) -> Budget:
+        """The room in a reply that can go on."""
+        return Budget(self.room - reserved, self.limit)
 
     @property
     def work_tree(self) -> Path:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from codegen.runtime import Conflict, InvalidInput, NotFound
 from codeplane.git.program import checked, require_confirmation
-from codeplane.git.staging import Staging, refuse_outside
+from codeplane.git.staging import Staging, in_progress, refuse_outside
 from codeplane.transaction import exclusive
 from generated.codeplane.models import BranchChange, RepoStatus
 
@@ -21,7 +21,7 @@ class Branches(Staging):
     ) -> BranchChange:
         if (action == "rename") != bool(new_name) or (action != "create" and ref) or (action != "delete" and force):
             raise InvalidInput("ref is for create, new_name is needed by rename alone, and force is for delete.")
-        with exclusive(self.workspace):
+        with exclusive(self.workspace), self._recorded(with_files=False):
             if action == "create":
                 self.run("branch", "--end-of-options", self._unused(name), self._verified(ref or "HEAD"))
                 return BranchChange(name=name, sha=self._lookup(f"refs/heads/{name}"))
@@ -45,7 +45,7 @@ class Branches(Staging):
         """Switch to a local branch, to a new one that tracks a remote's branch of that name, or to a commit."""
         if start_point and not create:
             raise InvalidInput("start_point is for a new branch. Set create to true.")
-        with exclusive(self.workspace), self._guarded() as before:
+        with self._writing() as before:
             if create:
                 target = [f"--create={self._unused(ref)}", *([self._verified(start_point)] if start_point else [])]
             elif ref == "HEAD":
@@ -65,7 +65,7 @@ class Branches(Staging):
         checked(ref)
         if mode == "hard":
             require_confirmation(confirm, "A hard reset")
-        with exclusive(self.workspace), self._guarded() as before:
+        with self._writing() as before:
             # Naming no commit also works before the first one.
             target = [] if ref == "HEAD" else [self._commit_id(ref)]
             changed = [entry for entry in before.entries.values() if entry.tracked]
@@ -73,6 +73,9 @@ class Branches(Staging):
                 refuse_outside(changed, "Use git_discard.")
                 self._protect_ignored(before, lambda: self._written_by_reset(before, *target))
             elif mode == "mixed":
+                if before.operation not in (None, "rebase", "am"):
+                    # git would forget the operation and keep its changes, for the next commit to pass off as its own.
+                    raise in_progress(before.operation)
                 refuse_outside((entry for entry in changed if entry.code[0] != "."), "Use git_unstage.")
             self.run("reset", "--quiet", f"--{mode}", *target, "--")
             return self._status_with(self._nested_changes(changed) if mode == "hard" else None)

@@ -7,13 +7,15 @@ import itertools
 import os
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import Annotated, NamedTuple
 
 from pydantic import NonNegativeInt, StringConstraints
 
 from codegen.runtime import InvalidInput
 from codeplane.git.program import ON_A_COPY, Finished, Git, flags, literal, split_range
+from codeplane.git.shown_hunks import note_shown, unfinished_end
 from codeplane.git.status import CHANGE_KINDS
 from codeplane.paging import Budget, Cursors, stale_cursor
 from codeplane.text import shown
@@ -78,9 +80,10 @@ class DiffReader(Git):
         sides = flags(cached=staged, ours=not staged and not ref)
         context = None if summary_only else context_lines
         with self._index_with_untracked(specs) if include_untracked else contextlib.nullcontext() as index:
-            return self._diff_page(
-                question, position, [*sides, "--", *specs], context, Budget(self.workspace.room), index
-            )
+            # A diff against another commit has no hunks that can be staged or unstaged.
+            note = None if ref and ref != "HEAD" else partial(note_shown, self.workspace, staged=staged)
+            scope = [*sides, "--", *specs]
+            return self._diff_page(question, position, scope, context, self.workspace.budget(), index, note)
 
     @contextlib.contextmanager
     def _index_with_untracked(self, specs: Sequence[str]) -> Iterator[str]:
@@ -111,6 +114,7 @@ class DiffReader(Git):
         context_lines: int | None,
         budget: Budget,
         index: str | None = None,
+        note: Callable[..., None] | None = None,
     ) -> Diff:
         """Without `context_lines` there is no patch."""
         revisions, files_done, offset, seen, totals = position
@@ -133,6 +137,8 @@ class DiffReader(Git):
             totals = len(files), sum(file.additions for file in files), sum(file.deletions for file in files)
         listed = budget.items(files[files_done:])
         patch = budget.text(window.text)
+        if note:
+            note(window.lead + patch, ended=window.ends_with(patch))
         after = Position(revisions, files_done + len(listed), offset + len(patch), window.digest(patch), totals)
         more = None if after.files >= totals[0] and window.ends_with(patch) else POSITIONS.write(question, after)
         changed, additions, deletions = totals
@@ -157,9 +163,12 @@ class Window:
     def __init__(self, chunks: Iterable[bytes], offset: int, size: int, heading: bytes = b"") -> None:
         self._before = hashlib.sha256(heading)
         self.text = ""
+        # The part of a patch's current file and hunk that came before.
+        self.lead = ""
         self.ended = False
         for part in codecs.iterdecode(chunks, "utf-8", "replace"):
             self._before.update(part[:offset].encode())
+            self.lead = unfinished_end(self.lead + part[:offset]) if offset else self.lead
             self.text += part[offset:]
             offset = max(0, offset - len(part))
             if len(self.text) > size:

@@ -108,8 +108,7 @@ class HistoryReader(DiffReader):
         position = POSITIONS.read(question, cursor) if cursor else Position([])
         pinned, offset = position.revisions, position.characters
         commit = self._commits(pinned[-1] if pinned else self._commit_id(ref), 1)[0]
-        budget = Budget(self.workspace.room)
-        budget.admit(commit)
+        budget = self.workspace.budget(len(commit.model_dump_json().encode()))
         if file or message_only:
             window = self._content(commit.sha, file, offset, budget.left)
             content = budget.text(window.text)

@@ -1,7 +1,6 @@
 """Choosing some hunks of one file's patch."""
 
 import re
-from collections.abc import Sequence
 
 from codegen.runtime import NotFound
 from codeplane.text import listing
@@ -10,11 +9,10 @@ _HEADER = re.compile(rb"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILI
 _MODE_CHANGE = re.compile(rb"^(old|new) mode .*\n", re.MULTILINE)
 
 
-def select_hunks(patch: bytes, headers: Sequence[str], *, reverse: bool) -> bytes:
+def select_hunks(patch: bytes, wanted: set[str], *, reverse: bool) -> bytes:
     """A patch of the hunks that begin with these headers. With `reverse`, it is one to apply in reverse."""
     hunks = list(_HEADER.finditer(patch))
     known = [hunk[0].decode() for hunk in hunks]
-    wanted = {header.strip().partition(" @@")[0] + " @@" for header in headers}
     if missing := sorted(wanted.difference(known)):
         raise NotFound(
             f"The diff has no hunk {listing(missing)}. With these context_lines it has: {listing(known) or 'none'}.",

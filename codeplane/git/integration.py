@@ -4,13 +4,13 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Literal
 
-from codegen.runtime import Conflict, ToolError
+from codegen.runtime import ToolError
 from codeplane.git.program import Finished
-from codeplane.git.staging import Staging, unresolved
+from codeplane.git.snapshots import Snapshot
+from codeplane.git.staging import Staging, in_progress, unresolved
 from codeplane.git.status import Operation
 from codeplane.paging import Budget
 from codeplane.text import shown
-from codeplane.transaction import exclusive
 from generated.codeplane.models import Outcome
 
 _FAST_FORWARD = {"allow": "--ff", "only": "--ff-only", "never": "--no-ff"}
@@ -25,24 +25,28 @@ class Integration(Staging):
     def merge(
         self, ref: str, *, message: str | None = None, fast_forward: Literal["allow", "only", "never"] = "allow"
     ) -> Outcome:
-        with exclusive(self.workspace):
+        with self._writing() as before:
             commit = self._commit_id(ref)
             options = [_FAST_FORWARD[fast_forward], "--no-stat", "--no-autostash", "--no-overwrite-ignore"]
             if message:
                 options.append(f"--message={message}")
             # The name, unlike its commit, gives the usual "Merge branch ..." message.
             return self._begin(
-                "merge", ["--no-edit", *options, "--end-of-options", ref], lambda: self._written_by_merge(commit)
+                before,
+                "merge",
+                ["--no-edit", *options, "--end-of-options", ref],
+                lambda: self._written_by_merge(commit),
             )
 
     def rebase(self, ref: str, *, onto: str | None = None, autosquash: bool = False) -> Outcome:
-        with exclusive(self.workspace):
+        with self._writing() as before:
             options = ["--interactive", "--autosquash", "--empty=drop"] if autosquash else ["--merge"]
             upstream = self._commit_id(ref)
             base = self._commit_id(onto) if onto else upstream
             if onto:
                 options.append(f"--onto={base}")
             return self._begin(
+                before,
                 "rebase",
                 ["--no-autostash", "--no-stat", *options, upstream],
                 lambda: self._written_by_switch(base) + self._written_by_picks(f"{upstream}..HEAD"),
@@ -50,25 +54,25 @@ class Integration(Staging):
 
     def cherrypick(self, ref: str, *, revert: bool = False, mainline: int | None = None) -> Outcome:
         """Apply a commit or a range of them, or the reverse of each."""
-        with exclusive(self.workspace):
+        with self._writing() as before:
             options = [f"--mainline={mainline}"] if mainline else []
             commits = self._revisions(ref)
             return self._begin(
+                before,
                 "revert" if revert else "cherry-pick",
                 ["--no-edit", *options, commits],
                 lambda: self._written_by_picks(commits, revert=revert),
             )
 
-    def _begin(self, operation: Operation, arguments: Sequence[str], written: Callable[[], list[str]]) -> Outcome:
-        with self._guarded() as before:
-            if before.operation:
-                raise Conflict(
-                    f"A {before.operation} is in progress. Finish it with git_resolve.", code="operation_in_progress"
-                )
-            if before.conflicts:
-                raise unresolved(before.conflicts)
-            self._protect_ignored(before, written)
-            outcome = self._step(operation, *arguments)
+    def _begin(
+        self, before: Snapshot, operation: Operation, arguments: Sequence[str], written: Callable[[], list[str]]
+    ) -> Outcome:
+        if before.operation:
+            raise in_progress(before.operation)
+        if before.conflicts:
+            raise unresolved(before.conflicts)
+        self._protect_ignored(before, written)
+        outcome = self._step(operation, *arguments)
         if outcome.status == "done" and outcome.head == before.head:
             outcome.status = "up_to_date"
         return outcome

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable
 from pathlib import PurePosixPath
 
 from codegen.runtime import Conflict
-from codeplane.git.rollback import Rollback, Snapshot
+from codeplane.git.rollback import Rollback
+from codeplane.git.snapshots import Snapshot
 from codeplane.text import listing
 
 # The steps that a rebase or a series of picks still has to take.

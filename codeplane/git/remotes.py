@@ -43,7 +43,7 @@ class Remotes(Rollback):
         if expected_sha and not force:
             raise InvalidInput("expected_sha is for a forced push. Set force to true.")
         # A pre-push hook may set uncommitted changes aside while it runs.
-        with exclusive(self.workspace), self._guarded():
+        with self._writing():
             source = self._source(ref)
             if remote_branch:
                 target = f"refs/heads/{self._branch_name(remote_branch)}"

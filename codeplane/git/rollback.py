@@ -2,64 +2,39 @@
 
 import contextlib
 import itertools
-import logging
 import os
 import time
 import uuid
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 
 from codegen.runtime import Conflict, InvalidInput, NotFound, ToolError
 from codeplane.cancellation import raise_if_cancelled
-from codeplane.git.shortcuts import Stamp, stamp_of
-from codeplane.git.status import Entry, Operation, StatusReader
-from codeplane.storage import FileState, read_state, write_state
+from codeplane.git.snapshots import Snapshot, Snapshots
+from codeplane.git.status import Entry
+from codeplane.keeping import put_back, stamp_at, version_of
 from codeplane.text import listing
-from codeplane.transaction import is_diverted
+from codeplane.transaction import exclusive, is_diverted
 
-_log = logging.getLogger(__name__)
-
-# Past these limits a change to a file is still noticed and reported, but it can't be undone.
-_MOST_FILES = 2000
-_MOST_BYTES = 64 << 20
 _MOST_IGNORED_FILES = 200_000
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """Everything that git could not bring back: the index, and the files that are changed, untracked or ignored."""
-
-    head: str
-    branch: str
-    operation: Operation | None
-    entries: dict[str, Entry]
-    stamps: dict[str, Stamp]
-    contents: dict[str, FileState | None]
-    index: bytes | None
-    index_time_ns: int
-    taken_ns: int
-
-    @property
-    def conflicts(self) -> list[Entry]:
-        return [entry for entry in self.entries.values() if entry.conflicted]
-
-    @property
-    def position(self) -> tuple[str, str, Operation | None]:
-        return self.head, self.branch, self.operation
-
-
-class Rollback(StatusReader):
+class Rollback(Snapshots):
     @contextlib.contextmanager
-    def _guarded(self) -> Iterator[Snapshot]:
+    def _writing(self) -> Iterator[Snapshot]:
+        """Take the lock, record the block for an undo, and roll it back if it fails."""
+        with exclusive(self.workspace), self._recorded() as before, self._guarded(before):
+            yield before
+
+    @contextlib.contextmanager
+    def _guarded(self, before: Snapshot) -> Iterator[None]:
         """If the block fails, put back what it disturbed, and add to its error whatever is still different.
 
-        The caller holds the repository's lock.
+        The caller is inside `_recorded`.
         """
-        before = self._snapshot()
         raise_if_cancelled()
         try:
-            yield before
+            yield
             # Most commands run to their end. Their caller, having gone, would never learn what they did.
             raise_if_cancelled()
         except ToolError as error:
@@ -78,31 +53,12 @@ class Rollback(StatusReader):
                 self._leave_notice(f"After an interrupted call: {notes}")
             raise
 
-    def _snapshot(self, *, with_contents: bool = True) -> Snapshot:
-        top, taken = self.workspace.top, time.time_ns()
-        headers, entries = self._scan([], "all", "--ignored=matching", "--no-renames")
-        # Tracked files come first, so they are the last to be left out.
-        files = [entry.path for entry in entries if not entry.path.endswith("/")]
-        stamps = {path: stamp_of(f"{top}/{path}") for path in files}
-        contents: dict[str, FileState | None] = {}
-        room = _MOST_BYTES
-        for path in files[:_MOST_FILES] if with_contents else ():
-            with contextlib.suppress(ToolError):  # It is a submodule, or is too large to keep.
-                if room > 0:
-                    contents[path] = state = read_state(top, path)
-                    room -= len(state.data) if state else 0
-        index = self._git_dir / "index"
-        data, written = (index.read_bytes(), index.stat().st_mtime_ns) if index.exists() else (None, 0)
-        by_path = {entry.path: entry for entry in entries}
-        position = headers["oid"], headers["head"], self._operation()
-        return Snapshot(*position, by_path, stamps, contents, data, written, taken)
-
     def _roll_back(self, before: Snapshot, code: str) -> Iterator[str]:
         """Undo what can be undone, and give a sentence for each thing that the caller should know."""
         try:
             if code in ("timeout", "cancelled") and not before.operation and (begun := self._operation()):
                 self.attempt(begun, "--abort")
-            after = self._snapshot(with_contents=False)
+            after = self.snapshot()
             backup = self.workspace.private / "backups" / f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
             if after.position == before.position:
                 self._restore_index(before, after)
@@ -141,18 +97,18 @@ class Rollback(StatusReader):
         moved = after.position != before.position
         restored, changed = [], []
         for path in filter(lambda path: self._differs(before, path), before.stamps):
-            was, now = before.entries[path], after.entries.get(path)
+            was, now = before.entries.get(path, Entry(path, ".M")), after.entries.get(path)
             # Writing over a file that is absent, or that is just what git has, loses nothing.
             vanished = now is None or now.code[1] == "." or not self._on_disk(path)
             superseded = moved and (was.conflicted or was.code[1] == ".")
-            restorable = path in before.contents and not is_diverted(self.workspace, path)
+            restorable = path in before.kept and not is_diverted(self.workspace, path)
             if restorable and not superseded and (vanished or everything):
                 if not vanished:
-                    self._back_up(backup, path, read_state(self.workspace.top, path))
+                    self._back_up(backup, path, self._keeper.keep([path])[path])
                     restored.append(path)
-                self._put(path, before.contents[path])
+                self._put(path, before.kept[path])
             else:
-                self._back_up(backup, path, before.contents.get(path))
+                self._back_up(backup, path, before.kept.get(path))
                 changed.append(path)
         changed += [entry.path for entry in _newly_changed(before, after) if moved or entry.code[1] != "."]
         changed += [path for path in before.entries if path.endswith("/") and not self._on_disk(path)]
@@ -186,34 +142,24 @@ class Rollback(StatusReader):
             yield f"In ignored folders, these were written, or gained or lost a file: {listing(changed)}."
 
     def _differs(self, before: Snapshot, path: str) -> bool:
-        if stamp_of(f"{self.workspace.top}/{path}") == before.stamps[path]:
+        if stamp_at(self.workspace, path) == before.stamps[path]:
             return False
-        try:
-            return path not in before.contents or read_state(self.workspace.top, path) != before.contents[path]
-        except ToolError:
-            return True
+        return path not in before.kept or version_of(self.workspace, path) != before.kept[path]
 
-    def _put(self, path: str, state: FileState | None) -> None:
+    def _put(self, path: str, version: str | None) -> None:
         file = self.workspace.top / path
-        if state:
-            write_state(file, state, file.with_name(f".codeplane-{uuid.uuid4().hex}.tmp"))
+        if version:
+            put_back(self._keeper.folder, version, file)
         else:
             file.unlink(missing_ok=True)
             with contextlib.suppress(OSError):
                 for folder in Path(path).parents[:-1]:
                     (self.workspace.top / folder).rmdir()
 
-    def _back_up(self, backup: Path, path: str, state: FileState | None) -> None:
-        if state:
+    def _back_up(self, backup: Path, path: str, version: str | None) -> None:
+        if version:
             backup.mkdir(mode=0o700, parents=True, exist_ok=True)
-            file = backup / os.path.normpath(self.workspace.prefix + path)
-            write_state(file, state, file.with_name(f".{uuid.uuid4().hex}.tmp"))
-
-    def _leave_notice(self, text: str) -> None:
-        _log.warning("%s", text)
-        with contextlib.suppress(OSError):
-            self.workspace.private.mkdir(parents=True, exist_ok=True)
-            self._notice_file.write_text(text, "utf-8")
+            put_back(self._keeper.folder, version, backup / os.path.normpath(self.workspace.prefix + path))
 
 
 def _newly_changed(before: Snapshot, after: Snapshot) -> Sequence[Entry]:

@@ -8,6 +8,7 @@ from codeplane.git.history import HistoryReader
 from codeplane.git.hunks import select_hunks
 from codeplane.git.overwrites import OverwriteGuard
 from codeplane.git.program import flags, literal, require_confirmation
+from codeplane.git.shown_hunks import refuse_changed
 from codeplane.git.status import Entry
 from codeplane.text import listing, shown
 from codeplane.transaction import exclusive
@@ -20,7 +21,7 @@ _MARKER = "^(<{7,}|>{7,}) "
 class Staging(OverwriteGuard, HistoryReader):
     def stage(self, paths: Sequence[str], *, hunks: Sequence[str] | None = None, context_lines: int = 3) -> RepoStatus:
         """Stage whole files, or the hunks of one file that have these headers in its unstaged diff."""
-        with exclusive(self.workspace):
+        with exclusive(self.workspace), self._recorded(with_files=False):
             self._require_known(paths)
             if hunks:
                 self._apply_hunks(paths, hunks, context_lines, unstage=False)
@@ -31,7 +32,7 @@ class Staging(OverwriteGuard, HistoryReader):
     def unstage(
         self, paths: Sequence[str], *, hunks: Sequence[str] | None = None, context_lines: int = 3
     ) -> RepoStatus:
-        with exclusive(self.workspace):
+        with exclusive(self.workspace), self._recorded(with_files=False):
             self._require_known(paths)
             if hunks:
                 self._apply_hunks(paths, hunks, context_lines, unstage=True)
@@ -48,7 +49,7 @@ class Staging(OverwriteGuard, HistoryReader):
         """Put files back as the index has them, or as HEAD has them if `staged`."""
         specs = self.pathspecs(paths)
         require_confirmation(confirm, "Discarding")
-        with exclusive(self.workspace), self._guarded() as before:
+        with self._writing() as before:
             self._require_known(paths)
             entries = self._scan(specs, "all", "--no-renames")[1]
             named = {self.workspace.relative(path) for path in paths}
@@ -96,7 +97,7 @@ class Staging(OverwriteGuard, HistoryReader):
         specs = self.pathspecs(paths) if paths else []
         options = flags(amend=amend, allow_empty=allow_empty)
         options += ["--file=-", "--cleanup=whitespace"] if message else ["--no-edit"]
-        with exclusive(self.workspace), self._guarded() as before:
+        with self._writing() as before:
             if before.conflicts:
                 raise unresolved(before.conflicts)
             if not paths and not before.operation:
@@ -136,7 +137,10 @@ class Staging(OverwriteGuard, HistoryReader):
         if conflicts := self._conflicts(specs):
             raise unresolved(conflicts)
         form = (*PATCH_FORMAT, "--no-relative", f"--unified={context_lines}", *flags(cached=unstage))
-        patch = select_hunks(self.run("diff", *form, "--", *specs).data, headers, reverse=unstage)
+        wanted = {header.strip().partition(" @@")[0] + " @@" for header in headers}
+        whole = self.run("diff", *form, "--", *specs).data
+        patch = select_hunks(whole, wanted, reverse=unstage)
+        refuse_changed(self.workspace, shown(whole), wanted, staged=unstage)
         self.run("apply", "--cached", "--unidiff-zero", "--whitespace=nowarn", *flags(reverse=unstage), feed=patch)
 
     def _refuse_staged_markers(self, specs: Sequence[str] = ()) -> None:
@@ -175,6 +179,12 @@ def refuse_outside(entries: Iterable[Entry], advice: str) -> None:
         raise Conflict(
             f"This would also take changes to {count} files outside the folder served. {advice}", code="local_changes"
         )
+
+
+def in_progress(operation: str | None) -> Conflict:
+    return Conflict(
+        f"A {operation} is in progress. Finish it or abort it with git_resolve.", code="operation_in_progress"
+    )
 
 
 def unresolved(conflicts: Sequence[Entry]) -> Conflict:

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Literal
 
 from pydantic import ValidationError
@@ -11,7 +10,8 @@ from pydantic import ValidationError
 from codegen.runtime import Conflict, InvalidInput, NotFound, ToolError
 from codeplane.git.integration import Integration
 from codeplane.git.program import Finished, flags, require_confirmation
-from codeplane.git.staging import unresolved
+from codeplane.git.snapshots import Snapshot
+from codeplane.git.staging import in_progress, unresolved
 from codeplane.storage import Stored, save
 from codeplane.text import listing
 from codeplane.transaction import exclusive
@@ -47,11 +47,14 @@ class Stashing(Integration):
             raise InvalidInput("message, paths, include_untracked and keep_index are for push.")
         if restore_index and action not in ("apply", "pop"):
             raise InvalidInput("restore_index is for apply and pop.")
-        with exclusive(self.workspace):
+        with exclusive(self.workspace), self._recorded() as before:
+            if before.operation and action != "drop":
+                # git would forget the operation, and the next commit would pass its changes off as its own.
+                raise in_progress(before.operation)
             if action == "push":
                 options = flags(include_untracked=include_untracked, keep_index=keep_index)
                 return self._push_stash(
-                    [*options, *([f"--message={message}"] if message else [])], self.pathspecs(paths)
+                    before, [*options, *([f"--message={message}"] if message else [])], self.pathspecs(paths)
                 )
             sha = self._lookup(ref)
             if sha is None:
@@ -60,7 +63,7 @@ class Stashing(Integration):
                 require_confirmation(confirm, "Dropping a stash")
                 return self._outcome("stash", self.run("stash", "drop", ref))
             try:
-                return self._unstash(action, ref, sha, restore_index)
+                return self._unstash(before, action, ref, sha, restore_index)
             except ToolError:
                 self._keep_listed(sha)
                 raise
@@ -71,8 +74,8 @@ class Stashing(Integration):
             subject = self.run("log", "-1", "--format=%s", "--no-show-signature", stash, "--").line
             self.run("stash", "store", f"--message={subject}", stash)
 
-    def _push_stash(self, options: list[str], specs: list[str]) -> Outcome:
-        with self._guarded() as before:
+    def _push_stash(self, before: Snapshot, options: list[str], specs: list[str]) -> Outcome:
+        with self._guarded(before):
             if before.conflicts:
                 raise unresolved(before.conflicts)
             self._protect_ignored(before, lambda: self._deleted(specs))
@@ -86,8 +89,8 @@ class Stashing(Integration):
         """The files that stashing brings back."""
         return [entry.path for entry in self._scan(specs, "no", "--no-renames")[1] if "D" in entry.code]
 
-    def _unstash(self, action: str, ref: str, sha: str, restore_index: bool) -> Outcome:
-        with self._guarded() as before:
+    def _unstash(self, before: Snapshot, action: str, ref: str, sha: str, restore_index: bool) -> Outcome:
+        with self._guarded(before):
             if before.conflicts:
                 raise unresolved(before.conflicts)
             # git would apply the tracked changes first, and only then fail on these.
@@ -120,10 +123,6 @@ class Stashing(Integration):
 
     def _untracked_in(self, stash: str) -> list[str]:
         return self._files_in(commit) if (commit := self._lookup(f"{stash}^3")) else []
-
-    @property
-    def _unstashing_file(self) -> Path:
-        return self.workspace.private / "unstashing.json"
 
     def _unstashing(self) -> Unstashing | None:
         try:

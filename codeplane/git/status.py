@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from codeplane.git.program import Finished, Git
-from codeplane.paging import Budget, Cursors
+from codeplane.paging import Cursors
 from codeplane.text import shown
 from generated.codeplane.models import ConflictedFile, FileStatus, RepoStatus
 
@@ -100,7 +100,7 @@ class StatusReader(Git):
         after = _CURSORS.read(question, cursor) if cursor else ("", "")
         headers, entries = self._scan(specs, "normal" if include_untracked else "no")
         lists: dict[str, list[object]] = {"staged": [], "unstaged": [], "untracked": [], "conflicts": []}
-        budget, more = Budget(self.workspace.room), None
+        budget, more = self.workspace.budget(), None
         for entry in sorted(entry for entry in entries if entry[:2] > after):
             listings = list(entry.listings())
             if not budget.admit([item for _, item in listings]):

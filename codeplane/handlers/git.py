@@ -1,4 +1,4 @@
-"""The git_* tools."""
+"""The git_* tools. With a cursor, a tool that writes only gives the next page of the status that it returned."""
 
 from codegen.runtime import Call, Page, SyncCall
 from codeplane.cancellation import cancellable
@@ -7,18 +7,20 @@ from codeplane.handlers.startup import open_workspace
 from generated.codeplane import models
 
 
-def _git(call: Call | SyncCall, repo_path: str | None) -> GitOps:
-    return GitOps(open_workspace(call.settings, repo_path))
+def _git(call: Call | SyncCall, repo_path: str | None, limit: int | None = None) -> GitOps:
+    return GitOps(open_workspace(call, repo_path, limit))
 
 
-def status(args: models.GitStatusInput, call: SyncCall) -> models.RepoStatus:
-    return _git(call, args.repo_path).status(
+@cancellable
+def status(args: models.GitStatusInput, call: Call) -> models.RepoStatus:
+    return _git(call, args.repo_path, args.limit).status(
         include_untracked=args.include_untracked, paths=args.paths, cursor=args.cursor
     )
 
 
-def diff(args: models.GitDiffInput, call: SyncCall) -> dict[str, object]:
-    result = _git(call, args.repo_path).diff(
+@cancellable
+def diff(args: models.GitDiffInput, call: Call) -> dict[str, object]:
+    result = _git(call, args.repo_path, args.limit).diff(
         args.ref,
         staged=args.staged,
         paths=args.paths,
@@ -31,7 +33,8 @@ def diff(args: models.GitDiffInput, call: SyncCall) -> dict[str, object]:
     return result.model_dump(exclude_none=True)
 
 
-def log(args: models.GitLogInput, call: SyncCall) -> Page[models.Commit]:
+@cancellable
+def log(args: models.GitLogInput, call: Call) -> Page[models.Commit]:
     return _git(call, args.repo_path).log(
         args.ref,
         paths=args.paths,
@@ -47,8 +50,9 @@ def log(args: models.GitLogInput, call: SyncCall) -> Page[models.Commit]:
     )
 
 
-def show(args: models.GitShowInput, call: SyncCall) -> models.CommitDetail:
-    return _git(call, args.repo_path).show(
+@cancellable
+def show(args: models.GitShowInput, call: Call) -> models.CommitDetail:
+    return _git(call, args.repo_path, args.limit).show(
         args.ref,
         paths=args.paths,
         path=args.path,
@@ -58,7 +62,8 @@ def show(args: models.GitShowInput, call: SyncCall) -> models.CommitDetail:
     )
 
 
-def blame(args: models.GitBlameInput, call: SyncCall) -> Page[models.BlameHunk]:
+@cancellable
+def blame(args: models.GitBlameInput, call: Call) -> Page[models.BlameHunk]:
     return _git(call, args.repo_path).blame(
         args.path, args.ref, start_line=args.start_line, end_line=args.end_line, limit=args.limit, cursor=args.cursor
     )
@@ -70,19 +75,26 @@ def refs(args: models.GitRefsInput, call: SyncCall) -> Page[models.RefEntry]:
 
 @cancellable
 def stage(args: models.GitStageInput, call: Call) -> models.RepoStatus:
-    return _git(call, args.repo_path).stage(args.paths, hunks=args.hunks, context_lines=args.context_lines)
+    git = _git(call, args.repo_path, args.limit)
+    if args.cursor:
+        return git.status(cursor=args.cursor)
+    return git.stage(args.paths, hunks=args.hunks, context_lines=args.context_lines)
 
 
 @cancellable
 def unstage(args: models.GitUnstageInput, call: Call) -> models.RepoStatus:
-    return _git(call, args.repo_path).unstage(args.paths, hunks=args.hunks, context_lines=args.context_lines)
+    git = _git(call, args.repo_path, args.limit)
+    if args.cursor:
+        return git.status(cursor=args.cursor)
+    return git.unstage(args.paths, hunks=args.hunks, context_lines=args.context_lines)
 
 
 @cancellable
 def discard(args: models.GitDiscardInput, call: Call) -> models.RepoStatus:
-    return _git(call, args.repo_path).discard(
-        args.paths, staged=args.staged, untracked=args.untracked, confirm=args.confirm
-    )
+    git = _git(call, args.repo_path, args.limit)
+    if args.cursor:
+        return git.status(cursor=args.cursor)
+    return git.discard(args.paths, staged=args.staged, untracked=args.untracked, confirm=args.confirm)
 
 
 @cancellable
@@ -101,12 +113,18 @@ def branch(args: models.GitBranchInput, call: Call) -> models.BranchChange:
 
 @cancellable
 def checkout(args: models.GitCheckoutInput, call: Call) -> models.RepoStatus:
-    return _git(call, args.repo_path).checkout(args.ref, create=args.create, start_point=args.start_point)
+    git = _git(call, args.repo_path, args.limit)
+    if args.cursor:
+        return git.status(cursor=args.cursor)
+    return git.checkout(args.ref, create=args.create, start_point=args.start_point)
 
 
 @cancellable
 def reset(args: models.GitResetInput, call: Call) -> models.RepoStatus:
-    return _git(call, args.repo_path).reset(args.ref, args.mode, confirm=args.confirm)
+    git = _git(call, args.repo_path, args.limit)
+    if args.cursor:
+        return git.status(cursor=args.cursor)
+    return git.reset(args.ref, args.mode, confirm=args.confirm)
 
 
 @cancellable

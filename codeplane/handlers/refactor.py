@@ -9,7 +9,7 @@ from generated.codeplane import models
 
 @cancellable
 def rename(args: models.RefactorRenameInput, call: Call) -> models.Refactoring:
-    workspace = open_workspace(call.settings, args.repo_path)
+    workspace = open_workspace(call, args.repo_path)
     return preview_rename(
         workspace,
         args.symbol,
@@ -23,14 +23,14 @@ def rename(args: models.RefactorRenameInput, call: Call) -> models.Refactoring:
 
 @cancellable
 def move(args: models.RefactorMoveInput, call: Call) -> models.Refactoring:
-    workspace = open_workspace(call.settings, args.repo_path)
+    workspace = open_workspace(call, args.repo_path)
     return preview_move(workspace, args.path, args.destination, owner=call.caller, python=call.settings["python"])
 
 
 @cancellable
 def apply(args: models.RefactorApplyInput, call: Call) -> models.Refactoring:
     return apply_preview(
-        open_workspace(call.settings, args.repo_path),
+        open_workspace(call, args.repo_path),
         args.preview_id,
         owner=call.caller,
         dry_run=args.dry_run,

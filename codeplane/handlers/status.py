@@ -21,7 +21,7 @@ _EXTRA = "pip install 'toolspec[codeplane]'"
 
 
 def get(args: models.StatusGetInput, call: SyncCall) -> models.ServerStatus:
-    workspace = open_workspace(call.settings, args.repo_path)
+    workspace = open_workspace(call, args.repo_path)
     git = _git_version(workspace)
     packages = ["tree_sitter", *sorted({grammar.wheel for grammar in GRAMMARS.values()})]
     files, symbols = SymbolIndex(workspace.top).size()

@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 from pydantic import NonNegativeInt
 
 from codegen.runtime import Conflict, InvalidInput, NotFound, ToolError
+from codeplane.keeping import undoable
 from codeplane.mutation import splice
 from codeplane.mutation.definitions import definition_span
 from codeplane.mutation.report import edited_files, unified_diff
@@ -52,7 +53,8 @@ class Editor:
         with exclusive(self._workspace):
             changes = self._plan(edits)
             if not dry_run:
-                commit(self._workspace, changes)
+                with undoable(self._workspace, [change.path for change in changes]):
+                    commit(self._workspace, changes)
         if dry_run:
             return self._preview(changes, cursor)
         files = Budget(self._workspace.room).items(edited_files(changes))
@@ -66,7 +68,7 @@ class Editor:
         if seen != version:
             raise stale_cursor("The diff")
         first_file, first_character = remaining([files, diff], done)
-        budget = Budget(self._workspace.room)
+        budget = self._workspace.budget()
         listed, patch = budget.items(files[first_file:]), budget.text(diff[first_character:])
         done += len(listed) + len(patch)
         more = _CURSORS.write("edit", (done, version)) if done < len(files) + len(diff) else None

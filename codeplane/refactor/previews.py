@@ -15,6 +15,7 @@ from codegen.runtime import Conflict, InvalidInput, NotFound
 from codeplane.git.program import Git
 from codeplane.index.grammars import grammar_of
 from codeplane.index.scan import Hit, grep
+from codeplane.keeping import undoable
 from codeplane.mutation.editor import check_folders
 from codeplane.mutation.report import edited_files, unified_diff
 from codeplane.paging import Budget, Cursors, remaining
@@ -115,7 +116,8 @@ def apply_preview(
                 "Set allow_problems to true to apply it, and then mend those lines.",
                 code="would_break",
             )
-        commit(workspace, preview.changes)
+        with undoable(workspace, [change.path for change in preview.changes]):
+            commit(workspace, preview.changes)
         preview.applied = True
         # The files have changed, so the call must not fail now. Their hashes refuse a second application.
         with contextlib.suppress(OSError):

@@ -19,6 +19,7 @@ from codeplane.workspace import Workspace
 _LOCK_FILES = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
 _MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 _RULE = re.compile(r"^(\w[\w./ -]*?) *::?(?![:=])(?![^\n;#]*=)", re.MULTILINE)
+_SETS_UP_RUNNER = re.compile(r"(?=.*(?:\b[A-Z_]+=|^node | --config\b| -c ))[^&|;]*")
 _INCLUDE = re.compile(r"^-?include +(?:\$\(wildcard +)?([\w./* -]+)\)?\s*$", re.MULTILINE)
 
 
@@ -33,28 +34,59 @@ class Check:
     targets: tuple[str, ...] | None = None
     # The argument that comes before `keyword`. None if the program takes no filter.
     filter_flag: str | None = None
+    # The command that applies its fixes, in place of the one that only reports.
+    fixing: tuple[str, ...] | None = None
+    # Whether it starts Vitest or Jest, which can then be narrowed to some tests.
+    runs_js_tests: bool = False
+    # Whether any output means failure, whatever the exit status.
+    lists_problems: bool = False
 
 
-_RUFF = Check("ruff", ("ruff", "check", "--no-fix", "--no-cache", "--output-format=concise"), targets=(".",))
+def _fixer(name: str, command: str, reporting: str, fixing: str, targets: tuple[str, ...] | None = (".",)) -> Check:
+    words = command.split()
+    return Check(name, (*words, *reporting.split()), targets=targets, fixing=(*words, *fixing.split()))
+
+
+_RUFF = [
+    _fixer("ruff", "ruff check --no-cache --output-format=concise", "--no-fix", "--fix"),
+    _fixer("ruff:format", "ruff format --no-cache", "--check --output-format=concise", ""),
+]
 _MYPY = Check("mypy", ("mypy",), targets=(".",))
 _PYRIGHT = Check("pyright", ("pyright",), targets=())
 _PYREFLY = Check("pyrefly", ("pyrefly", "check", "--output-format=min-text"), targets=())
 _FLAKE8 = Check("flake8", ("flake8",), targets=())
-_ESLINT = Check("eslint", ("eslint",), targets=(".",))
-_BY_TOOL_TABLE = {check.name: check for check in (_RUFF, _MYPY, _PYRIGHT, _PYREFLY)}
+_ESLINT = _fixer("eslint", "eslint", "", "--fix")
+_PRETTIER = _fixer("prettier", "prettier --ignore-unknown", "--check", "--write")
+_BY_TOOL_TABLE = {
+    "ruff": _RUFF,
+    "black": [_fixer("black", "black", "--check", "")],
+    "isort": [_fixer("isort", "isort", "--check-only", "")],
+    **{check.name: [check] for check in (_MYPY, _PYRIGHT, _PYREFLY)},
+}
+_BY_PACKAGE = {
+    "vitest": Check("vitest", ("vitest", "run"), runs_js_tests=True),
+    "jest": Check("jest", ("jest",), runs_js_tests=True),
+    "prettier": _PRETTIER,
+    "eslint": _ESLINT,
+}
+_SCRIPT_SUFFIXES = ("js", "mjs", "cjs", "ts", "mts")
 _BY_FILE = {
     "go.mod": [
         Check("go:test", ("go", "test", "-json"), targets=("./...",), filter_flag="-run"),
         Check("go:vet", ("go", "vet"), targets=("./...",)),
+        replace(_fixer("go:fmt", "gofmt -l", "", "-w"), lists_problems=True),
     ],
     "Cargo.toml": [
         Check("cargo:test", ("cargo", "test", "--no-fail-fast", "--message-format=short"), filter_flag="--"),
         Check("cargo:check", ("cargo", "check", "--all-targets", "--message-format=short")),
-        Check("cargo:clippy", ("cargo", "clippy", "--all-targets", "--message-format=short")),
+        _fixer("cargo:clippy", "cargo clippy --all-targets --message-format=short", "", "--fix --allow-dirty", None),
+        _fixer("cargo:fmt", "cargo fmt", "--check", "", None),
     ],
     "tsconfig.json": [Check("tsc", ("tsc", "--noEmit", "--pretty", "false"))],
-    **{f"eslint.config.{suffix}": [_ESLINT] for suffix in ("js", "mjs", "cjs", "ts")},
-    **{name: [_RUFF] for name in ("ruff.toml", ".ruff.toml")},
+    **{f"{name}.config.{suffix}": [check] for name, check in _BY_PACKAGE.items() for suffix in _SCRIPT_SUFFIXES},
+    **{f".prettierrc{suffix}": [_PRETTIER] for suffix in ("", ".json", ".yaml", ".yml", ".js", ".cjs")},
+    **{name: [_fixer("biome", "biome check", "", "--write")] for name in ("biome.json", "biome.jsonc")},
+    **dict.fromkeys(("ruff.toml", ".ruff.toml"), _RUFF),
     **{name: [_MYPY] for name in ("mypy.ini", ".mypy.ini")},
     "pyrightconfig.json": [_PYRIGHT],
     "pyrefly.toml": [_PYREFLY],
@@ -104,16 +136,14 @@ def _declared_in(workspace: Workspace, file: str) -> Iterator[Check]:
     if name == "package.json":
         locks = ((join(above, lock), tool) for above in folders_above(file)[1:] for lock, tool in _LOCK_FILES.items())
         manager = next((tool for lock, tool in locks if (workspace.top / lock).exists()), "npm")
-        for script, line in json.loads(text).get("scripts", {}).items():
-            if not script.startswith("-"):
-                yield Check(f"npm:{script}", (manager, "run", script), script=str(line))
+        yield from _package_checks(json.loads(text), manager)
     elif name in _MAKEFILES:
         yield from (Check(f"make:{target}", ("make", target)) for target in _make_targets(workspace, folder, text))
     elif name == "pyproject.toml":
         tools: dict[str, Any] = tomllib.loads(text).get("tool", {})
         for tool in filter(tools.__contains__, _BY_TOOL_TABLE):
-            yield (
-                _mypy(lists_files=not {"files", "packages"}.isdisjoint(tools[tool]))
+            yield from (
+                [_mypy(lists_files=not {"files", "packages"}.isdisjoint(tools[tool]))]
                 if tool == "mypy"
                 else _BY_TOOL_TABLE[tool]
             )
@@ -124,6 +154,28 @@ def _declared_in(workspace: Workspace, file: str) -> Iterator[Check]:
             yield _FLAKE8
     else:
         yield from _BY_FILE[name]
+
+
+def _package_checks(package: dict[str, Any], manager: str) -> Iterator[Check]:
+    scripts = {name: str(line) for name, line in package.get("scripts", {}).items() if not name.startswith("-")}
+    runners = {name: _runners_of(scripts, name, set()) for name in scripts}
+    for name, line in scripts.items():
+        yield Check(f"npm:{name}", (manager, "run", name), script=line, runs_js_tests=bool(runners[name]))
+    used = {*package, *package.get("dependencies", ()), *package.get("devDependencies", ())}
+    for name, check in _BY_PACKAGE.items():
+        # The runner may need the variables or the settings that the test script gives it.
+        if name in runners.get("test", ()) and _SETS_UP_RUNNER.fullmatch(scripts["test"]):
+            yield replace(check, command=(manager, "run", "test"), script=scripts["test"])
+        elif name in used.union(*runners.values()):
+            yield check
+
+
+def _runners_of(scripts: dict[str, str], name: str, seen: set[str]) -> set[str]:
+    """The test runners that a script starts, itself or through other scripts."""
+    seen.add(name)
+    called = re.findall(r"\b(?:npm|pnpm|yarn|bun) +(?:run +)?([\w:.-]+)", scripts[name])
+    nested = (_runners_of(scripts, each, seen) for each in called if each in scripts and each not in seen)
+    return set(re.findall(r"(?<![\w.:-])(vitest|jest)(?:\.m?js)?(?![\w./:-])", scripts[name])).union(*nested)
 
 
 def _mypy(*, lists_files: bool) -> Check:

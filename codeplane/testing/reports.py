@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from codeplane.paging import clip
 from codeplane.projects import folders_above
+from codeplane.text import shown
 from generated.codeplane.models import Failure
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -28,6 +30,8 @@ _FAILED_TEST = re.compile(
     re.MULTILINE,
 )
 _PLACE = re.compile(r"""(?:file://)?([^\s:()'"]+\.\w+)(?::|", line )(\d+)""")
+_FRAME = re.compile(r"\bat (?:[^(\n]*\()?(?:file://)?(/.+?):(\d+):\d+\)?$", re.MULTILINE)
+_UNFORMATTED = re.compile(r"^(?:[Ww]ould reformat:? |\[warn\] )(.+)", re.MULTILINE)
 _MESSAGE = re.compile(r"panicked at .*\n(.+)|^\s*error: (?:\|-?\n\s*)?(.+)|^\s*(\w*Error\b.*)", re.MULTILINE)
 _COUNTS = re.compile(
     r"\b(\d+) (?:tests? )?(passed|failed|skipped|ignored)\b|^[#ℹ] (pass|fail|skipped) (\d+)", re.MULTILINE
@@ -46,25 +50,48 @@ class Report:
     counts: Counter[str] = field(default_factory=Counter)
     text: str = ""
 
-    def read(self, output: str) -> None:
+    def read(self, output: str, *, tests_are_known: bool = False) -> None:
+        """If the tests are known from a runner's own report, the text only adds what other programs found."""
         self.text = "".join(self._without_go_events(_COLOUR.sub("", output).replace("\r\n", "\n")))
+        if not tests_are_known:
+            self._read_counts()
+            self._read_failed_tests()
+        if not (tests_are_known and self.failures):
+            self._read_diagnostics()
+
+    def add_test(self, test: str, phase: Literal["collect", "setup", "call"], account: str, line: int | None) -> None:
+        """Note a failure at the first of the repository's own lines in its stack."""
+        account = shown(_COLOUR.sub("", account)).strip()
+        message, _, stack = account.partition("\n    at ")
+        frames = ((path, int(number)) for file, number in _FRAME.findall(f"at {stack}") if (path := self.locate(file)))
+        path, line = next(frames, (test.partition("::")[0], line))
+        message = message.removeprefix("● Test suite failed to run").strip() or "Failed"
+        failure = Failure(id=shown(test), phase=phase, path=shown(path), line=line, message=clip(message, 1000))
+        own = (each for each in stack.split("\n") if not re.search(r"node_modules|\bnode:|<anonymous>\)?$", each))
+        failure.traceback = clip("\n".join(own), 2000) or None
+        self.failures.append(failure)
+
+    def _read_counts(self) -> None:
         summaries = "\n".join(line for line in self.text.split("\n") if not re.match(r"\s*Test (Suites|Files)", line))
         for count, outcome, node_outcome, node_count in _COUNTS.findall(summaries):
             self.counts[_OUTCOMES[(outcome or node_outcome)[:3]]] += int(count or node_count)
-        self._read_failed_tests()
+
+    def _read_diagnostics(self) -> None:
         for file, line, message in _DIAGNOSTIC.findall(self.text):
             if not re.match(r"note:|in \S+$", message):
                 self._add(self.name, file, line, message)
         for file, problems in _FILE_THEN_PROBLEMS.findall(self.text):
             for line, message in re.findall(r"(\d+):\d+ +(.*)", problems):
                 self._add(self.name, file, line, " ".join(message.split()))
+        for file in _UNFORMATTED.findall(self.text):
+            self._add(self.name, file, "1", "The file is not formatted.")
         self.failures = list({(each.id, each.path, each.line, each.message): each for each in self.failures}.values())
 
     def _read_failed_tests(self) -> None:
         _, *parts = _FAILED_TEST.split(self.text)
         for test, account in zip(parts[::2], parts[1::2], strict=True):
             account = re.split(r"\n(?:\s*ok \d+|# Subtest|failures:)", account)[0]
-            places = [(file, line) for file, line in _PLACE.findall(account) if self._locate(file)]
+            places = [(file, line) for file, line in _PLACE.findall(account) if self.locate(file)]
             # Python's tracebacks end with the deepest frame. The others start with it, after any heading.
             frames = [place for place in _PLACE.findall(account.partition("stack:")[2]) if place in places] or places
             message = _MESSAGE.search(account)
@@ -95,20 +122,20 @@ class Report:
         parts = package.split("/")
         for file, line in _PLACE.findall(printed):
             paths = (os.path.join(*parts[start:], file) for start in range(len(parts) + 1))
-            if path := next(filter(self._locate, paths), None):
+            if path := next(filter(self.locate, paths), None):
                 message = re.search(r"(?:\.go:\d+: |(?=panic: ))(.*)", printed)
                 self._add(f"{package}::{test}", path, line, message[1] if message else "Failed", printed)
                 return
 
     def _add(self, test: str, file: str, line: str, message: str, traceback: str = "") -> None:
-        if path := self._locate(file):
+        if path := self.locate(file):
             failure = Failure(
                 id=clip(test, 1000), phase="call", path=path, line=int(line), message=clip(message.strip(), 1000)
             )
             failure.traceback = clip(traceback, 2000) or None
             self.failures.append(failure)
 
-    def _locate(self, file: str) -> str | None:
+    def locate(self, file: str) -> str | None:
         """A path from the top, if it names the repository's own code. Cargo spells paths from its workspace."""
         for folder in folders_above(self.folder):
             path = Path(os.path.normpath(self.top / folder / file))

@@ -5,7 +5,7 @@ import os
 import subprocess
 import tempfile
 import time
-from collections.abc import Awaitable, Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,13 +13,11 @@ import anyio
 
 from codeplane.paging import clip
 from codeplane.process import end_group, environment, missing_engine, start
+from codeplane.progress import report
 from codeplane.projects import Projects
 from codeplane.testing.tally import Tally
 from codeplane.text import shown
 from codeplane.workspace import Workspace
-
-# Takes how many tests have finished, how many there are, and a line about the last one.
-Progress = Callable[[float, float | None, str | None], Awaitable[object]]
 
 _PLUGIN_FOLDER = Path(__file__).with_name("plugin")
 _OUTPUT_BYTES = 20_000
@@ -43,7 +41,6 @@ async def run_pytest(
     timeout: float,
     packages: Sequence[str] = (),
     only: Collection[str] | None = None,
-    progress: Progress | None = None,
 ) -> Run:
     """Run pytest in a project's folder. `packages` are the project's own, which its tests should be importing."""
     began = time.monotonic()
@@ -72,8 +69,8 @@ async def run_pytest(
                     status = process.poll()
                     *lines, pending = (pending + events.read()).split(b"\n")
                     for line in lines:
-                        if (message := tally.take(line)) and progress:
-                            await progress(len(tally.finished), tally.total or None, message)
+                        if message := tally.take(line):
+                            report(message, max(0, tally.total - len(tally.finished)) if tally.total else None)
                     if status is not None or time.monotonic() - began > timeout:
                         break
                     await anyio.sleep(0.02)

@@ -6,9 +6,12 @@ from functools import cached_property
 
 from codegen.runtime import InvalidInput, NotFound
 from codeplane.git.program import Git
+from codeplane.index.grammars import language_of
 from codeplane.index.scan import list_files
+from codeplane.process import missing_engine
 from codeplane.projects import Projects, folders_above, is_test_file, is_within, join
 from codeplane.testing.checks import Check, declared_checks
+from codeplane.testing.javascript import RUNNERS
 from codeplane.text import listing
 from codeplane.workspace import Workspace
 
@@ -103,6 +106,25 @@ class Selection:
         if len(found) > 1:
             raise InvalidInput(f"{name} may be {listing(list(map(listed_name, found)))}.", code="ambiguous")
         return found[0]
+
+    def js_runner(self, targets: Sequence[str]) -> Check | None:
+        """Vitest or Jest, if the targets hold scripts and no Python tests."""
+        paths = [self.existing(target.partition("::")[0]) for target in targets] or [self._workspace.focus]
+        files = [*paths, *(file for file in self.files if any(is_within(file, path) for path in paths))]
+        scripts = [file for file in files if language_of(file) in ("JavaScript", "TypeScript")]
+        if not scripts or any(is_test_file(file) or (file in paths and file.endswith(".py")) for file in files):
+            return None
+        runners = [check for check in self.checks[0] if check.name in RUNNERS]
+        nearest = (
+            next((check for folder in folders_above(path) for check in runners if check.folder == folder), None)
+            for path in paths
+        )
+        found = set(nearest)
+        if len(found) > 1:
+            raise InvalidInput("These tests belong to several packages. Run each package's in a call of its own.")
+        if found == {None} and set(paths) <= set(scripts):
+            raise missing_engine("Vitest or Jest", "Name the script that runs these tests as check.")
+        return found.pop()
 
     def _test_files(self, folder: str) -> list[str]:
         return [file for file in self.files if is_test_file(file) and is_within(file, folder)]

@@ -6,6 +6,7 @@ import shlex
 import time
 import uuid
 from collections.abc import AsyncIterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, TypeVar
 
@@ -14,18 +15,23 @@ from pydantic import Field, NonNegativeInt, ValidationError
 from codegen.runtime import InvalidInput, NotFound, ToolError
 from codeplane.paging import Budget, Cursors, clip, fingerprint, remaining, stale_cursor
 from codeplane.process import missing_engine
+from codeplane.progress import Progress, reporting
+from codeplane.projects import is_within
 from codeplane.storage import Stored, save
-from codeplane.testing.check_runner import command_of, run_check
+from codeplane.testing.check_runner import Request, run_check
 from codeplane.testing.checks import configured_checks
 from codeplane.testing.grouping import grouped
 from codeplane.testing.results import NO_TESTS, PASSED, USAGE_ERROR, combined, result_of
-from codeplane.testing.runner import Progress, Run, run_pytest
+from codeplane.testing.runner import Run, run_pytest
 from codeplane.testing.selection import Selection, listed_name
-from codeplane.text import excerpt, listing
+from codeplane.testing.watching import watching
+from codeplane.text import excerpt, listing, shown
 from codeplane.workspace import Place, Workspace
 from generated.codeplane.models import CollectedTest, DeclaredCheck, Discovery, Failure, Paging, RunResult
 
 _Record = TypeVar("_Record", bound=Stored)
+# pytest reports each test, so only a long silence needs filling.
+_QUIET_SECONDS = 5
 _CURSORS = Cursors(tuple[str, NonNegativeInt])
 
 
@@ -134,6 +140,7 @@ class Suite:
         failed_only: bool = False,
         fail_fast: bool = False,
         check: str | None = None,
+        fix: bool = False,
         group_failures: bool = True,
         timeout_seconds: float = 600,
         cursor: str | None = None,
@@ -146,29 +153,48 @@ class Suite:
             if last is None or last.id != run_id:
                 raise stale_cursor("The last run")
             return self._page(last, done, group_failures)
-        selection = await self._select()
-        if check and (markers or failed_only or fail_fast):
-            raise InvalidInput("markers, failed_only and fail_fast are for pytest, so they can't go with check.")
-        if check:
-            result = await self._run_check(selection, check, paths or (), keyword, timeout_seconds)
-            to_rerun = earlier.to_rerun if (earlier := self._recall(_LastRun)) else []
-        else:
-            options = _filters(keyword, markers) + (["--exitfirst"] if fail_fast else [])
+        if fix and not check:
+            raise InvalidInput("fix needs a check, such as ruff, ruff:format, eslint or prettier.")
+        async with reporting(progress, _QUIET_SECONDS if check is None else 1), watching(self._workspace) as changed:
+            request = Request(paths or (), keyword, fail_fast, fix)
             only = self._failed_before() if failed_only else None
-            result, to_rerun = await self._run_tests(selection, paths, options, only, timeout_seconds, progress)
+            result, to_rerun = await self.run_whole(request, check, timeout_seconds, markers=markers, only=only)
+        result.changed_files = Budget(4000).items(map(shown, changed)) or None
+        if len(changed) > len(result.changed_files or ()):
+            result.warnings = [*(result.warnings or ()), f"{len(changed)} files changed. git_status lists them."]
         last = _LastRun(id=uuid.uuid4().hex, result=result, to_rerun=list(dict.fromkeys(to_rerun)))
         save(self._file(_LastRun), last)
         return self._page(last, 0, group_failures)
 
-    async def _run_check(
-        self, selection: Selection, name: str, paths: Sequence[str], keyword: str | None, timeout: float
-    ) -> RunResult:
-        files = list(map(selection.existing, paths))
-        check = selection.check(name, files)
+    async def run_whole(
+        self,
+        request: Request,
+        name: str | None,
+        timeout: float,
+        *,
+        markers: str | None = None,
+        only: list[str] | None = None,
+    ) -> tuple[RunResult, list[str]]:
+        """A result with every failure, and the tests that `failed_only` should run next. Nothing is remembered."""
+        selection = await self._select()
+        split = [target.partition("::") for target in request.targets]
+        files = [selection.existing(path) for path, _, _ in split]
+        check = selection.check(name, files) if name else selection.js_runner(files or self._homes(only or ()))
+        if check is None:
+            options = _filters(request.keyword, markers) + (["--exitfirst"] if request.fail_fast else [])
+            return await self._run_tests(selection, request.targets, options, only, timeout)
+        if markers or (only and not check.runs_js_tests):
+            raise InvalidInput(f"markers is for pytest, and failed_only for tests. Leave them out for {check.name}.")
+        targets = [file + separator + test for file, (_, separator, test) in zip(files, split, strict=True)]
+        if only:
+            targets = [each for each in only if any(is_within(each.partition("::")[0], file) for file in files or ".")]
+            if not targets:
+                raise NotFound("None of your last run's failures is in these paths.", code="no_failures")
         python = selection.projects.interpreter(check.folder, self._python)
-        return await run_check(
-            self._workspace, check, command_of(self._workspace, check, files, keyword), python, timeout
-        )
+        result = await run_check(self._workspace, check, replace(request, targets=targets), python, timeout)
+        if check.runs_js_tests:
+            return result, [failure.id for failure in result.failures if failure.id != check.name]
+        return result, earlier.to_rerun if (earlier := self._recall(_LastRun)) else []
 
     async def _run_tests(
         self,
@@ -177,11 +203,10 @@ class Suite:
         options: list[str],
         only: list[str] | None,
         timeout: float,
-        progress: Progress | None,
     ) -> tuple[RunResult, list[str]]:
         """The result, and the tests that `failed_only` should run next."""
         targets = paths or (self._homes(only) if only else None)
-        runs = [run async for run in self._pytest(selection, targets, options, timeout, only, progress)]
+        runs = [run async for run in self._pytest(selection, targets, options, timeout, only)]
         result = combined([result_of(run, timeout) for run in runs])
         if result.status == "no_tests" and (checks := selection.checks[0]) and not paths and not options:
             result.warnings = [f"To run one of these, give it as check: {listing(list(map(listed_name, checks)))}."]
@@ -194,7 +219,7 @@ class Suite:
         return result, to_rerun
 
     def _page(self, last: _LastRun, done: int, group_failures: bool) -> RunResult:
-        budget = Budget(self._workspace.room - len(repr((last.result.output, last.result.warnings)).encode()) * 2)
+        budget = self._workspace.budget(len(last.result.model_dump_json(exclude={"failures"}).encode()))
         entries = grouped(last.result.failures) if group_failures else last.result.failures
         failures = budget.items(failure.model_copy(update={"id": clip(failure.id, 2000)}) for failure in entries[done:])
         done += len(failures)
@@ -226,7 +251,6 @@ class Suite:
         options: list[str],
         timeout: float,
         only: list[str] | None = None,
-        progress: Progress | None = None,
     ) -> AsyncIterator[Run]:
         """One run for each project that holds some of the targets, with that project's interpreter."""
         deadline = time.monotonic() + timeout
@@ -242,7 +266,6 @@ class Suite:
                 timeout=deadline - time.monotonic(),
                 packages=selection.packages(project),
                 only=only,
-                progress=progress,
             )
             if run.status == USAGE_ERROR and not run.tally.failures:
                 run.tally.fail_to_start(run.output)

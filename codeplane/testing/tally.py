@@ -15,6 +15,7 @@ from generated.codeplane.models import CollectedTest, Failure
 _FRAME = re.compile(r'^(?:(\S.*?):(\d+): in |E +File "(.*)", line (\d+))', re.MULTILINE)
 _ERROR_LINE = re.compile(r"^E +(\S.*)", re.MULTILINE)
 _EXCEPTION = re.compile(r"[\w.]+(: |$)")
+_COUNTED_WITH = {"passed": "xpassed", "skipped": "xfailed"}
 
 
 @dataclass
@@ -30,6 +31,8 @@ class Tally:
     outcomes: dict[str, str] = field(default_factory=dict)
     finished: set[str] = field(default_factory=set)
     ended: bool = False
+    # Those of pytest's own summary line, once it has one.
+    counts: dict[str, int] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
 
     def take(self, line: bytes) -> str | None:
@@ -54,7 +57,7 @@ class Tally:
                     self.finished.add(name)
                     return f"{clip(name, 1000)} {outcome}"
             case "end":
-                self.ended = True
+                self.ended, self.counts = True, event["counts"]
                 self.warnings = [
                     shown(f"The tests import {package} from {file}, so they did not test the code here.")
                     for package, file in event["packages"].items()
@@ -63,6 +66,8 @@ class Tally:
         return None
 
     def count(self, outcome: str) -> int:
+        if self.counts and not self.running:
+            return self.counts.get(outcome, 0) + self.counts.get(_COUNTED_WITH.get(outcome, "-"), 0)
         return sum(found == outcome for found in self.outcomes.values())
 
     def interrupt(self, phase: str, message: str, output: str) -> None:

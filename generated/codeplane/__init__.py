@@ -3,5 +3,6 @@
 with file_read, change it with file_edit or refactor_*, check it with test_run, then git_stage and git_commit.
 Paths are literal and relative to the top of the repository. When a reply has a next_cursor there is more:
 repeat the call with the same arguments and that cursor. A conflict is a result, not an error: mend the files
-that it names, then call git_resolve.
+that it names, then call git_resolve. To undo any call that changed files, the index or a branch, give its
+meta.request_id to file_edit as undo.
 """

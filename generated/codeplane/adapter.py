@@ -81,7 +81,9 @@ async def file_read_openai(
     paths: list[str],
     ranges: Sequence[models.LineRange | Mapping[str, object]] | None = None,
     symbol: str | None = None,
+    conflict_sides: bool | None = None,
     encoding: str | None = None,
+    limit: int | None = None,
     cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
@@ -92,7 +94,9 @@ async def file_read_openai(
             "paths": paths,
             "ranges": ranges,
             "symbol": symbol,
+            "conflict_sides": conflict_sides,
             "encoding": encoding,
+            "limit": limit,
             "cursor": cursor,
             "session_id": session_id,
         }
@@ -136,16 +140,26 @@ async def file_edit_openai(
     call: AgentCall,
     *,
     repo_path: str | None = None,
-    edits: Sequence[models.Edit | Mapping[str, object]],
+    edits: Sequence[models.Edit | Mapping[str, object]] | None = None,
     dry_run: bool | None = None,
+    undo: str | None = None,
+    limit: int | None = None,
     cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
     """Create, change and delete files in one batch: every edit is made, or none. A file keeps its encoding, line
-    endings and mode.
+    endings and mode. Or undo an earlier call.
     """
     response = await call.execute(
-        {"repo_path": repo_path, "edits": edits, "dry_run": dry_run, "cursor": cursor, "session_id": session_id}
+        {
+            "repo_path": repo_path,
+            "edits": edits,
+            "dry_run": dry_run,
+            "undo": undo,
+            "limit": limit,
+            "cursor": cursor,
+            "session_id": session_id,
+        }
     )
     return format_response(response)
 
@@ -157,6 +171,7 @@ async def git_status_openai(
     repo_path: str | None = None,
     include_untracked: bool | None = None,
     paths: list[str] | None = None,
+    limit: int | None = None,
     cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
@@ -166,6 +181,7 @@ async def git_status_openai(
             "repo_path": repo_path,
             "include_untracked": include_untracked,
             "paths": paths,
+            "limit": limit,
             "cursor": cursor,
             "session_id": session_id,
         }
@@ -184,6 +200,7 @@ async def git_diff_openai(
     context_lines: int | None = None,
     summary_only: bool | None = None,
     include_untracked: bool | None = None,
+    limit: int | None = None,
     cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
@@ -199,6 +216,7 @@ async def git_diff_openai(
             "context_lines": context_lines,
             "summary_only": summary_only,
             "include_untracked": include_untracked,
+            "limit": limit,
             "cursor": cursor,
             "session_id": session_id,
         }
@@ -255,6 +273,7 @@ async def git_show_openai(
     path: str | None = None,
     message_only: bool | None = None,
     context_lines: int | None = None,
+    limit: int | None = None,
     cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
@@ -267,6 +286,7 @@ async def git_show_openai(
             "path": path,
             "message_only": message_only,
             "context_lines": context_lines,
+            "limit": limit,
             "cursor": cursor,
             "session_id": session_id,
         }
@@ -328,6 +348,8 @@ async def git_stage_openai(
     paths: list[str],
     hunks: list[str] | None = None,
     context_lines: int | None = None,
+    limit: int | None = None,
+    cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
     """Stage new, changed and deleted files, or mark conflicted ones as resolved. \".\" stages everything."""
@@ -337,6 +359,8 @@ async def git_stage_openai(
             "paths": paths,
             "hunks": hunks,
             "context_lines": context_lines,
+            "limit": limit,
+            "cursor": cursor,
             "session_id": session_id,
         }
     )
@@ -351,6 +375,8 @@ async def git_unstage_openai(
     paths: list[str],
     hunks: list[str] | None = None,
     context_lines: int | None = None,
+    limit: int | None = None,
+    cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
     """Take changes out of the index and keep them in the work tree. \".\" unstages everything."""
@@ -360,6 +386,8 @@ async def git_unstage_openai(
             "paths": paths,
             "hunks": hunks,
             "context_lines": context_lines,
+            "limit": limit,
+            "cursor": cursor,
             "session_id": session_id,
         }
     )
@@ -375,9 +403,11 @@ async def git_discard_openai(
     staged: bool | None = None,
     untracked: bool | None = None,
     confirm: bool | None = None,
+    limit: int | None = None,
+    cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
-    """Throw away unstaged changes to files, for good. Needs confirm."""
+    """Throw away unstaged changes to files. Needs confirm; file_edit's undo brings them back."""
     response = await call.execute(
         {
             "repo_path": repo_path,
@@ -385,6 +415,8 @@ async def git_discard_openai(
             "staged": staged,
             "untracked": untracked,
             "confirm": confirm,
+            "limit": limit,
+            "cursor": cursor,
             "session_id": session_id,
         }
     )
@@ -453,11 +485,21 @@ async def git_checkout_openai(
     ref: str,
     create: bool | None = None,
     start_point: str | None = None,
+    limit: int | None = None,
+    cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
     """Switch to a branch, or detach HEAD at any other revision. Never overwrites local changes."""
     response = await call.execute(
-        {"repo_path": repo_path, "ref": ref, "create": create, "start_point": start_point, "session_id": session_id}
+        {
+            "repo_path": repo_path,
+            "ref": ref,
+            "create": create,
+            "start_point": start_point,
+            "limit": limit,
+            "cursor": cursor,
+            "session_id": session_id,
+        }
     )
     return format_response(response)
 
@@ -470,13 +512,23 @@ async def git_reset_openai(
     ref: str | None = None,
     mode: Literal["soft", "mixed", "hard"] | None = None,
     confirm: bool | None = None,
+    limit: int | None = None,
+    cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
     """Move the branch to a commit. soft keeps the changes staged, mixed keeps them unstaged, and hard throws them
     away.
     """
     response = await call.execute(
-        {"repo_path": repo_path, "ref": ref, "mode": mode, "confirm": confirm, "session_id": session_id}
+        {
+            "repo_path": repo_path,
+            "ref": ref,
+            "mode": mode,
+            "confirm": confirm,
+            "limit": limit,
+            "cursor": cursor,
+            "session_id": session_id,
+        }
     )
     return format_response(response)
 
@@ -792,7 +844,7 @@ async def test_discover_openai(
     session_id: str | None = None,
 ) -> str:
     """List the tests that pytest collects, the files that it fails to collect, and the repository's other checks:
-    package scripts, make targets, go and cargo tests, linters and type checkers.
+    package scripts, make targets, go and cargo tests, formatters, linters and type checkers.
     """
     response = await call.execute(
         {
@@ -821,12 +873,14 @@ async def test_run_openai(
     failed_only: bool | None = None,
     fail_fast: bool | None = None,
     check: str | None = None,
+    fix: bool | None = None,
     group_failures: bool | None = None,
     timeout_seconds: float | None = None,
+    limit: int | None = None,
     cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
-    """Run tests with pytest, or a check that test_discover lists. Gives each failure's location and traceback."""
+    """Run pytest, Vitest or Jest tests, or a check that test_discover lists. Locates each failure."""
     response = await call.execute(
         {
             "repo_path": repo_path,
@@ -836,8 +890,10 @@ async def test_run_openai(
             "failed_only": failed_only,
             "fail_fast": fail_fast,
             "check": check,
+            "fix": fix,
             "group_failures": group_failures,
             "timeout_seconds": timeout_seconds,
+            "limit": limit,
             "cursor": cursor,
             "session_id": session_id,
         }

@@ -65,7 +65,9 @@ class CodeplaneClient(EvalClient):
         paths: list[str],
         ranges: Sequence[models.LineRange | Mapping[str, object]] | None = None,
         symbol: str | None = None,
+        conflict_sides: bool | None = None,
         encoding: str | None = None,
+        limit: int | None = None,
         cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.FileContents]:
@@ -78,7 +80,9 @@ class CodeplaneClient(EvalClient):
                 "paths": paths,
                 "ranges": ranges,
                 "symbol": symbol,
+                "conflict_sides": conflict_sides,
                 "encoding": encoding,
+                "limit": limit,
                 "cursor": cursor,
                 "session_id": session_id,
             },
@@ -118,18 +122,28 @@ class CodeplaneClient(EvalClient):
         self,
         *,
         repo_path: str | None = None,
-        edits: Sequence[models.Edit | Mapping[str, object]],
+        edits: Sequence[models.Edit | Mapping[str, object]] | None = None,
         dry_run: bool | None = None,
+        undo: str | None = None,
+        limit: int | None = None,
         cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.EditResult]:
         """Create, change and delete files in one batch: every edit is made, or none. A file keeps its encoding,
-        line endings and mode.
+        line endings and mode. Or undo an earlier call.
         """
         return await self._call(
             "file_edit",
             ToolResponse[models.EditResult],
-            {"repo_path": repo_path, "edits": edits, "dry_run": dry_run, "cursor": cursor, "session_id": session_id},
+            {
+                "repo_path": repo_path,
+                "edits": edits,
+                "dry_run": dry_run,
+                "undo": undo,
+                "limit": limit,
+                "cursor": cursor,
+                "session_id": session_id,
+            },
         )
 
     async def git_status(
@@ -138,6 +152,7 @@ class CodeplaneClient(EvalClient):
         repo_path: str | None = None,
         include_untracked: bool | None = None,
         paths: list[str] | None = None,
+        limit: int | None = None,
         cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.RepoStatus]:
@@ -149,6 +164,7 @@ class CodeplaneClient(EvalClient):
                 "repo_path": repo_path,
                 "include_untracked": include_untracked,
                 "paths": paths,
+                "limit": limit,
                 "cursor": cursor,
                 "session_id": session_id,
             },
@@ -164,6 +180,7 @@ class CodeplaneClient(EvalClient):
         context_lines: int | None = None,
         summary_only: bool | None = None,
         include_untracked: bool | None = None,
+        limit: int | None = None,
         cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.Diff]:
@@ -181,6 +198,7 @@ class CodeplaneClient(EvalClient):
                 "context_lines": context_lines,
                 "summary_only": summary_only,
                 "include_untracked": include_untracked,
+                "limit": limit,
                 "cursor": cursor,
                 "session_id": session_id,
             },
@@ -233,6 +251,7 @@ class CodeplaneClient(EvalClient):
         path: str | None = None,
         message_only: bool | None = None,
         context_lines: int | None = None,
+        limit: int | None = None,
         cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.CommitDetail]:
@@ -247,6 +266,7 @@ class CodeplaneClient(EvalClient):
                 "path": path,
                 "message_only": message_only,
                 "context_lines": context_lines,
+                "limit": limit,
                 "cursor": cursor,
                 "session_id": session_id,
             },
@@ -303,6 +323,8 @@ class CodeplaneClient(EvalClient):
         paths: list[str],
         hunks: list[str] | None = None,
         context_lines: int | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.RepoStatus]:
         """Stage new, changed and deleted files, or mark conflicted ones as resolved. \".\" stages everything."""
@@ -314,6 +336,8 @@ class CodeplaneClient(EvalClient):
                 "paths": paths,
                 "hunks": hunks,
                 "context_lines": context_lines,
+                "limit": limit,
+                "cursor": cursor,
                 "session_id": session_id,
             },
         )
@@ -325,6 +349,8 @@ class CodeplaneClient(EvalClient):
         paths: list[str],
         hunks: list[str] | None = None,
         context_lines: int | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.RepoStatus]:
         """Take changes out of the index and keep them in the work tree. \".\" unstages everything."""
@@ -336,6 +362,8 @@ class CodeplaneClient(EvalClient):
                 "paths": paths,
                 "hunks": hunks,
                 "context_lines": context_lines,
+                "limit": limit,
+                "cursor": cursor,
                 "session_id": session_id,
             },
         )
@@ -348,9 +376,11 @@ class CodeplaneClient(EvalClient):
         staged: bool | None = None,
         untracked: bool | None = None,
         confirm: bool | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.RepoStatus]:
-        """Throw away unstaged changes to files, for good. Needs confirm."""
+        """Throw away unstaged changes to files. Needs confirm; file_edit's undo brings them back."""
         return await self._call(
             "git_discard",
             ToolResponse[models.RepoStatus],
@@ -360,6 +390,8 @@ class CodeplaneClient(EvalClient):
                 "staged": staged,
                 "untracked": untracked,
                 "confirm": confirm,
+                "limit": limit,
+                "cursor": cursor,
                 "session_id": session_id,
             },
         )
@@ -423,6 +455,8 @@ class CodeplaneClient(EvalClient):
         ref: str,
         create: bool | None = None,
         start_point: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.RepoStatus]:
         """Switch to a branch, or detach HEAD at any other revision. Never overwrites local changes."""
@@ -434,6 +468,8 @@ class CodeplaneClient(EvalClient):
                 "ref": ref,
                 "create": create,
                 "start_point": start_point,
+                "limit": limit,
+                "cursor": cursor,
                 "session_id": session_id,
             },
         )
@@ -445,6 +481,8 @@ class CodeplaneClient(EvalClient):
         ref: str | None = None,
         mode: Literal["soft", "mixed", "hard"] | None = None,
         confirm: bool | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.RepoStatus]:
         """Move the branch to a commit. soft keeps the changes staged, mixed keeps them unstaged, and hard throws
@@ -453,7 +491,15 @@ class CodeplaneClient(EvalClient):
         return await self._call(
             "git_reset",
             ToolResponse[models.RepoStatus],
-            {"repo_path": repo_path, "ref": ref, "mode": mode, "confirm": confirm, "session_id": session_id},
+            {
+                "repo_path": repo_path,
+                "ref": ref,
+                "mode": mode,
+                "confirm": confirm,
+                "limit": limit,
+                "cursor": cursor,
+                "session_id": session_id,
+            },
         )
 
     async def git_stash(
@@ -762,7 +808,7 @@ class CodeplaneClient(EvalClient):
         session_id: str | None = None,
     ) -> ToolResponse[models.Discovery]:
         """List the tests that pytest collects, the files that it fails to collect, and the repository's other
-        checks: package scripts, make targets, go and cargo tests, linters and type checkers.
+        checks: package scripts, make targets, go and cargo tests, formatters, linters and type checkers.
         """
         return await self._call(
             "test_discover",
@@ -790,12 +836,14 @@ class CodeplaneClient(EvalClient):
         failed_only: bool | None = None,
         fail_fast: bool | None = None,
         check: str | None = None,
+        fix: bool | None = None,
         group_failures: bool | None = None,
         timeout_seconds: float | None = None,
+        limit: int | None = None,
         cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.RunResult]:
-        """Run tests with pytest, or a check that test_discover lists. Gives each failure's location and traceback."""
+        """Run pytest, Vitest or Jest tests, or a check that test_discover lists. Locates each failure."""
         return await self._call(
             "test_run",
             ToolResponse[models.RunResult],
@@ -807,8 +855,10 @@ class CodeplaneClient(EvalClient):
                 "failed_only": failed_only,
                 "fail_fast": fail_fast,
                 "check": check,
+                "fix": fix,
                 "group_failures": group_failures,
                 "timeout_seconds": timeout_seconds,
+                "limit": limit,
                 "cursor": cursor,
                 "session_id": session_id,
             },

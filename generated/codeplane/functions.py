@@ -3,12 +3,7 @@
 
 from codegen.runtime.data import JsonObject
 
-_REPO_PATH: JsonObject = {
-    "type": ["string", "null"],
-    "maxLength": 4096,
-    "description": "A repository, or a project's folder in one. Default: the server's root.",
-}
-_PATH: JsonObject = {"type": "string", "minLength": 1, "maxLength": 4096, "description": "From the repository's top."}
+_REPO_PATH: JsonObject = {"type": ["string", "null"], "maxLength": 4096, "description": "Repository or project folder."}
 _START_LINE: JsonObject = {
     "type": ["integer", "null"],
     "minimum": 1,
@@ -21,22 +16,16 @@ _ENCODING: JsonObject = {
     "maxLength": 40,
     "description": "Such as shift_jis. Default: detected.",
 }
-_CURSOR: JsonObject = {
-    "type": ["string", "null"],
-    "maxLength": 16384,
-    "description": "The next_cursor of the last reply.",
-}
-_SESSION_ID: JsonObject = {
-    "type": ["string", "null"],
-    "maxLength": 100,
-    "description": "From session_create. Default: your default session.",
-}
-_LIMIT: JsonObject = {
+_LIMIT: JsonObject = {"type": ["integer", "null"], "minimum": 1, "maximum": 100, "description": "Entries a page."}
+_CURSOR: JsonObject = {"type": ["string", "null"], "maxLength": 16384, "description": "The last next_cursor."}
+_SESSION_ID: JsonObject = {"type": ["string", "null"], "maxLength": 100, "description": "From session_create."}
+_FILE_MAP_LIMIT: JsonObject = {
     "type": ["integer", "null"],
     "minimum": 1,
     "maximum": 100,
-    "description": "The most results in one page. (default: 20)",
+    "description": "Entries a page. (default: 20)",
 }
+_PATH: JsonObject = {"type": "string", "minLength": 1, "maxLength": 4096, "description": "From the repository's top."}
 _DRY_RUN: JsonObject = {
     "type": ["boolean", "null"],
     "description": "Change nothing, and give the diff. (default: false)",
@@ -45,8 +34,8 @@ _PATHS: JsonObject = {
     "type": ["array", "null"],
     "minItems": 1,
     "maxItems": 1000,
-    "description": "Literal files or folders.",
-    "items": _PATH,
+    "description": "Files or folders.",
+    "items": {"type": "string", "minLength": 1, "maxLength": 4096},
 }
 _CONTEXT_LINES: JsonObject = {
     "type": ["integer", "null"],
@@ -71,8 +60,8 @@ _GIT_STAGE_PATHS: JsonObject = {
     "type": "array",
     "minItems": 1,
     "maxItems": 1000,
-    "description": "Literal files or folders.",
-    "items": _PATH,
+    "description": "Files or folders.",
+    "items": {"type": "string", "minLength": 1, "maxLength": 4096},
 }
 _GIT_STAGE: JsonObject = {
     "type": "object",
@@ -92,9 +81,11 @@ _GIT_STAGE: JsonObject = {
             "maximum": 1000,
             "description": "With hunks, as it was given to git_diff. (default: 3)",
         },
+        "limit": _LIMIT,
+        "cursor": _CURSOR,
         "session_id": _SESSION_ID,
     },
-    "required": ["repo_path", "paths", "hunks", "context_lines", "session_id"],
+    "required": ["repo_path", "paths", "hunks", "context_lines", "limit", "cursor", "session_id"],
     "additionalProperties": False,
 }
 _GIT_CHECKOUT_REF: JsonObject = {
@@ -113,14 +104,14 @@ _TEST_DISCOVER_PATHS: JsonObject = {
     "type": ["array", "null"],
     "minItems": 1,
     "maxItems": 1000,
-    "description": "Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
-    "items": _PATH,
+    "description": "Files, folders or ids such as test_cart.py::test_total or cart.test.ts::Cart > adds. Default: all.",
+    "items": {"type": "string", "minLength": 1, "maxLength": 4096},
 }
 _KEYWORD: JsonObject = {
     "type": ["string", "null"],
     "minLength": 1,
     "maxLength": 1000,
-    "description": "An expression over test names, as pytest's -k.",
+    "description": "Selects by name, as pytest's -k or Vitest's and Jest's -t.",
 }
 _MARKERS: JsonObject = {
     "type": ["string", "null"],
@@ -150,7 +141,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 100,
                         "description": "The files to read.",
-                        "items": _PATH,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "ranges": {
                         "type": ["array", "null"],
@@ -183,11 +174,26 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 500,
                         "description": "Only this definition, such as Cart.total.",
                     },
+                    "conflict_sides": {
+                        "type": ["boolean", "null"],
+                        "description": "Read the base, ours and theirs of conflicted files. (default: false)",
+                    },
                     "encoding": _ENCODING,
+                    "limit": _LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
-                "required": ["repo_path", "paths", "ranges", "symbol", "encoding", "cursor", "session_id"],
+                "required": [
+                    "repo_path",
+                    "paths",
+                    "ranges",
+                    "symbol",
+                    "conflict_sides",
+                    "encoding",
+                    "limit",
+                    "cursor",
+                    "session_id",
+                ],
                 "additionalProperties": False,
             },
             "strict": True,
@@ -224,7 +230,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "List only the files that match, at any depth, such as *cart*.py.",
                     },
-                    "limit": _LIMIT,
+                    "limit": _FILE_MAP_LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
@@ -238,13 +244,13 @@ FUNCTIONS: dict[str, JsonObject] = {
         "type": "function",
         "function": {
             "name": "file_edit",
-            "description": "Create, change and delete files in one batch: every edit is made, or none. A file keeps its encoding, line endings and mode.",
+            "description": "Create, change and delete files in one batch: every edit is made, or none. A file keeps its encoding, line endings and mode. Or undo an earlier call.",
             "parameters": {
                 "type": "object",
                 "properties": {
                     "repo_path": _REPO_PATH,
                     "edits": {
-                        "type": "array",
+                        "type": ["array", "null"],
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Edits to one file apply in order.",
@@ -316,10 +322,17 @@ FUNCTIONS: dict[str, JsonObject] = {
                         },
                     },
                     "dry_run": _DRY_RUN,
+                    "undo": {
+                        "type": ["string", "null"],
+                        "minLength": 1,
+                        "maxLength": 200,
+                        "description": "Instead of edits, the meta.request_id of a call of any tool to undo. Refused if its files have changed since.",
+                    },
+                    "limit": _LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
-                "required": ["repo_path", "edits", "dry_run", "cursor", "session_id"],
+                "required": ["repo_path", "edits", "dry_run", "undo", "limit", "cursor", "session_id"],
                 "additionalProperties": False,
             },
             "strict": True,
@@ -339,10 +352,11 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "description": "List untracked files. (default: true)",
                     },
                     "paths": _PATHS,
+                    "limit": _LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
-                "required": ["repo_path", "include_untracked", "paths", "cursor", "session_id"],
+                "required": ["repo_path", "include_untracked", "paths", "limit", "cursor", "session_id"],
                 "additionalProperties": False,
             },
             "strict": True,
@@ -377,6 +391,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["boolean", "null"],
                         "description": "Show untracked files as added. (default: false)",
                     },
+                    "limit": _LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
@@ -388,6 +403,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "context_lines",
                     "summary_only",
                     "include_untracked",
+                    "limit",
                     "cursor",
                     "session_id",
                 ],
@@ -416,7 +432,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only commits that touch these.",
-                        "items": _PATH,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "author": {
                         "type": ["string", "null"],
@@ -495,7 +511,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only the changes to these.",
-                        "items": _PATH,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "path": {
                         "type": ["string", "null"],
@@ -508,6 +524,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "description": "Give the whole message instead of the changes. (default: false)",
                     },
                     "context_lines": _CONTEXT_LINES,
+                    "limit": _LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
@@ -518,6 +535,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "path",
                     "message_only",
                     "context_lines",
+                    "limit",
                     "cursor",
                     "session_id",
                 ],
@@ -600,7 +618,7 @@ FUNCTIONS: dict[str, JsonObject] = {
         "type": "function",
         "function": {
             "name": "git_discard",
-            "description": "Throw away unstaged changes to files, for good. Needs confirm.",
+            "description": "Throw away unstaged changes to files. Needs confirm; file_edit's undo brings them back.",
             "parameters": {
                 "type": "object",
                 "properties": {
@@ -615,9 +633,11 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "description": "Delete untracked files too. Ignored files stay. (default: false)",
                     },
                     "confirm": {"type": ["boolean", "null"], "description": "Must be true. (default: false)"},
+                    "limit": _LIMIT,
+                    "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
-                "required": ["repo_path", "paths", "staged", "untracked", "confirm", "session_id"],
+                "required": ["repo_path", "paths", "staged", "untracked", "confirm", "limit", "cursor", "session_id"],
                 "additionalProperties": False,
             },
             "strict": True,
@@ -643,7 +663,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Stage these, and commit nothing else.",
-                        "items": _PATH,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "amend": {"type": ["boolean", "null"], "description": "Replace the last commit. (default: false)"},
                     "allow_empty": {
@@ -721,9 +741,11 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 1000,
                         "description": "Where the new branch starts. Default: HEAD.",
                     },
+                    "limit": _LIMIT,
+                    "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
-                "required": ["repo_path", "ref", "create", "start_point", "session_id"],
+                "required": ["repo_path", "ref", "create", "start_point", "limit", "cursor", "session_id"],
                 "additionalProperties": False,
             },
             "strict": True,
@@ -748,9 +770,11 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["boolean", "null"],
                         "description": "Must be true for a hard reset. (default: false)",
                     },
+                    "limit": _LIMIT,
+                    "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
-                "required": ["repo_path", "ref", "mode", "confirm", "session_id"],
+                "required": ["repo_path", "ref", "mode", "confirm", "limit", "cursor", "session_id"],
                 "additionalProperties": False,
             },
             "strict": True,
@@ -781,7 +805,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "For push.",
-                        "items": _PATH,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "include_untracked": {"type": ["boolean", "null"], "description": "For push. (default: false)"},
                     "keep_index": {
@@ -928,7 +952,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Files to mark as resolved before continuing.",
-                        "items": _PATH,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "take": {
                         "type": ["string", "null"],
@@ -1147,7 +1171,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "minItems": 1,
                         "maxItems": 1000,
                         "description": "Only these files and folders, even if ignored or in a submodule.",
-                        "items": _PATH,
+                        "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                     },
                     "glob": {
                         "type": ["string", "null"],
@@ -1212,7 +1236,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["boolean", "null"],
                         "description": "Start from the latest call. (default: false)",
                     },
-                    "limit": _LIMIT,
+                    "limit": _FILE_MAP_LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
@@ -1254,7 +1278,7 @@ FUNCTIONS: dict[str, JsonObject] = {
         "type": "function",
         "function": {
             "name": "test_discover",
-            "description": "List the tests that pytest collects, the files that it fails to collect, and the repository's other checks: package scripts, make targets, go and cargo tests, linters and type checkers.",
+            "description": "List the tests that pytest collects, the files that it fails to collect, and the repository's other checks: package scripts, make targets, go and cargo tests, formatters, linters and type checkers.",
             "parameters": {
                 "type": "object",
                 "properties": {
@@ -1267,7 +1291,7 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["boolean", "null"],
                         "description": "List the checks without running pytest. (default: false)",
                     },
-                    "limit": _LIMIT,
+                    "limit": _FILE_MAP_LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
@@ -1291,7 +1315,7 @@ FUNCTIONS: dict[str, JsonObject] = {
         "type": "function",
         "function": {
             "name": "test_run",
-            "description": "Run tests with pytest, or a check that test_discover lists. Gives each failure's location and traceback.",
+            "description": "Run pytest, Vitest or Jest tests, or a check that test_discover lists. Locates each failure.",
             "parameters": {
                 "type": "object",
                 "properties": {
@@ -1313,11 +1337,16 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 1000,
                         "description": "Run this instead, such as npm:test or tsc.",
                     },
+                    "fix": {
+                        "type": ["boolean", "null"],
+                        "description": "Let a check such as ruff, ruff:format, eslint or prettier rewrite files. (default: false)",
+                    },
                     "group_failures": {
                         "type": ["boolean", "null"],
                         "description": "Give failures with one cause as one entry. (default: true)",
                     },
                     "timeout_seconds": _TIMEOUT_SECONDS,
+                    "limit": _LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
@@ -1329,8 +1358,10 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "failed_only",
                     "fail_fast",
                     "check",
+                    "fix",
                     "group_failures",
                     "timeout_seconds",
+                    "limit",
                     "cursor",
                     "session_id",
                 ],

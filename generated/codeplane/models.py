@@ -26,6 +26,9 @@ class LineRange(Model):
 
 class FileContent(Model):
     path: str
+    side: Annotated[
+        Literal["base", "ours", "theirs"] | None, Field(description="A side that lacks the file is left out.")
+    ] = None
     hash: Annotated[str, Field(description="SHA-256 of the whole file, for file_edit's expected_hash.")]
     size: int
     binary: Annotated[bool | None, Field(description="A binary file comes without content.")] = None
@@ -116,7 +119,8 @@ class EditedFile(Model):
 class EditResult(Model):
     applied: bool
     files: list[EditedFile]
-    diff: Annotated[str | None, Field(description="Given by a dry run.")] = None
+    diff: Annotated[str | None, Field(description="Given by a dry run of edits.")] = None
+    warnings: Annotated[list[str] | None, Field(description="What you might not expect.")] = None
     next_cursor: Annotated[
         str | None, Field(description="Present when there is more. Repeat the call with this as its cursor.")
     ] = None
@@ -161,7 +165,7 @@ class RepoStatus(Model):
     conflicts: list[ConflictedFile]
     warnings: Annotated[list[str] | None, Field(description="What you might not expect.")] = None
     next_cursor: Annotated[
-        str | None, Field(description="Present when there are more files. Give it to git_status.")
+        str | None, Field(description="Present when there are more files. With it a call changes nothing.")
     ] = None
 
 
@@ -435,6 +439,9 @@ class RunResult(Model):
     duration_seconds: float
     exit_status: Annotated[int | None, Field(description="Of a check.")] = None
     warnings: Annotated[list[str] | None, Field(description="What you might not expect.")] = None
+    changed_files: Annotated[list[str] | None, Field(description="What the run rewrote. file_edit can undo that.")] = (
+        None
+    )
     failures: list[Failure]
     output: Annotated[
         str | None, Field(description="The end of a check's output, or of pytest's if no failure explains it.")
@@ -448,32 +455,26 @@ class FileReadInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     paths: Annotated[list[str], Field(description="The files to read.", max_length=100, min_length=1)]
     ranges: Annotated[list[LineRange] | None, Field(description="Only these lines.", max_length=100)] = None
     symbol: Annotated[
         str | None, Field(description="Only this definition, such as Cart.total.", max_length=500, min_length=1)
     ] = None
+    conflict_sides: Annotated[bool, Field(description="Read the base, ours and theirs of conflicted files.")] = False
     encoding: Annotated[
         str | None, Field(description="Such as shift_jis. Default: detected.", max_length=40, min_length=1)
     ] = None
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class FileMapInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)] = "."
     depth: Annotated[int, Field(description="How many levels to list.", ge=1, le=100)] = 2
     include_symbols: Annotated[bool, Field(description="Give each file's top symbols.")] = True
@@ -485,55 +486,50 @@ class FileMapInput(Arguments):
             min_length=1,
         ),
     ] = None
-    limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int, Field(description="Entries a page.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class FileEditInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
+    edits: Annotated[
+        list[Edit] | None, Field(description="Edits to one file apply in order.", max_length=1000, min_length=1)
     ] = None
-    edits: Annotated[list[Edit], Field(description="Edits to one file apply in order.", max_length=1000, min_length=1)]
     dry_run: Annotated[bool, Field(description="Change nothing, and give the diff.")] = False
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
+    undo: Annotated[
+        str | None,
+        Field(
+            description="Instead of edits, the meta.request_id of a call of any tool to undo. Refused if its files have changed since.",
+            max_length=200,
+            min_length=1,
+        ),
     ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitStatusInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     include_untracked: Annotated[bool, Field(description="List untracked files.")] = True
-    paths: Annotated[
-        list[str] | None, Field(description="Literal files or folders.", max_length=1000, min_length=1)
-    ] = None
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    paths: Annotated[list[str] | None, Field(description="Files or folders.", max_length=1000, min_length=1)] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitDiffInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     staged: Annotated[bool, Field(description="Compare the index instead of the work tree.")] = False
     ref: Annotated[
         str | None,
@@ -543,26 +539,20 @@ class GitDiffInput(Arguments):
             min_length=1,
         ),
     ] = None
-    paths: Annotated[
-        list[str] | None, Field(description="Literal files or folders.", max_length=1000, min_length=1)
-    ] = None
+    paths: Annotated[list[str] | None, Field(description="Files or folders.", max_length=1000, min_length=1)] = None
     context_lines: Annotated[int, Field(description="Lines around each change.", ge=0, le=1000)] = 3
     summary_only: Annotated[bool, Field(description="Leave out the patch.")] = False
     include_untracked: Annotated[bool, Field(description="Show untracked files as added.")] = False
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitLogInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     ref: Annotated[
         str | None,
         Field(description="A revision, or a range such as main..topic. Default: HEAD.", max_length=1000, min_length=1),
@@ -591,19 +581,14 @@ class GitLogInput(Arguments):
     reflog: Annotated[bool, Field(description="List where ref has been instead, to find lost commits.")] = False
     limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitShowInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)] = "HEAD"
     paths: Annotated[
         list[str] | None, Field(description="Only the changes to these.", max_length=1000, min_length=1)
@@ -613,20 +598,16 @@ class GitShowInput(Arguments):
     ] = None
     message_only: Annotated[bool, Field(description="Give the whole message instead of the changes.")] = False
     context_lines: Annotated[int, Field(description="Lines around each change.", ge=0, le=1000)] = 3
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitBlameInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
     ref: Annotated[
         str | None, Field(description="Default: the file in the work tree.", max_length=1000, min_length=1)
@@ -635,39 +616,29 @@ class GitBlameInput(Arguments):
     end_line: Annotated[int | None, Field(description="Counted from 1.", ge=1, le=1000000000)] = None
     limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitRefsInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     kind: Annotated[
         Literal["branch", "remote_branch", "tag", "remote", "stash", "worktree"] | None,
         Field(description="Default: every kind."),
     ] = None
     limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitStageInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
-    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
+    paths: Annotated[list[str], Field(description="Files or folders.", max_length=1000, min_length=1)]
     hunks: Annotated[
         list[str] | None,
         Field(
@@ -677,20 +648,17 @@ class GitStageInput(Arguments):
         ),
     ] = None
     context_lines: Annotated[int, Field(description="With hunks, as it was given to git_diff.", ge=0, le=1000)] = 3
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitUnstageInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
-    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
+    paths: Annotated[list[str], Field(description="Files or folders.", max_length=1000, min_length=1)]
     hunks: Annotated[
         list[str] | None,
         Field(
@@ -700,36 +668,30 @@ class GitUnstageInput(Arguments):
         ),
     ] = None
     context_lines: Annotated[int, Field(description="With hunks, as it was given to git_diff.", ge=0, le=1000)] = 3
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitDiscardInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
-    paths: Annotated[list[str], Field(description="Literal files or folders.", max_length=1000, min_length=1)]
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
+    paths: Annotated[list[str], Field(description="Files or folders.", max_length=1000, min_length=1)]
     staged: Annotated[bool, Field(description="Throw away staged changes too.")] = False
     untracked: Annotated[bool, Field(description="Delete untracked files too. Ignored files stay.")] = False
     confirm: Annotated[bool, Field(description="Must be true.")] = False
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitCommitInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     message: Annotated[str | None, Field(description="Required, unless amending.", max_length=100000, min_length=1)] = (
         None
     )
@@ -739,19 +701,14 @@ class GitCommitInput(Arguments):
     amend: Annotated[bool, Field(description="Replace the last commit.")] = False
     allow_empty: Annotated[bool, Field(description="Commit even if nothing changed.")] = False
     allow_markers: Annotated[bool, Field(description="Commit though a file holds conflict markers.")] = False
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitBranchInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     action: Literal["create", "rename", "delete"] = "create"
     name: Annotated[str, Field(description="The branch.", max_length=255, min_length=1)]
     ref: Annotated[
@@ -759,53 +716,42 @@ class GitBranchInput(Arguments):
     ] = None
     new_name: Annotated[str | None, Field(description="For rename.", max_length=255, min_length=1)] = None
     force: Annotated[bool, Field(description="Delete the branch even though its commits are not merged.")] = False
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitCheckoutInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)]
     create: Annotated[bool, Field(description="Create ref as a new branch.")] = False
     start_point: Annotated[
         str | None, Field(description="Where the new branch starts. Default: HEAD.", max_length=1000, min_length=1)
     ] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitResetInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)] = "HEAD"
     mode: Literal["soft", "mixed", "hard"] = "mixed"
     confirm: Annotated[bool, Field(description="Must be true for a hard reset.")] = False
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitStashInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     action: Literal["push", "apply", "pop", "drop"] = "push"
     message: Annotated[str | None, Field(description="For push.", max_length=255, min_length=1)] = None
     paths: Annotated[list[str] | None, Field(description="For push.", max_length=1000, min_length=1)] = None
@@ -816,71 +762,51 @@ class GitStashInput(Arguments):
         "stash@{0}"
     )
     confirm: Annotated[bool, Field(description="Must be true for drop.")] = False
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitMergeInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     ref: Annotated[str, Field(description="A branch, tag or commit.", max_length=1000, min_length=1)]
     message: Annotated[str | None, Field(description="The commit's message.", max_length=100000, min_length=1)] = None
     fast_forward: Literal["allow", "only", "never"] = "allow"
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitRebaseInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     ref: Annotated[str, Field(description="The commits that this lacks are replayed.", max_length=1000, min_length=1)]
     onto: Annotated[
         str | None, Field(description="Where to replay them. Default: ref.", max_length=1000, min_length=1)
     ] = None
     autosquash: Annotated[bool, Field(description="Fold fixup! and squash! commits into their targets.")] = False
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitCherrypickInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     ref: Annotated[str, Field(description="A commit, or a range such as main..topic.", max_length=1000, min_length=1)]
     revert: Annotated[bool, Field(description="Undo the commits instead.")] = False
     mainline: Annotated[
         int | None, Field(description="For a merge commit, the parent to compare with.", ge=1, le=100)
     ] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitResolveInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     action: Literal["continue", "skip", "abort"]
     paths: Annotated[
         list[str] | None,
@@ -891,37 +817,27 @@ class GitResolveInput(Arguments):
         Field(description="Resolve paths by taking one side whole. In a rebase, theirs is the commit being replayed."),
     ] = None
     allow_markers: Annotated[bool, Field(description="Continue though a file holds conflict markers.")] = False
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitFetchInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     remote: Annotated[
         str | None,
         Field(description="A configured remote. Default: the branch's own, or origin.", max_length=255, min_length=1),
     ] = None
     prune: Annotated[bool, Field(description="Forget remote branches that are gone.")] = False
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class GitPushInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     remote: Annotated[
         str | None,
         Field(description="A configured remote. Default: the branch's own, or origin.", max_length=255, min_length=1),
@@ -938,19 +854,14 @@ class GitPushInput(Arguments):
         bool, Field(description="Overwrite the remote branch, unless it has moved since the last fetch.")
     ] = False
     expected_sha: Annotated[str | None, Field(description="With force, where the remote must be.")] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class RefactorRenameInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     symbol: Annotated[str, Field(description="Its name, such as Cart or Cart.total.", max_length=500, min_length=1)]
     new_name: Annotated[str, Field(description="One identifier.", max_length=200, min_length=1)]
     path: Annotated[
@@ -964,54 +875,39 @@ class RefactorRenameInput(Arguments):
             le=1000000000,
         ),
     ] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class RefactorMoveInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     path: Annotated[str, Field(description="From the repository's top.", max_length=4096, min_length=1)]
     destination: Annotated[
         str, Field(description="The whole new path, which must not exist.", max_length=4096, min_length=1)
     ]
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class RefactorApplyInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     preview_id: Annotated[str, Field(description="From a preview.", max_length=100, min_length=1)]
     dry_run: Annotated[bool, Field(description="Change nothing, and give the diff.")] = False
     allow_problems: Annotated[bool, Field(description="Apply it though it may break code.")] = False
     include_prose: Annotated[bool, Field(description="With dry_run, list the leftovers in prose too.")] = False
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class SearchCodeInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     query: Annotated[str, Field(description="One line of text, a pattern or a name.", max_length=1000, min_length=1)]
     mode: Literal["text", "regex", "symbol", "definitions", "references"] = "text"
     paths: Annotated[
@@ -1032,9 +928,7 @@ class SearchCodeInput(Arguments):
     context_lines: Annotated[int, Field(description="Lines around each match.", ge=0, le=10)] = 0
     limit: Annotated[int, Field(description="The most results to give.", ge=1, le=100)] = 20
     cursor: Annotated[str | None, Field(description="The next_cursor of the page before.")] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class SessionCreateInput(Arguments):
@@ -1042,9 +936,7 @@ class SessionCreateInput(Arguments):
         extra="forbid",
     )
     label: Annotated[str | None, Field(description="What the session is for.", max_length=200)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class SessionInfoInput(Arguments):
@@ -1052,84 +944,69 @@ class SessionInfoInput(Arguments):
         extra="forbid",
     )
     newest_first: Annotated[bool, Field(description="Start from the latest call.")] = False
-    limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int, Field(description="Entries a page.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class SessionCloseInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class StatusGetInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class TestDiscoverInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     paths: Annotated[
         list[str] | None,
         Field(
-            description="Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
+            description="Files, folders or ids such as test_cart.py::test_total or cart.test.ts::Cart > adds. Default: all.",
             max_length=1000,
             min_length=1,
         ),
     ] = None
     keyword: Annotated[
-        str | None, Field(description="An expression over test names, as pytest's -k.", max_length=1000, min_length=1)
+        str | None,
+        Field(description="Selects by name, as pytest's -k or Vitest's and Jest's -t.", max_length=1000, min_length=1),
     ] = None
     markers: Annotated[
         str | None, Field(description="An expression over marks, as pytest's -m.", max_length=1000, min_length=1)
     ] = None
     timeout_seconds: Annotated[float, Field(description="When to end the run.", gt=0.0, le=86400.0)] = 600
     checks_only: Annotated[bool, Field(description="List the checks without running pytest.")] = False
-    limit: Annotated[int, Field(description="The most results in one page.", ge=1, le=100)] = 20
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int, Field(description="Entries a page.", ge=1, le=100)] = 20
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class TestRunInput(Arguments):
     model_config = ConfigDict(
         extra="forbid",
     )
-    repo_path: Annotated[
-        str | None,
-        Field(description="A repository, or a project's folder in one. Default: the server's root.", max_length=4096),
-    ] = None
+    repo_path: Annotated[str | None, Field(description="Repository or project folder.", max_length=4096)] = None
     paths: Annotated[
         list[str] | None,
         Field(
-            description="Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
+            description="Files, folders or ids such as test_cart.py::test_total or cart.test.ts::Cart > adds. Default: all.",
             max_length=1000,
             min_length=1,
         ),
     ] = None
     keyword: Annotated[
-        str | None, Field(description="An expression over test names, as pytest's -k.", max_length=1000, min_length=1)
+        str | None,
+        Field(description="Selects by name, as pytest's -k or Vitest's and Jest's -t.", max_length=1000, min_length=1),
     ] = None
     markers: Annotated[
         str | None, Field(description="An expression over marks, as pytest's -m.", max_length=1000, min_length=1)
@@ -1139,12 +1016,14 @@ class TestRunInput(Arguments):
     check: Annotated[
         str | None, Field(description="Run this instead, such as npm:test or tsc.", max_length=1000, min_length=1)
     ] = None
+    fix: Annotated[
+        bool, Field(description="Let a check such as ruff, ruff:format, eslint or prettier rewrite files.")
+    ] = False
     group_failures: Annotated[bool, Field(description="Give failures with one cause as one entry.")] = True
     timeout_seconds: Annotated[float, Field(description="When to end the run.", gt=0.0, le=86400.0)] = 600
-    cursor: Annotated[str | None, Field(description="The next_cursor of the last reply.", max_length=16384)] = None
-    session_id: Annotated[
-        str | None, Field(description="From session_create. Default: your default session.", max_length=100)
-    ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
+    session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
 class ResponseMeta(Model):

@@ -3,11 +3,7 @@
 
 from codegen.runtime.data import JsonObject
 
-_REPO_PATH: JsonObject = {
-    "type": "string",
-    "maxLength": 4096,
-    "description": "A repository, or a project's folder in one. Default: the server's root.",
-}
+_REPO_PATH: JsonObject = {"type": "string", "maxLength": 4096, "description": "Repository or project folder."}
 _FILE_PATH: JsonObject = {
     "type": "string",
     "minLength": 1,
@@ -30,16 +26,18 @@ _ENCODING: JsonObject = {
     "maxLength": 40,
     "description": "Such as shift_jis. Default: detected.",
 }
-_CURSOR: JsonObject = {"type": "string", "maxLength": 16384, "description": "The next_cursor of the last reply."}
-_SESSION_ID: JsonObject = {
-    "type": "string",
-    "maxLength": 100,
-    "description": "From session_create. Default: your default session.",
-}
+_MOST_ENTRIES: JsonObject = {"type": "integer", "minimum": 1, "maximum": 100, "description": "Entries a page."}
+_CURSOR: JsonObject = {"type": "string", "maxLength": 16384, "description": "The last next_cursor."}
+_SESSION_ID: JsonObject = {"type": "string", "maxLength": 100, "description": "From session_create."}
 _FILE_CONTENT: JsonObject = {
     "type": "object",
     "properties": {
         "path": {"type": "string"},
+        "side": {
+            "type": "string",
+            "enum": ["base", "ours", "theirs"],
+            "description": "A side that lacks the file is left out.",
+        },
         "hash": {"type": "string", "description": "SHA-256 of the whole file, for file_edit's expected_hash."},
         "size": {"type": "integer"},
         "binary": {"type": "boolean", "description": "A binary file comes without content."},
@@ -60,13 +58,7 @@ _FILE_CONTENTS: JsonObject = {
     "properties": {"files": {"type": "array", "items": _FILE_CONTENT}, "next_cursor": _NEXT_CURSOR},
     "required": ["files"],
 }
-_LIMIT: JsonObject = {
-    "type": "integer",
-    "minimum": 1,
-    "maximum": 100,
-    "default": 20,
-    "description": "The most results in one page.",
-}
+_LIMIT: JsonObject = {"type": "integer", "minimum": 1, "maximum": 100, "default": 20, "description": "Entries a page."}
 _MAP_ENTRY: JsonObject = {
     "type": "object",
     "properties": {
@@ -162,6 +154,7 @@ _EDITED_FILE: JsonObject = {
     "required": ["path", "action"],
 }
 _FILES: JsonObject = {"type": "array", "items": _EDITED_FILE}
+_WARNINGS: JsonObject = {"type": "array", "items": {"type": "string"}, "description": "What you might not expect."}
 _TRUNCATED: JsonObject = {
     "type": "string",
     "description": "Present when the reply was cut short. Says how to get the rest.",
@@ -171,7 +164,8 @@ _EDIT_RESULT: JsonObject = {
     "properties": {
         "applied": {"type": "boolean"},
         "files": _FILES,
-        "diff": {"type": "string", "description": "Given by a dry run."},
+        "diff": {"type": "string", "description": "Given by a dry run of edits."},
+        "warnings": _WARNINGS,
         "next_cursor": _NEXT_CURSOR,
         "truncated": _TRUNCATED,
     },
@@ -179,10 +173,10 @@ _EDIT_RESULT: JsonObject = {
 }
 _FILE_PATHS: JsonObject = {
     "type": "array",
-    "items": _FILE_PATH,
+    "items": {"type": "string", "minLength": 1, "maxLength": 4096},
     "minItems": 1,
     "maxItems": 1000,
-    "description": "Literal files or folders.",
+    "description": "Files or folders.",
 }
 _OPERATION: JsonObject = {"type": "string", "enum": ["merge", "rebase", "cherry-pick", "revert", "am", "stash"]}
 _CHANGE_KIND: JsonObject = {
@@ -215,7 +209,6 @@ _CONFLICTED_FILE: JsonObject = {
     "required": ["path", "kind"],
 }
 _CONFLICTS: JsonObject = {"type": "array", "items": _CONFLICTED_FILE}
-_WARNINGS: JsonObject = {"type": "array", "items": {"type": "string"}, "description": "What you might not expect."}
 _REPO_STATUS: JsonObject = {
     "type": "object",
     "properties": {
@@ -235,7 +228,10 @@ _REPO_STATUS: JsonObject = {
         },
         "conflicts": _CONFLICTS,
         "warnings": _WARNINGS,
-        "next_cursor": {"type": "string", "description": "Present when there are more files. Give it to git_status."},
+        "next_cursor": {
+            "type": "string",
+            "description": "Present when there are more files. With it a call changes nothing.",
+        },
     },
     "required": ["branch", "head", "clean", "staged", "unstaged", "untracked", "conflicts"],
 }
@@ -350,6 +346,8 @@ _GIT_STAGE_INPUT: JsonObject = {
             "description": "Only these hunks of one file, each named by its header in git_diff, such as '@@ -4,6 +4,7 @@'.",
         },
         "context_lines": {**_CONTEXT_LINES, "description": "With hunks, as it was given to git_diff."},
+        "limit": _MOST_ENTRIES,
+        "cursor": _CURSOR,
         "session_id": _SESSION_ID,
     },
     "required": ["paths"],
@@ -563,16 +561,16 @@ _SERVER_STATUS: JsonObject = {
 }
 _TARGETS: JsonObject = {
     "type": "array",
-    "items": _FILE_PATH,
+    "items": {"type": "string", "minLength": 1, "maxLength": 4096},
     "minItems": 1,
     "maxItems": 1000,
-    "description": "Files, folders or ids such as tests/test_cart.py::test_total. Default: all.",
+    "description": "Files, folders or ids such as test_cart.py::test_total or cart.test.ts::Cart > adds. Default: all.",
 }
 _KEYWORD: JsonObject = {
     "type": "string",
     "minLength": 1,
     "maxLength": 1000,
-    "description": "An expression over test names, as pytest's -k.",
+    "description": "Selects by name, as pytest's -k or Vitest's and Jest's -t.",
 }
 _MARKERS: JsonObject = {
     "type": "string",
@@ -643,6 +641,11 @@ _RUN_RESULT: JsonObject = {
         "duration_seconds": {"type": "number"},
         "exit_status": {"type": "integer", "description": "Of a check."},
         "warnings": _WARNINGS,
+        "changed_files": {
+            "type": "array",
+            "items": {"type": "string"},
+            "description": "What the run rewrote. file_edit can undo that.",
+        },
         "failures": {"type": "array", "items": _FAILURE},
         "output": {
             "type": "string",
@@ -685,7 +688,7 @@ FILE_READ_SCHEMA: JsonObject = {
             "repo_path": _REPO_PATH,
             "paths": {
                 "type": "array",
-                "items": _FILE_PATH,
+                "items": {"type": "string", "minLength": 1, "maxLength": 4096},
                 "minItems": 1,
                 "maxItems": 100,
                 "description": "The files to read.",
@@ -697,7 +700,13 @@ FILE_READ_SCHEMA: JsonObject = {
                 "maxLength": 500,
                 "description": "Only this definition, such as Cart.total.",
             },
+            "conflict_sides": {
+                "type": "boolean",
+                "default": False,
+                "description": "Read the base, ours and theirs of conflicted files.",
+            },
             "encoding": _ENCODING,
+            "limit": _MOST_ENTRIES,
             "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
@@ -737,7 +746,7 @@ FILE_MAP_SCHEMA: JsonObject = {
 
 FILE_EDIT_SCHEMA: JsonObject = {
     "name": "file_edit",
-    "description": "Create, change and delete files in one batch: every edit is made, or none. A file keeps its encoding, line endings and mode.",
+    "description": "Create, change and delete files in one batch: every edit is made, or none. A file keeps its encoding, line endings and mode. Or undo an earlier call.",
     "inputSchema": {
         "type": "object",
         "properties": {
@@ -750,10 +759,16 @@ FILE_EDIT_SCHEMA: JsonObject = {
                 "description": "Edits to one file apply in order.",
             },
             "dry_run": _DRY_RUN,
+            "undo": {
+                "type": "string",
+                "minLength": 1,
+                "maxLength": 200,
+                "description": "Instead of edits, the meta.request_id of a call of any tool to undo. Refused if its files have changed since.",
+            },
+            "limit": _MOST_ENTRIES,
             "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
-        "required": ["edits"],
         "additionalProperties": False,
     },
     "outputSchema": _enveloped(_EDIT_RESULT),
@@ -769,6 +784,7 @@ GIT_STATUS_SCHEMA: JsonObject = {
             "repo_path": _REPO_PATH,
             "include_untracked": {"type": "boolean", "default": True, "description": "List untracked files."},
             "paths": _FILE_PATHS,
+            "limit": _MOST_ENTRIES,
             "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
@@ -798,6 +814,7 @@ GIT_DIFF_SCHEMA: JsonObject = {
             "context_lines": _CONTEXT_LINES,
             "summary_only": {"type": "boolean", "default": False, "description": "Leave out the patch."},
             "include_untracked": {"type": "boolean", "default": False, "description": "Show untracked files as added."},
+            "limit": _MOST_ENTRIES,
             "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
@@ -883,6 +900,7 @@ GIT_SHOW_SCHEMA: JsonObject = {
                 "description": "Give the whole message instead of the changes.",
             },
             "context_lines": _CONTEXT_LINES,
+            "limit": _MOST_ENTRIES,
             "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
@@ -962,7 +980,7 @@ GIT_UNSTAGE_SCHEMA: JsonObject = {
 
 GIT_DISCARD_SCHEMA: JsonObject = {
     "name": "git_discard",
-    "description": "Throw away unstaged changes to files, for good. Needs confirm.",
+    "description": "Throw away unstaged changes to files. Needs confirm; file_edit's undo brings them back.",
     "inputSchema": {
         "type": "object",
         "properties": {
@@ -975,6 +993,8 @@ GIT_DISCARD_SCHEMA: JsonObject = {
                 "description": "Delete untracked files too. Ignored files stay.",
             },
             "confirm": {"type": "boolean", "default": False, "description": "Must be true."},
+            "limit": _MOST_ENTRIES,
+            "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
         "required": ["paths"],
@@ -1043,6 +1063,8 @@ GIT_CHECKOUT_SCHEMA: JsonObject = {
             "ref": _REF,
             "create": {"type": "boolean", "default": False, "description": "Create ref as a new branch."},
             "start_point": {**_REF, "description": "Where the new branch starts. Default: HEAD."},
+            "limit": _MOST_ENTRIES,
+            "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
         "required": ["ref"],
@@ -1062,6 +1084,8 @@ GIT_RESET_SCHEMA: JsonObject = {
             "ref": _GIT_SHOW_INPUT_REF,
             "mode": {"type": "string", "enum": ["soft", "mixed", "hard"], "default": "mixed"},
             "confirm": {"type": "boolean", "default": False, "description": "Must be true for a hard reset."},
+            "limit": _MOST_ENTRIES,
+            "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
         "additionalProperties": False,
@@ -1424,7 +1448,7 @@ STATUS_GET_SCHEMA: JsonObject = {
 
 TEST_DISCOVER_SCHEMA: JsonObject = {
     "name": "test_discover",
-    "description": "List the tests that pytest collects, the files that it fails to collect, and the repository's other checks: package scripts, make targets, go and cargo tests, linters and type checkers.",
+    "description": "List the tests that pytest collects, the files that it fails to collect, and the repository's other checks: package scripts, make targets, go and cargo tests, formatters, linters and type checkers.",
     "inputSchema": {
         "type": "object",
         "properties": {
@@ -1450,7 +1474,7 @@ TEST_DISCOVER_SCHEMA: JsonObject = {
 
 TEST_RUN_SCHEMA: JsonObject = {
     "name": "test_run",
-    "description": "Run tests with pytest, or a check that test_discover lists. Gives each failure's location and traceback.",
+    "description": "Run pytest, Vitest or Jest tests, or a check that test_discover lists. Locates each failure.",
     "inputSchema": {
         "type": "object",
         "properties": {
@@ -1470,12 +1494,18 @@ TEST_RUN_SCHEMA: JsonObject = {
                 "maxLength": 1000,
                 "description": "Run this instead, such as npm:test or tsc.",
             },
+            "fix": {
+                "type": "boolean",
+                "default": False,
+                "description": "Let a check such as ruff, ruff:format, eslint or prettier rewrite files.",
+            },
             "group_failures": {
                 "type": "boolean",
                 "default": True,
                 "description": "Give failures with one cause as one entry.",
             },
             "timeout_seconds": _TIMEOUT,
+            "limit": _MOST_ENTRIES,
             "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },

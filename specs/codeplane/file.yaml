@@ -15,6 +15,7 @@ types:
     type: object
     properties:
       path: {type: string}
+      side: {type: string, enum: [base, ours, theirs], description: A side that lacks the file is left out.}
       hash: {type: string, description: "SHA-256 of the whole file, for file_edit's expected_hash."}
       size: {type: integer}
       binary: {type: boolean, description: A binary file comes without content.}
@@ -86,7 +87,8 @@ types:
     properties:
       applied: {type: boolean}
       files: {type: array, items: EditedFile}
-      diff: {type: string, description: Given by a dry run.}
+      diff: {type: string, description: Given by a dry run of edits.}
+      warnings: Warnings
       next_cursor: NextCursor
       truncated: Truncated
     required: [applied, files]
@@ -100,7 +102,9 @@ tools:
         paths: {$ref: FilePaths, maxItems: 100, description: The files to read.}
         ranges: {type: array, items: LineRange, maxItems: 100, description: Only these lines.}
         symbol: {$ref: SymbolName, description: "Only this definition, such as Cart.total."}
+        conflict_sides: {type: boolean, default: false, description: "Read the base, ours and theirs of conflicted files."}
         encoding: Encoding
+        limit: MostEntries
         cursor: Cursor
       required: [paths]
     output: FileContents
@@ -139,14 +143,19 @@ tools:
   file_edit:
     description: >-
       Create, change and delete files in one batch: every edit is made, or none. A file keeps its encoding, line
-      endings and mode.
+      endings and mode. Or undo an earlier call.
     input:
       properties:
         repo_path: RepoPath
         edits: {type: array, items: Edit, minItems: 1, maxItems: 1000, description: Edits to one file apply in order.}
         dry_run: {type: boolean, default: false, description: "Change nothing, and give the diff."}
+        undo:
+          type: string
+          minLength: 1
+          maxLength: 200
+          description: Instead of edits, the meta.request_id of a call of any tool to undo. Refused if its files have changed since.
+        limit: MostEntries
         cursor: Cursor
-      required: [edits]
     output: EditResult
     annotations: {destructive: true}
     handler: codeplane.handlers.files:edit

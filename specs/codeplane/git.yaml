@@ -45,7 +45,7 @@ types:
       untracked: {type: array, items: {type: string}, description: A folder with nothing tracked ends in a slash.}
       conflicts: {type: array, items: ConflictedFile}
       warnings: Warnings
-      next_cursor: {type: string, description: Present when there are more files. Give it to git_status.}
+      next_cursor: {type: string, description: Present when there are more files. With it a call changes nothing.}
     required: [branch, head, clean, staged, unstaged, untracked, conflicts]
 
   FileDiff:
@@ -180,6 +180,7 @@ tools:
         repo_path: RepoPath
         include_untracked: {type: boolean, default: true, description: List untracked files.}
         paths: FilePaths
+        limit: MostEntries
         cursor: Cursor
     output: RepoStatus
     annotations: {read_only: true}
@@ -200,6 +201,7 @@ tools:
         context_lines: ContextLines
         summary_only: {type: boolean, default: false, description: Leave out the patch.}
         include_untracked: {type: boolean, default: false, description: Show untracked files as added.}
+        limit: MostEntries
         cursor: Cursor
     output: Diff
     annotations: {read_only: true}
@@ -242,6 +244,7 @@ tools:
         path: {$ref: FilePath, description: Give this file's content instead of the changes.}
         message_only: {type: boolean, default: false, description: Give the whole message instead of the changes.}
         context_lines: ContextLines
+        limit: MostEntries
         cursor: Cursor
     output: CommitDetail
     annotations: {read_only: true}
@@ -293,6 +296,8 @@ tools:
         paths: FilePaths
         hunks: Hunks
         context_lines: {$ref: ContextLines, description: "With hunks, as it was given to git_diff."}
+        limit: MostEntries
+        cursor: Cursor
       required: [paths]
     output: RepoStatus
     annotations: {destructive: false, idempotent: true}
@@ -310,6 +315,8 @@ tools:
         paths: FilePaths
         hunks: Hunks
         context_lines: {$ref: ContextLines, description: "With hunks, as it was given to git_diff."}
+        limit: MostEntries
+        cursor: Cursor
       required: [paths]
     output: RepoStatus
     annotations: {destructive: false, idempotent: true}
@@ -320,7 +327,7 @@ tools:
         output: {result: {staged: [], unstaged: [{path: cart.py, status: modified}]}}
 
   git_discard:
-    description: Throw away unstaged changes to files, for good. Needs confirm.
+    description: Throw away unstaged changes to files. Needs confirm; file_edit's undo brings them back.
     input:
       properties:
         repo_path: RepoPath
@@ -328,6 +335,8 @@ tools:
         staged: {type: boolean, default: false, description: Throw away staged changes too.}
         untracked: {type: boolean, default: false, description: Delete untracked files too. Ignored files stay.}
         confirm: {$ref: Confirm, description: Must be true.}
+        limit: MostEntries
+        cursor: Cursor
       required: [paths]
     output: RepoStatus
     annotations: {destructive: true, idempotent: true}
@@ -386,6 +395,8 @@ tools:
         ref: Ref
         create: {type: boolean, default: false, description: Create ref as a new branch.}
         start_point: {$ref: Ref, description: "Where the new branch starts. Default: HEAD."}
+        limit: MostEntries
+        cursor: Cursor
       required: [ref]
     output: RepoStatus
     annotations: {destructive: false}
@@ -404,6 +415,8 @@ tools:
         ref: {$ref: Ref, default: HEAD}
         mode: {type: string, enum: [soft, mixed, hard], default: mixed}
         confirm: {$ref: Confirm, description: Must be true for a hard reset.}
+        limit: MostEntries
+        cursor: Cursor
     output: RepoStatus
     annotations: {destructive: true}
     handler: codeplane.handlers.git:reset

@@ -8,7 +8,8 @@ server:
     with file_read, change it with file_edit or refactor_*, check it with test_run, then git_stage and git_commit.
     Paths are literal and relative to the top of the repository. When a reply has a next_cursor there is more: repeat
     the call with the same arguments and that cursor. A conflict is a result, not an error: mend the files that it
-    names, then call git_resolve.
+    names, then call git_resolve. To undo any call that changed files, the index or a branch, give its
+    meta.request_id to file_edit as undo.
   on_start: codeplane.handlers.startup:start
 
 settings:
@@ -21,7 +22,7 @@ settings:
 
 common:
   properties:
-    session_id: {type: string, maxLength: 100, description: "From session_create. Default: your default session."}
+    session_id: {type: string, maxLength: 100, description: From session_create.}
   additionalProperties: false
 
 sessions: {parameter: session_id, store: "codeplane.handlers.session:store"}
@@ -36,13 +37,14 @@ envelope:
     meta: {session_id: $call.session_id, request_id: $call.request_id, timestamp_ms: $call.timestamp_ms}
 
 types:
-  RepoPath: {type: string, maxLength: 4096, description: "A repository, or a project's folder in one. Default: the server's root."}
+  RepoPath: {type: string, maxLength: 4096, description: Repository or project folder.}
   FilePath: {type: string, minLength: 1, maxLength: 4096, description: From the repository's top.}
-  FilePaths: {type: array, items: FilePath, minItems: 1, maxItems: 1000, description: Literal files or folders.}
+  FilePaths: {type: array, items: {type: string, minLength: 1, maxLength: 4096}, minItems: 1, maxItems: 1000, description: Files or folders.}
   Ref: {type: string, minLength: 1, maxLength: 1000, description: "A branch, tag or commit."}
   Line: {type: integer, minimum: 1, maximum: 1000000000, description: Counted from 1.}
-  Limit: {type: integer, minimum: 1, maximum: 100, default: 20, description: The most results in one page.}
-  Cursor: {type: string, maxLength: 16384, description: The next_cursor of the last reply.}
+  Limit: {type: integer, minimum: 1, maximum: 100, default: 20, description: Entries a page.}
+  MostEntries: {type: integer, minimum: 1, maximum: 100, description: Entries a page.}
+  Cursor: {type: string, maxLength: 16384, description: The last next_cursor.}
   NextCursor: {type: string, description: Present when there is more. Repeat the call with this as its cursor.}
   Truncated: {type: string, description: Present when the reply was cut short. Says how to get the rest.}
   Warnings: {type: array, items: {type: string}, description: What you might not expect.}

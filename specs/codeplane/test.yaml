@@ -1,6 +1,6 @@
 types:
-  Targets: {$ref: FilePaths, description: "Files, folders or ids such as tests/test_cart.py::test_total. Default: all."}
-  Keyword: {type: string, minLength: 1, maxLength: 1000, description: "An expression over test names, as pytest's -k."}
+  Targets: {$ref: FilePaths, description: "Files, folders or ids such as test_cart.py::test_total or cart.test.ts::Cart > adds. Default: all."}
+  Keyword: {type: string, minLength: 1, maxLength: 1000, description: "Selects by name, as pytest's -k or Vitest's and Jest's -t."}
   Markers: {type: string, minLength: 1, maxLength: 1000, description: "An expression over marks, as pytest's -m."}
   Timeout: {type: number, exclusiveMinimum: 0, maximum: 86400, default: 600, description: When to end the run.}
 
@@ -56,6 +56,7 @@ types:
       duration_seconds: {type: number}
       exit_status: {type: integer, description: Of a check.}
       warnings: Warnings
+      changed_files: {type: array, items: {type: string}, description: What the run rewrote. file_edit can undo that.}
       failures: {type: array, items: Failure}
       output: {type: string, description: "The end of a check's output, or of pytest's if no failure explains it."}
       next_cursor: {type: string, description: Present when there are more failures. With it nothing is run again.}
@@ -66,7 +67,7 @@ tools:
   test_discover:
     description: >-
       List the tests that pytest collects, the files that it fails to collect, and the repository's other checks:
-      package scripts, make targets, go and cargo tests, linters and type checkers.
+      package scripts, make targets, go and cargo tests, formatters, linters and type checkers.
     input:
       properties:
         repo_path: RepoPath
@@ -85,7 +86,7 @@ tools:
         output: {result: {results: [{id: "test_cart.py::test_total"}]}}
 
   test_run:
-    description: Run tests with pytest, or a check that test_discover lists. Gives each failure's location and traceback.
+    description: Run pytest, Vitest or Jest tests, or a check that test_discover lists. Locates each failure.
     input:
       properties:
         repo_path: RepoPath
@@ -95,8 +96,10 @@ tools:
         failed_only: {type: boolean, default: false, description: Run only what failed in your last run.}
         fail_fast: {type: boolean, default: false, description: Stop at the first failure.}
         check: {type: string, minLength: 1, maxLength: 1000, description: "Run this instead, such as npm:test or tsc."}
+        fix: {type: boolean, default: false, description: "Let a check such as ruff, ruff:format, eslint or prettier rewrite files."}
         group_failures: {type: boolean, default: true, description: Give failures with one cause as one entry.}
         timeout_seconds: Timeout
+        limit: MostEntries
         cursor: Cursor
     output: RunResult
     annotations: {destructive: false, open_world: true}

@@ -5,6 +5,7 @@ import os
 import subprocess
 import textwrap
 import time
+from pathlib import Path
 
 import psutil
 import pytest
@@ -128,6 +129,26 @@ def other(repo, tmp_path):
     repo.git("push", "--quiet", "--set-upstream", "origin", "main")
     repo.git("clone", "--quiet", str(tmp_path / "remote.git"), str(tmp_path / "other"))
     return Repo(tmp_path / "other")
+
+
+@pytest.fixture
+def install(repo, monkeypatch):
+    """Give the repository some of the npm packages that `make` has installed, as `package=installed name`."""
+    modules = Path(__file__).parent / "node" / "node_modules"
+    if not modules.exists():
+        pytest.skip("`make node-packages` installs what this test needs")
+    monkeypatch.setenv("npm_config_update_notifier", "false")
+
+    def link(*names, **aliases):
+        repo.write({".git/info/exclude": "node_modules\n"})
+        (repo / "node_modules/.bin").mkdir(parents=True, exist_ok=True)
+        for name, installed in {**{name: name for name in names}, **aliases}.items():
+            (repo / "node_modules" / name).symlink_to(modules / installed)
+            program = "tsc" if name == "typescript" else name
+            target = modules / installed / "bin/tsc" if name == "typescript" else modules / ".bin" / name
+            (repo / "node_modules/.bin" / program).symlink_to(target)
+
+    return link
 
 
 @pytest.fixture

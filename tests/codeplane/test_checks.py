@@ -33,7 +33,8 @@ def test_declared_checks_are_listed_without_running_anything(repo, tools):
     )
     tools.configure(checks='{"smoke": "./smoke.sh --quick"}')
     found = tools("test_discover")
-    names = "smoke make:lint make:test make:bench ruff mypy api/go:test api/go:vet web/npm:test web/tsc"
+    names = "smoke make:lint make:test make:bench ruff ruff:format mypy"
+    names += " api/go:test api/go:vet api/go:fmt web/npm:test web/vitest web/tsc"
     assert [check["name"] for check in found["checks"]] == names.split()
     assert ("broken/package.json" in found["warnings"][0], (repo / "ran").exists()) == (True, False)
     assert tools.code("test_run", check="lint; touch ran") == "not_found"

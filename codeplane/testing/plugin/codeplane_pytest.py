@@ -92,7 +92,12 @@ class _Reporter:
                 spec = importlib.util.find_spec(name)
                 if spec and spec.origin and name not in getattr(sys, "stdlib_module_names", ()):
                     origins[name] = os.path.realpath(spec.origin)
-        self._write("end", packages=origins)
+        stats = getattr(self._config.pluginmanager.get_plugin("terminalreporter"), "stats", {})
+        counts = {
+            outcome: sum(getattr(report, "count_towards_summary", True) for report in reports)
+            for outcome, reports in stats.items()
+        }
+        self._write("end", packages=origins, counts=counts)
 
 
 def _describe(report: Any) -> dict[str, object]:

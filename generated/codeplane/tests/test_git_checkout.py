@@ -30,6 +30,9 @@ def test_a_required_parameter_must_be_given(validation, name):
     ("ref", "at maxLength", "x" * 1000),
     ("start_point", "at minLength", "x"),
     ("start_point", "at maxLength", "x" * 1000),
+    ("limit", "at minimum", 1),
+    ("limit", "at maximum", 100),
+    ("cursor", "at maxLength", "x" * 16384),
     ("session_id", "at maxLength", "x" * 100),
 )
 def test_what_the_schema_admits_passes(validation, arguments, name):
@@ -47,6 +50,11 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
     ("start_point", "past minLength", ""),
     ("start_point", "past maxLength", "x" * 1001),
     ("start_point", "of another type", []),
+    ("limit", "past minimum", 0),
+    ("limit", "past maximum", 101),
+    ("limit", "of another type", []),
+    ("cursor", "past maxLength", "x" * 16385),
+    ("cursor", "of another type", []),
     ("session_id", "past maxLength", "x" * 101),
     ("session_id", "of another type", []),
 )

@@ -25,6 +25,8 @@ def test_example(harness):
     ("paths", "at maxItems", ["example"] * 1000),
     ("context_lines", "at minimum", 0),
     ("context_lines", "at maximum", 1000),
+    ("limit", "at minimum", 1),
+    ("limit", "at maximum", 100),
     ("cursor", "at maxLength", "x" * 16384),
     ("session_id", "at maxLength", "x" * 100),
 )
@@ -48,6 +50,9 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
     ("context_lines", "of another type", []),
     ("summary_only", "of another type", []),
     ("include_untracked", "of another type", []),
+    ("limit", "past minimum", 0),
+    ("limit", "past maximum", 101),
+    ("limit", "of another type", []),
     ("cursor", "past maxLength", "x" * 16385),
     ("cursor", "of another type", []),
     ("session_id", "past maxLength", "x" * 101),

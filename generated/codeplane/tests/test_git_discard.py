@@ -33,6 +33,9 @@ def test_a_required_parameter_must_be_given(validation, name):
     ("repo_path", "at maxLength", "x" * 4096),
     ("paths", "at minItems", ["example"]),
     ("paths", "at maxItems", ["example"] * 1000),
+    ("limit", "at minimum", 1),
+    ("limit", "at maximum", 100),
+    ("cursor", "at maxLength", "x" * 16384),
     ("session_id", "at maxLength", "x" * 100),
 )
 def test_what_the_schema_admits_passes(validation, arguments, name):
@@ -49,6 +52,11 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
     ("staged", "of another type", []),
     ("untracked", "of another type", []),
     ("confirm", "of another type", []),
+    ("limit", "past minimum", 0),
+    ("limit", "past maximum", 101),
+    ("limit", "of another type", []),
+    ("cursor", "past maxLength", "x" * 16385),
+    ("cursor", "of another type", []),
     ("session_id", "past maxLength", "x" * 101),
     ("session_id", "of another type", []),
 )

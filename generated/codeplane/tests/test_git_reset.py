@@ -24,6 +24,9 @@ def test_example(harness):
     ("mode", "is soft", "soft"),
     ("mode", "is mixed", "mixed"),
     ("mode", "is hard", "hard"),
+    ("limit", "at minimum", 1),
+    ("limit", "at maximum", 100),
+    ("cursor", "at maxLength", "x" * 16384),
     ("session_id", "at maxLength", "x" * 100),
 )
 def test_what_the_schema_admits_passes(validation, arguments, name):
@@ -40,6 +43,11 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
     ("mode", "not in its enum", "none of these"),
     ("mode", "of another type", []),
     ("confirm", "of another type", []),
+    ("limit", "past minimum", 0),
+    ("limit", "past maximum", 101),
+    ("limit", "of another type", []),
+    ("cursor", "past maxLength", "x" * 16385),
+    ("cursor", "of another type", []),
     ("session_id", "past maxLength", "x" * 101),
     ("session_id", "of another type", []),
 )

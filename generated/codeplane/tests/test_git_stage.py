@@ -32,6 +32,9 @@ def test_a_required_parameter_must_be_given(validation, name):
     ("hunks", "at maxItems", ["example"] * 1000),
     ("context_lines", "at minimum", 0),
     ("context_lines", "at maximum", 1000),
+    ("limit", "at minimum", 1),
+    ("limit", "at maximum", 100),
+    ("cursor", "at maxLength", "x" * 16384),
     ("session_id", "at maxLength", "x" * 100),
 )
 def test_what_the_schema_admits_passes(validation, arguments, name):
@@ -51,6 +54,11 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
     ("context_lines", "past minimum", -1),
     ("context_lines", "past maximum", 1001),
     ("context_lines", "of another type", []),
+    ("limit", "past minimum", 0),
+    ("limit", "past maximum", 101),
+    ("limit", "of another type", []),
+    ("cursor", "past maxLength", "x" * 16385),
+    ("cursor", "of another type", []),
     ("session_id", "past maxLength", "x" * 101),
     ("session_id", "of another type", []),
 )

@@ -21,6 +21,8 @@ def test_example(harness):
     ("repo_path", "at maxLength", "x" * 4096),
     ("paths", "at minItems", ["example"]),
     ("paths", "at maxItems", ["example"] * 1000),
+    ("limit", "at minimum", 1),
+    ("limit", "at maximum", 100),
     ("cursor", "at maxLength", "x" * 16384),
     ("session_id", "at maxLength", "x" * 100),
 )
@@ -36,6 +38,9 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
     ("paths", "past minItems", []),
     ("paths", "past maxItems", ["example"] * 1001),
     ("paths", "of another type", 1.5),
+    ("limit", "past minimum", 0),
+    ("limit", "past maximum", 101),
+    ("limit", "of another type", []),
     ("cursor", "past maxLength", "x" * 16385),
     ("cursor", "of another type", []),
     ("session_id", "past maxLength", "x" * 101),

@@ -30,8 +30,14 @@ class FileReadTool(BaseMCPTool[models.FileReadInput]):
     def validate_symbol(self, value: object) -> str | None:
         return self._parameter("symbol", value, str | None)
 
+    def validate_conflict_sides(self, value: object) -> bool:
+        return self._parameter("conflict_sides", value, bool)
+
     def validate_encoding(self, value: object) -> str | None:
         return self._parameter("encoding", value, str | None)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
 
     def validate_cursor(self, value: object) -> str | None:
         return self._parameter("cursor", value, str | None)
@@ -79,7 +85,7 @@ class FileMapTool(BaseMCPTool[models.FileMapInput]):
 
 class FileEditTool(BaseMCPTool[models.FileEditInput]):
     """Create, change and delete files in one batch: every edit is made, or none. A file keeps its encoding, line
-    endings and mode.
+    endings and mode. Or undo an earlier call.
     """
 
     tool_name = "file_edit"
@@ -92,11 +98,17 @@ class FileEditTool(BaseMCPTool[models.FileEditInput]):
     def validate_repo_path(self, value: object) -> str | None:
         return self._parameter("repo_path", value, str | None)
 
-    def validate_edits(self, value: object) -> list[models.Edit]:
-        return self._parameter("edits", value, list[models.Edit])
+    def validate_edits(self, value: object) -> list[models.Edit] | None:
+        return self._parameter("edits", value, list[models.Edit] | None)
 
     def validate_dry_run(self, value: object) -> bool:
         return self._parameter("dry_run", value, bool)
+
+    def validate_undo(self, value: object) -> str | None:
+        return self._parameter("undo", value, str | None)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
 
     def validate_cursor(self, value: object) -> str | None:
         return self._parameter("cursor", value, str | None)

@@ -29,6 +29,9 @@ class GitStatusTool(BaseMCPTool[models.GitStatusInput]):
     def validate_paths(self, value: object) -> list[str] | None:
         return self._parameter("paths", value, list[str] | None)
 
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
+
     def validate_cursor(self, value: object) -> str | None:
         return self._parameter("cursor", value, str | None)
 
@@ -68,6 +71,9 @@ class GitDiffTool(BaseMCPTool[models.GitDiffInput]):
 
     def validate_include_untracked(self, value: object) -> bool:
         return self._parameter("include_untracked", value, bool)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
 
     def validate_cursor(self, value: object) -> str | None:
         return self._parameter("cursor", value, str | None)
@@ -153,6 +159,9 @@ class GitShowTool(BaseMCPTool[models.GitShowInput]):
 
     def validate_context_lines(self, value: object) -> int:
         return self._parameter("context_lines", value, int)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
 
     def validate_cursor(self, value: object) -> str | None:
         return self._parameter("cursor", value, str | None)
@@ -248,6 +257,12 @@ class GitStageTool(BaseMCPTool[models.GitStageInput]):
     def validate_context_lines(self, value: object) -> int:
         return self._parameter("context_lines", value, int)
 
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
+
+    def validate_cursor(self, value: object) -> str | None:
+        return self._parameter("cursor", value, str | None)
+
     def validate_session_id(self, value: object) -> str | None:
         return self._parameter("session_id", value, str | None)
 
@@ -274,12 +289,18 @@ class GitUnstageTool(BaseMCPTool[models.GitUnstageInput]):
     def validate_context_lines(self, value: object) -> int:
         return self._parameter("context_lines", value, int)
 
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
+
+    def validate_cursor(self, value: object) -> str | None:
+        return self._parameter("cursor", value, str | None)
+
     def validate_session_id(self, value: object) -> str | None:
         return self._parameter("session_id", value, str | None)
 
 
 class GitDiscardTool(BaseMCPTool[models.GitDiscardInput]):
-    """Throw away unstaged changes to files, for good. Needs confirm."""
+    """Throw away unstaged changes to files. Needs confirm; file_edit's undo brings them back."""
 
     tool_name = "git_discard"
     tool_description = schemas.GIT_DISCARD_SCHEMA["description"]
@@ -302,6 +323,12 @@ class GitDiscardTool(BaseMCPTool[models.GitDiscardInput]):
 
     def validate_confirm(self, value: object) -> bool:
         return self._parameter("confirm", value, bool)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
+
+    def validate_cursor(self, value: object) -> str | None:
+        return self._parameter("cursor", value, str | None)
 
     def validate_session_id(self, value: object) -> str | None:
         return self._parameter("session_id", value, str | None)
@@ -393,6 +420,12 @@ class GitCheckoutTool(BaseMCPTool[models.GitCheckoutInput]):
     def validate_start_point(self, value: object) -> str | None:
         return self._parameter("start_point", value, str | None)
 
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
+
+    def validate_cursor(self, value: object) -> str | None:
+        return self._parameter("cursor", value, str | None)
+
     def validate_session_id(self, value: object) -> str | None:
         return self._parameter("session_id", value, str | None)
 
@@ -420,6 +453,12 @@ class GitResetTool(BaseMCPTool[models.GitResetInput]):
 
     def validate_confirm(self, value: object) -> bool:
         return self._parameter("confirm", value, bool)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
+
+    def validate_cursor(self, value: object) -> str | None:
+        return self._parameter("cursor", value, str | None)
 
     def validate_session_id(self, value: object) -> str | None:
         return self._parameter("session_id", value, str | None)

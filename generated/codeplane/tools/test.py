@@ -10,7 +10,7 @@ from ..toolset import toolset
 
 class TestDiscoverTool(BaseMCPTool[models.TestDiscoverInput]):
     """List the tests that pytest collects, the files that it fails to collect, and the repository's other checks:
-    package scripts, make targets, go and cargo tests, linters and type checkers.
+    package scripts, make targets, go and cargo tests, formatters, linters and type checkers.
     """
 
     tool_name = "test_discover"
@@ -49,7 +49,7 @@ class TestDiscoverTool(BaseMCPTool[models.TestDiscoverInput]):
 
 
 class TestRunTool(BaseMCPTool[models.TestRunInput]):
-    """Run tests with pytest, or a check that test_discover lists. Gives each failure's location and traceback."""
+    """Run pytest, Vitest or Jest tests, or a check that test_discover lists. Locates each failure."""
 
     tool_name = "test_run"
     tool_description = schemas.TEST_RUN_SCHEMA["description"]
@@ -79,11 +79,17 @@ class TestRunTool(BaseMCPTool[models.TestRunInput]):
     def validate_check(self, value: object) -> str | None:
         return self._parameter("check", value, str | None)
 
+    def validate_fix(self, value: object) -> bool:
+        return self._parameter("fix", value, bool)
+
     def validate_group_failures(self, value: object) -> bool:
         return self._parameter("group_failures", value, bool)
 
     def validate_timeout_seconds(self, value: object) -> float:
         return self._parameter("timeout_seconds", value, float)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
 
     def validate_cursor(self, value: object) -> str | None:
         return self._parameter("cursor", value, str | None)
