@@ -7,10 +7,11 @@ from ..ir.tables import RULES
 from ..json_schema.keywords import JsonObject, or_null
 from ..json_schema.resolving import Resolver
 from ..problems import At
+from ..runtime.db.schema import STORED_AS
 from ..runtime.db.types import SqlType, is_type_name, parse_type
 from ..spec import language
 from ..spec.loading import Source
-from ..sql.schemas import STORED_AS, schema_of
+from ..sql.schemas import schema_of
 
 # The database supplies values and changes columns itself, so these would promise what Toolspec can't keep.
 _OWN_TABLES_ONLY = ("auto", "default", "renamed_from", "renamed_values", "scale", "index")
@@ -49,16 +50,15 @@ def external_column(name: str, attribute: str, spec: language.Column, at: At, so
         resolved = {**resolved, "items": or_null(resolved["items"])}
     return ir.Column(
         name=name,
+        table=str(at[1]),
         attribute=attribute,
         kind=kind,
         schema=resolved,
         nullable=spec.nullable,
-        default=None,
-        is_generated=False,
-        auto=None,
         blank=spec.blank,
-        scale=spec.scale,
-        renamed_from=None,
+        hidden=spec.hidden,
+        writable=spec.writable,
+        any_row=spec.any_row,
         sql_type=sql_type or "",
         stored=stored,
         has_default=spec.has_default,

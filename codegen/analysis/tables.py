@@ -16,6 +16,7 @@ from ..spec.loading import Source
 from .callers import check_owner, warn_of_cascades, warn_of_mixed_owners
 from .external_columns import external_column
 from .foreign_keys import foreign_keys, key_of
+from .storing import with_storing
 
 _EXTERNAL_ONLY = "is for a spec with `database: {external: true}`"
 _TRAVELS_AS = {"decimal": {"type": "number"}, "binary": {"type": "string", "contentEncoding": "base64"}}
@@ -47,7 +48,7 @@ def check_tables(source: Source) -> dict[str, ir.Table]:
         if not key_of(spec) and not (is_external and spec.columns):
             source.problems.add(at, f"table `{name}` needs a column with `key: true`")
         elif all(checked) and _check_names(name, spec, columns, source):
-            tables[name] = table = _table(name, spec, columns, source)
+            tables[name] = table = with_storing(_table(name, spec, columns, source))
             if is_external:
                 class_name, variable = classes.claim(table.class_name), variables.claim(table.variable)
                 tables[name] = replace(table, class_name=class_name, variable=variable)
@@ -150,6 +151,7 @@ def _column(name: str, attribute: str, spec: language.Column, table_at: At, sour
         problems.add((*at, "on_delete"), "`on_delete` needs `references`, and set_null needs `nullable: true`")
     return ir.Column(
         name=name,
+        table=str(table_at[1]),
         attribute=attribute,
         kind=str(kind),
         schema=schema,
@@ -158,7 +160,10 @@ def _column(name: str, attribute: str, spec: language.Column, table_at: At, sour
         is_generated=bool(spec.auto) or (spec.key and kind != "string" and not spec.references),
         auto=spec.auto,
         blank=spec.blank,
-        scale=spec.scale,
+        scale=spec.scale if kind == "decimal" else None,
+        hidden=spec.hidden,
+        writable=spec.writable,
+        any_row=spec.any_row,
         renamed_from=spec.renamed_from,
         renamed_values=spec.renamed_values,
     )

@@ -169,14 +169,15 @@ def _cutting_limits(column: Column) -> JsonObject:
 
 def _storage(old: Column, new: Column, subject: str, at: At) -> Iterator[Change]:
     verdicts = {
-        "scale": new.scale < old.scale and rules.DATA_LOST,
+        "scale": (new.scale or 0) < (old.scale or 0) and rules.DATA_LOST,
         "nullable": not new.nullable and rules.TABLE_STRICTER,
         "blank": not new.blank and rules.TABLE_STRICTER,
         "auto": rules.DATA_LOST if new.auto == "update" else new.needs_value and rules.TABLE_STRICTER,
         "default": new.needs_value and rules.TABLE_STRICTER,
     }
     for key, rule in verdicts.items():
-        if differ(before := getattr(old, key), after := getattr(new, key)):
+        before, after = getattr(old, key), getattr(new, key)
+        if differ(before, after) and (key != "scale" or old.kind == new.kind):
             yield Change(rule or rules.TABLE_CHANGED, f"{subject}: {was_and_is(key, before, after)}", (*at, key))
     if old.schema.get("description") != new.schema.get("description"):
         yield Change(rules.REWORDED, f"the `description` of {subject} changed", (*at, "description"))

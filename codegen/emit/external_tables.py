@@ -38,10 +38,7 @@ def external_arguments(column: ir.Column, table: ir.Table, dialect: str) -> Iter
         yield "nullable=False"
     if column.has_default:
         yield "server_default=sa.FetchedValue()"
-    info = column_info(column)
-    limits = {key: rule for key, rule in column.schema.items() if key in ("enum", "items")}
-    rules = {key: rule for key, rule in info.pop("rules", {}).items() if key != "contentEncoding"} | limits
-    yield f"info={literal({'sql_type': column.sql_type, **({'rules': rules} if rules else {}), **info})}"
+    yield f"info={literal({'sql_type': column.sql_type, **column_info(column)})}"
 
 
 def _type(column: ir.Column, dialect: str) -> str:

@@ -1,6 +1,5 @@
 """Print the columns and constraints of SQLModel tables."""
 
-import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -79,7 +78,7 @@ def column_arguments(column: ir.Column, table: ir.Table) -> Iterator[str]:
     yield _KINDS[column.kind].sql_type.format(length=column.schema.get("maxLength", ""), scale=column.scale)
     for key in table.foreign_keys:
         if key.columns == (column.name,):
-            target, name = f"{key.table}.{key.targets[0]}", constraint_name(key.columns, "fk", table)
+            target, name = f"{key.table}.{key.targets[0]}", table.constraint_name("fk", key.columns)
             yield f"sa.ForeignKey({literal(target)}, name={literal(name)}{_on_delete(key)})"
     if column.name in table.key:
         yield "primary_key=True"
@@ -97,7 +96,7 @@ def column_arguments(column: ir.Column, table: ir.Table) -> Iterator[str]:
 
 def composite_foreign_keys(table: ir.Table) -> Iterator[str]:
     for key in (key for key in table.foreign_keys if len(key.columns) > 1):
-        targets, name = [f"{key.table}.{each}" for each in key.targets], constraint_name(key.columns, "fk", table)
+        targets, name = [f"{key.table}.{each}" for each in key.targets], table.constraint_name("fk", key.columns)
         arguments = f"{literal(list(key.columns))}, {literal(targets)}, name={literal(name)}{_on_delete(key)}"
         yield f"sa.ForeignKeyConstraint({arguments})"
 
@@ -125,26 +124,8 @@ def checks(table: ir.Table) -> Iterator[Check]:
     for column in table.columns.values():
         for word, (operator, past) in _CHECKS.items():
             if word in column.schema:
-                name, bound = constraint_name((column.name, word.lower()), "ck", table), column.schema[word]
+                name, bound = table.constraint_name("ck", (column.name, word.lower())), column.schema[word]
                 yield Check(name, column.name, operator, bound, f"{column.name} can't go {past} {bound}")
-
-
-def all_indexes(table: ir.Table) -> list[tuple[str, ...]]:
-    """One for listing a caller's rows, those that the spec asks for, and one for each foreign key."""
-    wanted = [(*table.scope, *names) for names in (table.oldest_first, *table.indexes)]
-    wanted += [key.columns for key in table.foreign_keys]
-    indexes: list[tuple[str, ...]] = []
-    for names in (tuple(dict.fromkeys(each)) for each in wanted):
-        covered = any(other[: len(names)] == names for other in [*indexes, *table.unique, table.key])
-        if not covered and names[: len(table.key)] != table.key:
-            indexes.append(names)
-    return indexes
-
-
-def constraint_name(parts: tuple[str, ...], prefix: str, table: ir.Table) -> str:
-    """Names are unique in a whole database, and PostgreSQL cuts them at 63 bytes."""
-    name = f"{prefix}_{table.name}__{'__'.join(parts)}"
-    return name if len(name) <= 63 else f"{name[:54]}_{hashlib.sha256(name.encode()).hexdigest()[:8]}"
 
 
 def _is_made(column: ir.Column, table: ir.Table) -> bool:
@@ -159,9 +140,7 @@ def _factory(column: ir.Column, table: ir.Table) -> str | None:
 
 def column_info(column: ir.Column) -> dict[str, Any]:
     """What `columns.storable` and migrations need to know, beyond the SQL type."""
-    skipped = ["format", "description", "maxLength", *(() if column.is_json else ("type",))]
-    skipped += ["contentEncoding"] if column.kind == "binary" else []
-    rules = {key: value for key, value in column.schema.items() if key not in skipped}
+    rules = {key: value for key, value in column.rules.items() if key != "maxLength"}
     info: dict[str, object] = {"rules": rules} if rules else {}
     if not column.blank:
         info["blank"] = False
@@ -179,6 +158,4 @@ FILTERS = (
     column_arguments,
     table_options,
     checks,
-    all_indexes,
-    constraint_name,
 )

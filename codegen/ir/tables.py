@@ -1,41 +1,36 @@
-"""Tables, their columns, and who owns their rows."""
+"""Tables and their columns, with what the generator knows of them beyond `runtime.db.schema`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 from ..json_schema.keywords import BOUNDS, JsonObject, Use, or_null
-from ..runtime.db.types import SqlType
+from ..runtime.db import schema as described
+from ..runtime.db.schema import ForeignKey
+
+__all__ = ["RULES", "Column", "ForeignKey", "Table"]
 
 # The keywords of a column's schema that limit its values.
 RULES = ("enum", "pattern", "minLength", "maxLength", *BOUNDS, "items", "maxItems")
 
 
-@dataclass(frozen=True)
-class Column:
-    name: str
+@dataclass(frozen=True, kw_only=True)
+class Column(described.Column):
+    table: str
+    """The spec's name for its table."""
     attribute: str
     """Its name on the table's class."""
-    kind: str
-    """The spec's type, or the format that stands for one: `uuid`, `date` or `date-time`."""
-    schema: JsonObject
+    schema: JsonObject = field(hash=False)
     """What the column admits, null aside."""
-    nullable: bool
-    default: object
-    """None if there is none."""
-    is_generated: bool
-    """Whether its value is always made for it, as that of an integer key or a timestamp is."""
-    auto: Literal["create", "update"] | None
-    blank: bool
-    scale: int
-    renamed_from: str | None
-    renamed_values: dict[str, str] = field(default_factory=dict)
+    renamed_from: str | None = None
+    renamed_values: dict[str, str] = field(default_factory=dict, hash=False)
     """Values of its enum, each with its former value."""
-    sql_type: str | None = None
-    """In an external table: the database's name for its type."""
-    stored: SqlType | None = field(default=None, compare=False)
-    """That type, if it says anything of the values."""
-    has_default: bool = False
-    """Whether the external database gives it a value."""
+    fill: str | None = field(default=None, compare=False)
+    """In a spec's own table: the SQL of the value that an INSERT gives it, since the database has no default for it."""
+
+    @property
+    def is_touched(self) -> bool:
+        """Whether every UPDATE sets it to its `fill`."""
+        return self.auto == "update"
 
     @property
     def travels_as_text(self) -> bool:
@@ -44,17 +39,9 @@ class Column:
         return self.kind == "string" and self.sql_type is not None and (not self.stored or self.stored.kind in usual)
 
     @property
-    def is_json(self) -> bool:
-        return self.kind in ("array", "object")
-
-    @property
     def is_ranked(self) -> bool:
         """Whether its values sort in the order in which its enum declares them."""
         return self.kind == "string" and "enum" in self.schema
-
-    @property
-    def needs_value(self) -> bool:
-        return not (self.is_generated or self.has_default or self.nullable or self.default is not None)
 
     def schema_for(self, use: Use) -> JsonObject:
         """A result leaves the limits out, so that rows from before a limit was narrowed can still be read."""
@@ -66,70 +53,39 @@ class Column:
         return {**self.schema, **({"default": self.default} if has_default else {})}
 
 
-@dataclass(frozen=True)
-class ForeignKey:
-    columns: tuple[str, ...]
-    table: str
-    targets: tuple[str, ...]
-    """The columns of the other table."""
-    on_delete: Literal["restrict", "cascade", "set_null"]
-    on_update: Literal["restrict", "cascade", "set_null"] = "restrict"
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
+@dataclass(frozen=True, kw_only=True)
+class Table(described.Table):
+    columns: Mapping[str, Column]
     class_name: str
     variable: str
     """Its name in the package's `queries`."""
-    label: str
-    """What messages call a row."""
-    description: str | None
-    columns: dict[str, Column]
-    key: tuple[str, ...]
-    foreign_keys: tuple[ForeignKey, ...]
-    unique: tuple[tuple[str, ...], ...]
-    """In an owned table each starts with its `scope`, or a refusal would tell of another user's row."""
-    indexes: tuple[tuple[str, ...], ...]
+    description: str | None = None
+    indexes: tuple[tuple[str, ...], ...] = ()
     """Those that the spec asks for."""
-    owner: str | None
-    """The column that holds the caller."""
-    parent: ForeignKey | None
-    """Leads to the row whose owner also owns this one."""
-    fill: Literal["first_call"] | None
-    renamed_from: str | None
-    sql_name: str
-    """Its name in the database."""
-    schema: str | None = None
-    is_external: bool = False
-    owner_value: str = "id"
-    """Which of the caller's values the owner column holds."""
-    is_view: bool = False
-    is_closed: bool = False
-    """The spec doesn't say whose its rows are, so only a tool with `all_rows` may use it."""
-
-    @property
-    def full_name(self) -> str:
-        """Its key in SQLAlchemy's metadata."""
-        return f"{self.schema}.{self.sql_name}" if self.schema else self.sql_name
-
-    @property
-    def scope(self) -> tuple[str, ...]:
-        """The columns through which its rows are owned. A shared table has none."""
-        return (self.owner,) if self.owner else self.parent.columns if self.parent else ()
+    renamed_from: str | None = None
 
     @property
     def oldest_first(self) -> tuple[str, ...]:
         """The columns that sort its rows by age, with no ties. Without a key, those that have an order must do."""
-        if not self.key:
-            unordered = ("json", "array", "other")
-            return tuple(
-                name for name, each in self.columns.items() if each.stored and each.stored.kind not in unordered
-            )
+        shown = {name: column for name, column in self.columns.items() if not column.hidden}
+        if not self.key or not shown.keys() >= set(self.key):
+            return tuple(name for name, c in shown.items() if c.type and c.type.kind not in ("json", "array", "other"))
+        return tuple(name for name in self._by_age if name in shown)
+
+    @property
+    def _by_age(self) -> tuple[str, ...]:
         created = [name for name, column in self.columns.items() if column.auto == "create"]
         is_counted = [self.columns[name].kind for name in self.key] == ["integer"]
         return self.key if is_counted else (*created[:1], *self.key)
 
-    def foreign_key(self, column: str) -> ForeignKey | None:
-        """The foreign key that a column is, or is a part of."""
-        return next((each for each in self.foreign_keys if column in each.columns), None)
+    @property
+    def all_indexes(self) -> list[tuple[str, ...]]:
+        """For a spec's own table: one for listing a caller's rows, those asked for, and one for each reference."""
+        wanted = [(*self.scope, *names) for names in (self._by_age, *self.indexes)]
+        wanted += [key.columns for key in self.foreign_keys]
+        indexes: list[tuple[str, ...]] = []
+        for names in (tuple(dict.fromkeys(each)) for each in wanted):
+            covered = any(other[: len(names)] == names for other in [*indexes, *self.unique, self.key])
+            if not covered and names[: len(self.key)] != self.key:
+                indexes.append(names)
+        return indexes

@@ -3,61 +3,23 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from ..runtime.db.policy.catalog import ascii_lower
+from ..ir import Column, Table
+from ..runtime.db import schema
 from ..runtime.db.types import BUILT_IN_OTHERS, SqlType
 
-DEFAULT_SCHEMAS = {"postgresql": "public", "sqlite": "main"}
+__all__ = ["Catalog", "Column", "Table", "Value"]
 
 
-@dataclass(frozen=True)
-class Column:
-    table: str
-    """The spec's name for its table."""
-    name: str
-    type: SqlType | None
-    nullable: bool = True
-    needs_value: bool = False
-    """An INSERT that leaves it out would fail."""
-    fill: str | None = field(default=None, compare=False)
-    """In a spec's own table: the SQL of the value that an INSERT gives it, since the database has no default for it."""
-    is_touched: bool = False
-    """Every UPDATE sets it to its `fill`."""
-    scale: int | None = None
-    labels: tuple[str, ...] = field(default=(), compare=False)
-    """The values of a PostgreSQL enum, which refuses any other."""
-    caller_value: str | None = field(default=None, compare=False)
-    """The name of the caller's value that a parent column holds, if it refers straight to an owner column."""
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    """The spec's name for it."""
-    sql_name: str
-    columns: tuple[Column, ...]
-    schema: str | None = None
-    scope: tuple[str, ...] = ()
-    """In a spec's own table: the columns that were put before each of its unique sets."""
-    unique: tuple[tuple[str, ...], ...] = ()
-
-    @property
-    def qualified_name(self) -> str:
-        return f"{self.schema}.{self.sql_name}" if self.schema else self.sql_name
-
-
-class Catalog:
-    """The tables, under the names by which a statement in `dialect` may call them."""
-
-    def __init__(self, dialect: str, tables: Iterable[Table], *, is_portable: bool = False) -> None:
-        """A portable statement is written for PostgreSQL, and must serve SQLite too."""
-        self.dialect = dialect
+class Catalog(schema.Catalog[Table]):
+    def __init__(
+        self, dialect: str, tables: Iterable[Table], *, is_portable: bool = False, all_rows: bool = False
+    ) -> None:
+        """A portable statement is written for PostgreSQL, and must serve SQLite too. No rule binds `all_rows`."""
+        super().__init__(tables, dialect=dialect)
         self.is_portable = is_portable
-        self.tables = {table.name: table for table in tables}
-        self._by_name: dict[str, list[Table]] = {}
-        for table in self.tables.values():
-            self._by_name.setdefault(self.fold(table.sql_name), []).append(table)
+        self.all_rows = all_rows
         # A spec gives a column of a domain the type that the domain is based on, so none of these is a domain.
-        stored = (column.type for table in self.tables.values() for column in table.columns if column.type)
+        stored = (column.type for table in self for column in table.columns.values() if column.type)
         self._base_types = BUILT_IN_OTHERS | {(each.item or each).name for each in stored}
 
     def unless_domain(self, named: SqlType | None) -> SqlType | None:
@@ -66,15 +28,6 @@ class Catalog:
         if item is None or item.kind != "other" or item.name.lower().removeprefix("public.") in self._base_types:
             return named
         return item.as_array().as_array() if named and named.item else None
-
-    def fold(self, name: str) -> str:
-        """The spelling by which the database compares a name. SQLite ignores the case of ASCII letters."""
-        return ascii_lower(name) if self.dialect == "sqlite" else name
-
-    def find(self, name: str, schema: str | None) -> Table | None:
-        named, default = self._by_name.get(self.fold(name), []), DEFAULT_SCHEMAS[self.dialect]
-        in_schema = (table for table in named if (table.schema or default) == self.fold(schema or default))
-        return next(in_schema, None)
 
 
 @dataclass(frozen=True)

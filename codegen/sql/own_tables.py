@@ -28,7 +28,7 @@ def completed(tree: exp.Expr, dialect: str) -> str | None:
 
 
 def _fill(table: Table, name: str, dialect: str) -> exp.Expr:
-    sql = next(column.fill for column in table.columns if column.name.lower() == name.lower())
+    sql = next(column.fill for column in table.columns.values() if column.name.lower() == name.lower())
     value: exp.Expr = parse(f"SELECT {sql or 'NULL'}", dialect).expressions[0]
     return value
 
@@ -36,7 +36,9 @@ def _fill(table: Table, name: str, dialect: str) -> exp.Expr:
 def _complete_insert(insert: exp.Expr, table: Table, dialect: str) -> None:
     names = [name_of(each, dialect) for each in insert.this.expressions] if isinstance(insert.this, exp.Schema) else []
     added = [
-        column.name for column in table.columns if column.fill and column.name.lower() not in map(str.lower, names)
+        column.name
+        for column in table.columns.values()
+        if column.fill and column.name.lower() not in map(str.lower, names)
     ]
     source = insert.expression
     if source is None and added:
@@ -63,7 +65,7 @@ def _complete_insert(insert: exp.Expr, table: Table, dialect: str) -> None:
 
 
 def _default(table: Table, name: str, keyword: exp.Expr, dialect: str) -> exp.Expr:
-    column = next(each for each in table.columns if each.name.lower() == name.lower())
+    column = next(each for each in table.columns.values() if each.name.lower() == name.lower())
     if column.fill is None and not column.nullable:
         raise SqlError(f"`{name}` has no default to ask for; leave it out, or give it a value", keyword)
     return _fill(table, name, dialect)
@@ -74,7 +76,7 @@ def _complete_assignments(holder: exp.Expr, table: Table, dialect: str) -> None:
     for assignment in holder.expressions:
         if is_default(assignment.expression):
             assignment.set("expression", _default(table, assignment.this.name, assignment.expression, dialect))
-    for column in table.columns:
+    for column in table.columns.values():
         if column.is_touched and column.name.lower() not in assigned:
             target = exp.column(column.name, quoted=True)
             holder.append("expressions", exp.EQ(this=target, expression=_fill(table, column.name, dialect)))
@@ -84,9 +86,9 @@ def _complete_conflict_target(conflict: exp.OnConflict, table: Table, dialect: s
     """In an owned table a column is unique only together with the owner, which `ON CONFLICT (isbn)` leaves unsaid."""
     keys = conflict.args.get("conflict_keys") or []
     named = {name_of(name, dialect) for key in keys for name in key.find_all(exp.Identifier)}
-    if not keys or any(named == set(each) for each in table.unique):
+    if not keys or any(named == set(each) for each in table.unique_sets):
         return
-    if not any(named | set(table.scope) == set(each) for each in table.unique):
+    if not any(named | set(table.scope) == set(each) for each in table.unique_sets):
         raise SqlError(f"these columns aren't unique in `{table.name}`, so no conflict can arise on them", keys[0])
     conflict.set(
         "conflict_keys", [*(exp.column(name, quoted=True) for name in table.scope if name not in named), *keys]

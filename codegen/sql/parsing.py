@@ -12,8 +12,8 @@ from sqlglot.errors import ErrorLevel, ParseError, TokenError
 from sqlglot.tokenizer_core import Token, TokenType
 
 from ..naming import names
+from ..runtime.db.engines.base.dialect import ascii_lower
 from ..runtime.db.policy import lexer
-from ..runtime.db.policy.catalog import ascii_lower
 
 MAX_LENGTH = 100_000
 

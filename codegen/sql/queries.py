@@ -6,7 +6,6 @@ from dataclasses import replace
 from sqlglot import exp
 
 from ..runtime.db import types
-from ..runtime.db.policy.lexer import quote_name
 from . import operators
 from .catalog import Catalog, Table, Value
 from .column_names import column_name, renamed
@@ -26,16 +25,16 @@ EXPANSION = "toolspec_expansion"
 Write = Callable[[exp.Expr, Scope], list[Field]]
 
 
-def _spelled_out(fields: Sequence[Field], sources: Sources, is_qualified: bool) -> str | None:
+def _spelled_out(
+    fields: Sequence[Field], sources: Sources, is_qualified: bool, quote: Callable[..., str]
+) -> str | None:
     """The text to put in the place of a `*`. A live table may have more columns than the spec's, or another order."""
     aliases = [each.name for each in sources.relations]
     is_clear = len({(each.relation, each.name) for each in fields}) == len(fields) and len(set(aliases)) == len(aliases)
     if not is_clear or not all(each.is_named and each.relation != "" for each in fields):
         return None
     names = [
-        f"{quote_name(each.relation)}.{quote_name(each.name)}"
-        if each.relation and len(aliases) > 1 and (place or not is_qualified)
-        else quote_name(each.name)
+        quote(each.relation if len(aliases) > 1 and (place or not is_qualified) else None, each.name)
         for place, each in enumerate(fields)
     ]
     return ", ".join(names)
@@ -231,7 +230,9 @@ class Queries:
         if not relations:
             raise SqlError("`*` needs a FROM clause", node)
         fields = list(relations[0].fields if qualifier else scope.sources.fields)
-        (node.this if qualifier else node).meta[EXPANSION] = _spelled_out(fields, scope.sources, bool(qualifier))
+        fields = [each for each in fields if not scope.is_hidden(each.value.column)]
+        spelled_out = _spelled_out(fields, scope.sources, bool(qualifier), self._catalog.syntax.quote)
+        (node.this if qualifier else node).meta[EXPANSION] = spelled_out
         return fields
 
     def sources(self, first: exp.Expr, outer: Scope, joins: Sequence[exp.Join] | None = None) -> Sources:
@@ -297,6 +298,10 @@ class Queries:
         elif isinstance(inner, exp.Identifier | exp.Placeholder):
             cte = None if node.args.get("db") else outer.ctes.get(outer.key(inner))
             relation = cte or Relation.of(table := self.table(node, outer), table.sql_name)
+            hidden = tuple(each for each in relation.fields if outer.is_hidden(each.value.column))
+            shown = tuple(each for each in relation.fields if each not in hidden)
+            name = name_of(alias.this, self._dialect) if alias and alias.this else relation.name
+            return Sources.of(Relation(name, renamed(shown, alias, self._dialect), hidden=hidden))
         else:
             return Sources.of(function_relation(node, inner, outer.inner(earlier), self.expressions))
         name = name_of(alias.this, self._dialect) if alias and alias.this else relation.name
@@ -308,7 +313,7 @@ class Queries:
         table = self._catalog.find(name_of(node.this, self._dialect), schema and name_of(schema, self._dialect))
         if table is None or node.args.get("catalog"):
             tables = self._catalog.tables.values()
-            if homes := [each.qualified_name for each in tables if each.sql_name == scope.key(node.this)]:
+            if homes := [each.full_name for each in tables if each.sql_name == scope.key(node.this)]:
                 raise SqlError(f"unknown table `{node.name}`; write `{'` or `'.join(homes)}`", node)
             raise scope.unknown("table", node.this, [*(each.sql_name for each in tables), *scope.ctes])
         node.meta[TABLE] = table

@@ -2,22 +2,8 @@
 
 from ..json_schema.keywords import JsonObject, Schema, or_null, types_of, without_null
 from ..runtime.db import types
+from ..runtime.db.schema import STORED_AS
 from ..runtime.db.types import SqlType
-
-# The type in which a spec's own table holds each kind of column.
-STORED_AS = {
-    "string": types.TEXT,
-    "integer": types.BIGINT,
-    "number": types.DOUBLE,
-    "decimal": types.NUMERIC,
-    "boolean": types.BOOLEAN,
-    "uuid": types.UUID,
-    "date": types.DATE,
-    "date-time": types.TIMESTAMPTZ,
-    "binary": types.BYTEA,
-    "array": types.JSONB,
-    "object": types.JSONB,
-}
 
 # The formats `date-time` and `time` need an offset, and `duration` has no sign and no fraction, so they aren't claimed.
 _SCHEMAS: dict[str, JsonObject] = {

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from ..problems import nearest, suggestion
 from ..runtime.db import types
-from .catalog import Catalog, Table, Value
+from .catalog import Catalog, Column, Table, Value
 from .parsing import SqlError, name_of
 
 # The columns that a table has unasked, and the keywords that sqlglot takes for columns.
@@ -50,10 +50,12 @@ class Relation:
     """It may have more columns than these, as a function of the database's own does."""
     scalar: Value | None = None
     """For a function that gives a single value: that value, which its alias stands for too."""
+    hidden: tuple[Field, ...] = ()
+    """The columns of its table that the statement can't read."""
 
     @classmethod
     def of(cls, table: Table, name: str) -> Relation:
-        return cls(name, tuple(Field(column.name, Value.of(column)) for column in table.columns))
+        return cls(name, tuple(Field(column.name, Value.of(column)) for column in table.columns.values()))
 
 
 @dataclass(frozen=True)
@@ -96,6 +98,9 @@ class Scope:
         """An identifier in the spelling by which names are compared."""
         return self.catalog.fold(name_of(identifier, self.catalog.dialect))
 
+    def is_hidden(self, column: Column | None) -> bool:
+        return column is not None and column.hidden and not self.catalog.all_rows
+
     def matching(self, fields: Iterable[Field], identifier: exp.Expr) -> list[Field]:
         key = self.key(identifier)
         return [each for each in fields if self.catalog.fold(each.name) == key]
@@ -136,6 +141,11 @@ class Scope:
 
     def unknown(self, kind: str, identifier: exp.Expr, known: Iterable[str], where: str = "") -> SqlError:
         name, known = identifier.name, list(dict.fromkeys(known))
+        hidden = (field for scope in self._outwards() for each in scope.sources.relations for field in each.hidden)
+        if kind == "column" and self.matching(hidden, identifier):
+            return SqlError(
+                f"the column `{name}` is hidden, so only a tool with `all_rows: true` can read it", identifier
+            )
         advice, near = suggestion(name, known), nearest(name, known)
         if near and near != near.lower() and self.catalog.dialect == "postgresql":
             quoted = ".".join(f'"{part}"' for part in near.split("."))

@@ -34,6 +34,7 @@ def is_default(value: exp.Expr) -> bool:
 
 class _Writes:
     def __init__(self, catalog: Catalog, parameters: Parameters) -> None:
+        self._catalog = catalog
         self._dialect = catalog.dialect
         self._parameters = parameters
         self.queries = Queries(catalog, parameters, self._check)
@@ -61,18 +62,11 @@ class _Writes:
     def _insert(self, node: exp.Insert, table: Table, outer: Scope) -> None:
         source = node.expression
         named = node.this.expressions if isinstance(node.this, exp.Schema) else None
-        columns = [self._column(table, name, outer) for name in named] if named else list(table.columns)
+        columns = [self._column(table, name, outer) for name in named] if named else list(table.columns.values())
         if source is not None and not named:
             # The spec's order of columns need not be the database's.
             raise SqlError(f"name the columns to fill, as in `INSERT INTO {table.sql_name} (a, b)`", node.this)
-        if absent := [each for each in table.columns if each.needs_value and (not named or each not in columns)]:
-            advice = "".join(
-                f"; give `{each.name}` the value `:caller.{each.caller_value}`, since only an `owner` is filled in"
-                for each in absent
-                if each.caller_value
-            )
-            names = "`, `".join(each.name for each in absent)
-            raise SqlError(f"this INSERT gives no value to `{names}`{advice}", node.this)
+        self._check_complete(node, table, [each.name for each in columns] if named else [])
         if isinstance(source, exp.Values):
             for row in source.expressions:
                 self._store(row.expressions, columns, row, outer, updates=False)
@@ -82,6 +76,19 @@ class _Writes:
             is_plain = isinstance(source, exp.Select) and len(source.expressions) == len(columns)
             for each, column in zip(source.expressions if is_plain else (), columns, strict=False):
                 self._note_storing(each.unalias(), column, updates=False)
+
+    def _check_complete(self, node: exp.Insert, table: Table, given: Sequence[str]) -> None:
+        """The policy fills in the owner, unless the tool has `all_rows`."""
+        catalog, key = self._catalog, table.parent
+        needed = (
+            name for name, c in table.columns.items() if (catalog.all_rows if name == table.owner else c.needs_value)
+        )
+        if absent := [name for name in needed if name not in given]:
+            parent, advice = catalog.tables.get(key.table) if key else None, ""
+            if key and parent and key.targets == (parent.owner,) and key.columns[0] in absent:
+                value = f"`:caller.{parent.owner_value}`"
+                advice = f"; give `{key.columns[0]}` the value {value}, since only an `owner` is filled in"
+            raise SqlError(f"this INSERT gives no value to `{'`, `'.join(absent)}`{advice}", node.this)
 
     def _conflict(self, clause: exp.OnConflict | None, table: Table, scope: Scope) -> None:
         if clause is None:
@@ -141,5 +148,5 @@ class _Writes:
             raise SqlError("only a whole column can be set", node)
         found = scope.matching(Relation.of(table, "").fields, name)
         if not found or found[0].value.column is None:
-            raise scope.unknown("column", name, (each.name for each in table.columns), f" in `{table.sql_name}`")
+            raise scope.unknown("column", name, table.columns, f" in `{table.sql_name}`")
         return found[0].value.column

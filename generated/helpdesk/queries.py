@@ -116,7 +116,7 @@ def close_resolved(db: sa.Connection, args: models.CloseResolvedInput, caller: P
 COUNT_BY_ASSIGNEE_SQL = Statement(
     tool="count_by_assignee",
     postgresql="""
-SELECT assignee, count(*) AS tickets FROM tickets WHERE tickets."org_id" = CAST($1 AS text) AND (status <> 'closed')
+SELECT assignee, count(*) AS tickets FROM tickets WHERE tickets.org_id = CAST($1 AS text) AND status <> 'closed'
 GROUP BY assignee ORDER BY tickets DESC, assignee
 LIMIT CAST($2 AS bigint)
 """,
@@ -126,7 +126,7 @@ SELECT
   COUNT(*) AS tickets
 FROM tickets
 WHERE
-  tickets."org_id" = ?1 AND (status <> 'closed')
+  tickets.org_id = ?1 AND status <> 'closed'
 GROUP BY
   assignee
 ORDER BY

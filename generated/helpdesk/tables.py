@@ -9,6 +9,8 @@ from sqlmodel import Field, SQLModel
 
 from codegen.runtime.db import columns
 
+from .catalog import catalog
+
 
 class Base(SQLModel, registry=registry()):
     """Keeps these tables apart from those of any other package."""
@@ -112,3 +114,4 @@ class Tag(Base, table=True):
 
 
 metadata = Base.metadata
+metadata.info.update(catalog=catalog)

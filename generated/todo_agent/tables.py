@@ -10,6 +10,8 @@ from sqlmodel import Field, SQLModel
 
 from codegen.runtime.db import columns
 
+from .catalog import catalog
+
 
 class Base(SQLModel, registry=registry()):
     """Keeps these tables apart from those of any other package."""
@@ -62,3 +64,4 @@ class Task(Base, table=True):
 
 
 metadata = Base.metadata
+metadata.info.update(catalog=catalog)

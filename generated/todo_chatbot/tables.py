@@ -7,6 +7,8 @@ from sqlmodel import Field, SQLModel
 
 from codegen.runtime.db import columns
 
+from .catalog import catalog
+
 
 class Base(SQLModel, registry=registry()):
     """Keeps these tables apart from those of any other package."""
@@ -29,3 +31,4 @@ class Task(Base, table=True):
 
 
 metadata = Base.metadata
+metadata.info.update(catalog=catalog)

@@ -6,6 +6,7 @@ import pytest
 import sqlalchemy as sa
 
 from codegen.runtime import Principal
+from codegen.runtime.db import schema
 from codegen.runtime.db.database import Database
 from codegen.runtime.db.scoped import unguarded
 from codegen.runtime.testing.databases import BACKENDS
@@ -54,7 +55,39 @@ def make_tables(*, for_oracle=False):
         sa.ForeignKeyConstraint(["shelf", "room"], ["Shelves.id", "Shelves.room"], ondelete="CASCADE"),
         parent=("shelf", "room"),
     )
+    metadata.info["catalog"] = schema.Catalog(map(described, metadata.tables.values()))
     return metadata
+
+
+def described(table):
+    actions = {None: "restrict", "CASCADE": "cascade", "SET NULL": "set_null"}
+    keys = {
+        tuple(key.column_keys): schema.ForeignKey(
+            tuple(key.column_keys),
+            key.referred_table.name,
+            tuple(each.column.name for each in key.elements),
+            actions[key.ondelete],
+        )
+        for key in table.foreign_key_constraints
+    }
+    columns = (
+        schema.Column(each.name, "string", {"maxLength": 20}, each.nullable)
+        if isinstance(each.type, sa.String)
+        else schema.Column(each.name, "integer", nullable=each.nullable)
+        for each in table.columns
+    )
+    parent = table.info.get("parent")
+    return schema.Table(
+        table.name,
+        table.name,
+        table.info.get("label", "Row"),
+        schema.by_name(*columns),
+        key=("id",),
+        foreign_keys=tuple(keys[each] for each in sorted(keys)),
+        owner=table.info.get("owner"),
+        owner_value=table.info.get("owner_value", "id"),
+        parent=keys.get(parent if isinstance(parent, tuple) else (parent,)),
+    )
 
 
 def make_rows():

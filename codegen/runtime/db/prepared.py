@@ -10,11 +10,11 @@ import sqlalchemy as sa
 
 from ..errors import InvalidInput
 from .columns import storable
-from .describing import describe, table_name
-from .policy.catalog import Catalog, Dialect
+from .policy.callers import owner_parameter
 from .policy.confining import confine, may_write
 from .policy.placeholders import Parameters, Placeholders, placeholders
 from .policy.refusal import Refused
+from .schema import Catalog, Table
 
 # Each length of an IN list, and of a multi-row INSERT, is a statement of its own.
 _MOST_CHARACTERS_KEPT = 4_000_000
@@ -48,14 +48,11 @@ class Preparer:
 
     def __init__(self, metadata: sa.MetaData, dialect: sa.Dialect) -> None:
         self._dialect = dialect
-        self._tables = {table_name(table): table for table in metadata.tables.values()}
-        name: Dialect = "sqlite" if dialect.name == "sqlite" else "postgresql"
-        tables = [describe(table) for table in self._tables.values()]
-        declared = [table for table in tables if not self._tables[table.name].info.get("closed")]
-        functions = metadata.info.get("functions", ())
-        self._catalog = Catalog(name, declared, default_schema=dialect.default_schema_name, functions=functions)
-        shared = [replace(table, owner=None, parent=None, foreign_keys=()) for table in tables]
-        self._all_shared = Catalog(name, shared, default_schema=dialect.default_schema_name)
+        catalog: Catalog[Table] = metadata.info.get("catalog") or Catalog()
+        self._tables = {table.name: metadata.tables[table.full_name] for table in catalog}
+        self._catalog = catalog.on(dialect.name, dialect.default_schema_name)
+        shared = Catalog(replace(table, owner=None, parent=None, foreign_keys=(), is_closed=False) for table in catalog)
+        self._all_shared = shared.on(dialect.name, dialect.default_schema_name)
         self._kept: dict[tuple[str, Style, bool], Prepared] = {}
         self._characters = 0
 
@@ -81,12 +78,12 @@ class Preparer:
         except Refused:
             return Prepared(statement, writes=True)
 
-    def _confine(self, statement: str, style: Style, catalog: Catalog) -> Prepared:
+    def _confine(self, statement: str, style: Style, catalog: Catalog[Table]) -> Prepared:
         form = placeholders(statement, catalog.dialect, style)
         confined = confine(form.named, catalog)
         owners = {}
         for name, owned in confined.owners.items():
-            table = self._tables[owned]
+            table = next(self._tables[each.name] for each in catalog if each.owner and owner_parameter(each) == owned)
             kind = table.c[table.info["owner"]].type.dialect_impl(self._dialect)
             owners[name] = (table, kind.bind_processor(self._dialect))
         stored = []

@@ -40,6 +40,10 @@ class Column(Part):
     nullable: bool = False
     blank: bool = True
     """With false, text of nothing but white space is refused."""
+    hidden: bool = False
+    """No tool can return it, or filter, sort or join on it. Access rules see it, and so does a tool with `all_rows`."""
+    writable: bool = True
+    """With false, only a tool with `all_rows` can set it."""
     auto: Literal["create", "update"] | None = None
     """Holds the time at which the row was created, or last written."""
     unique: bool = False
@@ -47,6 +51,8 @@ class Column(Part):
     index: bool = False
     references: str | None = None
     """The table whose key this column holds."""
+    any_row: bool = False
+    """The foreign key may name a row that the caller can't read."""
     on_delete: Action = "restrict"
     on_update: Action = "restrict"
     """In an external table: what the database does when the other row's key changes."""

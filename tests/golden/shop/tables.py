@@ -11,6 +11,8 @@ from sqlmodel import Field, SQLModel
 
 from codegen.runtime.db import columns
 
+from .catalog import catalog
+
 
 class Base(SQLModel, registry=registry()):
     """Keeps these tables apart from those of any other package."""
@@ -115,3 +117,4 @@ class OrderLine(Base, table=True):
 
 
 metadata = Base.metadata
+metadata.info.update(catalog=catalog)

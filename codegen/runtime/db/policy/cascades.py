@@ -1,56 +1,88 @@
-"""Keep a foreign key's ON DELETE and ON UPDATE actions away from other owners' rows."""
+"""Keep a foreign key's ON DELETE and ON UPDATE actions away from other owners' rows, at any depth."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
+from typing import NamedTuple
 
-from .catalog import Catalog, ForeignKey, Table
-from .conditions import Conditions, changes_children, qualified
-from .lexer import quote_name
-from .refusal import RESERVED_PREFIX
+from ..schema import Catalog, ForeignKey, Table
+from .conditions import Conditions
+
+Change = tuple[str, ...] | None
+"""The columns that are updated. None stands for a delete."""
 
 
-def delete_reaches_others(
-    conditions: Conditions, table: Table, alias: str, path: tuple[ForeignKey, ...] = ()
+class _Effect(NamedTuple):
+    """What a change to a row does to the rows that refer to it."""
+
+    child: Table
+    key: ForeignKey
+    change: Change
+    may_be_others: bool
+
+
+def reaches_others(
+    conditions: Conditions, table: Table, alias: str, change: Change = None, path: tuple[_Effect, ...] = ()
 ) -> str | None:
-    """Holds for a row whose deletion would change a row of another owner. None if no deletion can."""
-    found, loops = [], []
-    inner = f"{RESERVED_PREFIX}child_{len(path) + 1}"
-    for child, key in _referring(conditions.catalog, table):
-        if not changes_children(key.on_delete):
-            continue
-        pairs = zip(key.columns, key.target_columns, strict=True)
-        link = " AND ".join(f"{inner}.{quote_name(own)} = {alias}.{quote_name(target)}" for own, target in pairs)
-        children = f"SELECT 1 FROM {qualified(child.name)} AS {inner} WHERE {link}"
-        cascades = (key.on_delete or "").upper() == "CASCADE"
-        dangers = [] if _stays_with_owner(table, child, key) else [conditions.not_owned(child, inner)]
-        if cascades and key not in path:
-            dangers += filter(None, [delete_reaches_others(conditions, child, inner, (*path, key))])
-        elif cascades and not child.is_owned:
-            loops.append(f"EXISTS ({children})")
+    """Holds for a row whose change would change a row of another owner. None if no such change can."""
+    if not may_reach_others(conditions.catalog, table, change):
+        return None
+    effects, quote = list(_effects(conditions.catalog, table, change)), conditions.quote
+    loops = [each for each in effects if each.child is table and each.change is None]
+    row = conditions.alias("descendants") if loops else alias
+    found = []
+    for effect in effects:
+        inner = conditions.alias(effect.child.sql_name)
+        dangers = [conditions.not_readable(effect.child, inner)] if effect.may_be_others else []
+        if effect in path and may_reach_others(conditions.catalog, effect.child, effect.change):
+            # A circle of several tables is followed once. A row beyond that counts as one that leads to another owner.
+            dangers = ["TRUE"]
+        elif effect not in loops and effect not in path:
+            dangers += filter(None, [reaches_others(conditions, effect.child, inner, effect.change, (*path, effect))])
         if dangers:
-            found.append(f"EXISTS ({children} AND ({' OR '.join(dangers)}))")
-    # A tree of shared rows is followed one level down. Any row below that counts as one that leads to another owner.
-    return " OR ".join(found + loops) if found else None
-
-
-def update_reaches_others(
-    catalog: Catalog, table: Table, columns: Collection[str], path: tuple[ForeignKey, ...] = ()
-) -> bool:
-    """Whether a change to these columns could change a row of another owner."""
-    return any(
-        not _stays_with_owner(table, child, key) or update_reaches_others(catalog, child, key.columns, (*path, key))
-        for child, key in _referring(catalog, table)
-        if changes_children(key.on_update) and key not in path and not set(columns).isdisjoint(key.target_columns)
+            children = f"{conditions.name(effect.child)} AS {inner} WHERE {_link(conditions, effect.key, inner, row)}"
+            found.append(f"EXISTS (SELECT 1 FROM {children} AND ({' OR '.join(dangers)}))")
+    if not loops:
+        return " OR ".join(found)
+    columns = list(dict.fromkeys(quote(name) for effect in effects for name in effect.key.targets))
+    inner = conditions.alias(table.sql_name)
+    first, others = (", ".join(f"{holder}.{column}" for column in columns) for holder in (alias, inner))
+    links = " OR ".join(_link(conditions, each.key, inner, row) for each in loops)
+    tree = f"SELECT {first} UNION SELECT {others} FROM {row} JOIN {conditions.name(table)} AS {inner} ON {links}"
+    return (
+        f"EXISTS (WITH RECURSIVE {row} ({', '.join(columns)}) AS ({tree}) "
+        f"SELECT 1 FROM {row} WHERE {' OR '.join(found)})"
     )
 
 
-def _referring(catalog: Catalog, table: Table) -> Iterator[tuple[Table, ForeignKey]]:
-    return ((child, key) for child in catalog for key in child.references if catalog.find(key.target) is table)
+def may_reach_others(catalog: Catalog[Table], table: Table, change: Change = None) -> bool:
+    """Whether any chain of foreign keys leads from this change to a row that may be another owner's."""
+    seen, waiting = {(table.name, change)}, [(table, change)]
+    while waiting:
+        for effect in _effects(catalog, *waiting.pop()):
+            if effect.may_be_others:
+                return True
+            if (effect.child.name, effect.change) not in seen:
+                seen.add((effect.child.name, effect.change))
+                waiting.append((effect.child, effect.change))
+    return False
 
 
-def _stays_with_owner(table: Table, child: Table, key: ForeignKey) -> bool:
-    """Whether the rows that refer to one of the caller's through this key are shared, or the caller's too."""
+def _effects(catalog: Catalog[Table], table: Table, change: Change) -> Iterator[_Effect]:
+    referring = [(each, key) for each in catalog for key in each.foreign_keys if key.table == table.name]
+    for child, key in referring:
+        action = key.on_delete if change is None else key.on_update if set(change) & set(key.targets) else "restrict"
+        if action != "restrict":
+            is_deleted = change is None and action == "cascade"
+            yield _Effect(child, key, None if is_deleted else key.columns, _may_be_others(table, child, key))
+
+
+def _may_be_others(table: Table, child: Table, key: ForeignKey) -> bool:
+    """Whether a row that refers to one of the caller's through this key may have another owner."""
     if child.owner is None:
-        return child.parent is None or child.parent.columns == key.columns
-    if table.owner is None or table.owner.value != child.owner.value:
-        return False
-    return (child.owner.column, table.owner.column) in zip(key.columns, key.target_columns, strict=True)
+        return child.parent not in (None, key)
+    pairs = zip(key.columns, key.targets, strict=True)
+    return table.owner_value != child.owner_value or (child.owner, table.owner) not in pairs
+
+
+def _link(conditions: Conditions, key: ForeignKey, child: str, row: str) -> str:
+    pairs, quote = zip(key.columns, key.targets, strict=True), conditions.quote
+    return " AND ".join(f"{child}.{quote(own)} = {row}.{quote(target)}" for own, target in pairs)

@@ -1,18 +1,11 @@
 """A plain description of a database: its tables, and whose their rows are. Names are as the database has them."""
 
-import string
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-Dialect = Literal["postgresql", "sqlite"]
+from .. import schema as described
 
-_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
-
-
-def ascii_lower(name: str) -> str:
-    """Both databases ignore the case of ASCII letters only."""
-    return name.translate(_ASCII_LOWER)
+Catalog = described.Catalog[described.Table]
 
 
 class TableName(NamedTuple):
@@ -74,34 +67,3 @@ class Table:
         if self.parent is None or self.parent in self.foreign_keys:
             return self.foreign_keys
         return (self.parent, *self.foreign_keys)
-
-
-class Catalog:
-    """All that a statement may name. Leave out a table or view whose ownership is not declared, and it is refused."""
-
-    def __init__(
-        self,
-        dialect: Dialect,
-        tables: Iterable[Table],
-        *,
-        default_schema: str | None = None,
-        functions: Iterable[str] = (),
-    ) -> None:
-        """`functions` are the database's own that are declared to read no owned table."""
-        self.dialect = dialect
-        self.default_schema = default_schema or ("main" if dialect == "sqlite" else "public")
-        self.functions = frozenset(map(self.fold, functions))
-        self._tables = {self._key(table.name): table for table in tables}
-
-    def __iter__(self) -> Iterator[Table]:
-        return iter(self._tables.values())
-
-    def find(self, name: TableName) -> Table | None:
-        return self._tables.get(self._key(name))
-
-    def fold(self, name: str) -> str:
-        """A form in which two names are equal if the database takes them for the same."""
-        return ascii_lower(name) if self.dialect == "sqlite" else name
-
-    def _key(self, name: TableName) -> tuple[str, str]:
-        return self.fold(name.schema or self.default_schema), self.fold(name.name)

@@ -1,89 +1,172 @@
-"""The SQL that tells the caller's rows from others'."""
+"""The predicate of each table and operation, as SQL. `owner` and `parent` are shorthand for one."""
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterable, Mapping
 
-from .catalog import Catalog, Table, TableName
-from .lexer import quote_name, quote_text
-from .refusal import RESERVED_PREFIX, Check, Refused
+from ..schema import CallerParameter, Catalog, Operation, Rule, Table
+from .callers import owner_parameter
+from .lexer import quote_text, tokenize
+from .refusal import RESERVED_PREFIX, Check, Denied
+from .statement import Span, Statement
 
-_CHANGES_CHILDREN = ("CASCADE", "SET NULL", "SET DEFAULT")
-
-
-def changes_children(action: str | None) -> bool:
-    """Whether a foreign key's ON DELETE or ON UPDATE action changes the rows that refer."""
-    return (action or "").upper() in _CHANGES_CHILDREN
+# The functions of a rule that ask about a row of another table, and the operation that each asks about.
+LOOKUPS: dict[str, Operation] = {"can_read": "read", "can_write": "update"}
+ROW = ":row"
 
 
 class Conditions:
-    """Writes the conditions of one statement, and notes the owner parameters that they use."""
+    """Writes the conditions of one statement, and notes the caller's values and the tables that they use."""
 
-    def __init__(self, catalog: Catalog) -> None:
+    def __init__(self, catalog: Catalog[Table], taken: Iterable[str] = ()) -> None:
+        """`taken` are the names in the statement, which no alias of a condition may hide or be hidden by."""
         self.catalog = catalog
-        self._parameters: dict[tuple[TableName, bool], str] = {}
+        self.quote = catalog.syntax.quote
+        self.callers: dict[str, CallerParameter] = {}
+        self.tables_read: set[str] = set()
+        self._taken = set(taken)
 
-    @property
-    def parameters(self) -> dict[str, TableName]:
-        return {name: table for (table, _), name in self._parameters.items()}
+    def reaches(self, table: Table, operation: Operation, alias: str, *, by_key: bool = False) -> str | None:
+        """Holds for the rows that the caller may read and, if `operation` says so, update or delete. None for all rows.
 
-    def table(self, name: TableName) -> Table:
-        """A table that another refers to."""
-        if (table := self.catalog.find(name)) is None:
-            raise Refused(f"{name} is referred to, but is not declared as owned or shared")
-        return table
-
-    def owner(self, table: Table, *, stored: bool = False) -> str:
-        """The parameter that holds the caller.
-
-        PostgreSQL gives a parameter one type, and finds different ones for a value that is compared with a varchar
-        column and one that is stored in it. So each use has its own parameter.
+        With `by_key` the statement finds few rows, so each looks up its parent. Otherwise the parents lead to the rows.
         """
-        new_name = f"{RESERVED_PREFIX}owner_{len(self._parameters) + 1}"
-        return ":" + self._parameters.setdefault((table.name, stored), new_name)
+        operations: list[Operation] = ["read", operation] if table.restricts(operation) else ["read"]
+        return (
+            " AND ".join(filter(None, (self.holds(table, each, alias, by_key=by_key) for each in operations))) or None
+        )
 
-    def owned(self, table: Table, alias: str, children: tuple[TableName, ...] = ()) -> str:
-        """Holds for the caller's rows of an owned table."""
+    def holds(self, table: Table, operation: Operation, alias: str, *, by_key: bool = False) -> str | None:
+        """One operation's own predicate. Raises Denied if the table has no rule for it."""
         if table.owner is not None:
-            return f"{alias}.{quote_name(table.owner.column)} = {self.owner(table)}"
-        assert table.parent is not None
-        parent = self.table(table.parent.target)
-        if not parent.is_owned or table.name in children:
-            raise Refused(f"The parents of {table.name} lead to no table with an owner")
-        inner = f"{RESERVED_PREFIX}parent"
-        columns = ", ".join(f"{alias}.{quote_name(column)}" for column in table.parent.columns)
-        keys = ", ".join(f"{inner}.{quote_name(column)}" for column in table.parent.target_columns)
-        condition = self.owned(parent, inner, (*children, table.name))
-        left = columns if len(table.parent.columns) == 1 else f"({columns})"
-        return f"{left} IN (SELECT {keys} FROM {qualified(parent.name)} AS {inner} WHERE {condition})"
+            return f"{alias}.{self.quote(table.owner)} = {self.owner(table)}"
+        if (key := table.parent) is not None:
+            values = {
+                target: f"{alias}.{self.quote(own)}" for own, target in zip(key.columns, key.targets, strict=True)
+            }
+            return self._refers(self.catalog.tables[key.table], "read", values, by_key=by_key)
+        rule = rule_of(table, operation)
+        return None if rule is None else self._instantiate(rule, alias, by_key=by_key)
 
-    def not_owned(self, table: Table, alias: str) -> str:
+    def not_readable(self, table: Table, alias: str) -> str:
         """Holds for every other row, those with no owner included."""
-        return f"({self.owned(table, alias)}) IS NOT TRUE"
+        return f"({self.holds(table, 'read', alias, by_key=True) or 'TRUE'}) IS NOT TRUE"
 
-    def has_row(self, table: Table, values: Mapping[str, str], *, of_caller: bool) -> str:
-        """Holds if a row of the caller, or of someone else, has these values in these columns."""
-        alias = f"{RESERVED_PREFIX}table"
-        condition = self.owned(table, alias) if of_caller else self.not_owned(table, alias)
-        return exists(f"{qualified(table.name)} AS {alias} WHERE {condition}", values)
+    def owner(self, table: Table) -> str:
+        """The parameter that holds what the table's owner column has in the caller's rows."""
+        return self._caller(owner_parameter(table))
 
-    def check(self, condition: str, check: Check, subject: object) -> str:
-        """Is true if the condition holds, and otherwise makes the statement fail with an error that quotes the marker.
+    def has_row(self, table: Table, values: Mapping[str, str], *, readable: bool) -> str:
+        """Holds if a row that the caller can read, or one that they can't, has these values in these columns."""
+        alias = self.alias(table.sql_name)
+        condition = self.holds(table, "read", alias, by_key=True) if readable else self.not_readable(table, alias)
+        return self.exists(self.name(table), alias, values, condition)
 
-        Neither database can raise an error from an expression, so the marker is read as a value that it is not.
-        """
-        marker = quote_text(check.marker(subject))
-        if self.catalog.dialect == "sqlite":
-            return f"json_extract('true', CASE WHEN {condition} THEN '$' ELSE {marker} END)"
-        return f"CAST(CASE WHEN {condition} THEN 'true' ELSE {marker} END AS boolean)"
+    def exists(self, source: str, alias: str, values: Mapping[str, str], condition: str | None = None) -> str:
+        """Holds if a row of the source meets the condition, and has these values in these columns."""
+        columns = {f"{alias}.{self.quote(column)}": value for column, value in values.items()}
+        if not any(map(self._has_bare_name, values.values())):
+            tests = [*(f"{column} = {value}" for column, value in columns.items()), *filter(None, [condition])]
+            return f"EXISTS (SELECT 1 FROM {source} AS {alias} WHERE {' AND '.join(tests)})"
+        # The columns are renamed, or they would hide those of the same name that the values mention.
+        keys = {self.alias("key"): column for column in columns}
+        rows = f"SELECT {', '.join(f'{column} AS {key}' for key, column in keys.items())} FROM {source} AS {alias}"
+        match = " AND ".join(f"{key} = {columns[column]}" for key, column in keys.items())
+        return f"EXISTS (SELECT 1 FROM ({rows}{f' WHERE {condition}' if condition else ''}) AS {alias} WHERE {match})"
+
+    def check(self, condition: str, check: Check, subject: str) -> str:
+        """Is true if the condition holds, and otherwise makes the statement fail with an error that names it."""
+        return self.catalog.syntax.failing_check.format(condition=condition, marker=quote_text(check.marker(subject)))
+
+    def name(self, table: Table) -> str:
+        return self.quote(table.schema, table.sql_name)
+
+    def alias(self, word: str) -> str:
+        """A short name that nothing else in the statement has."""
+        initial = word[0].lower() if word[0].isascii() and word[0].isalpha() else "t"
+        names = (f"{initial}{number}" for number in itertools.count(1))
+        self._taken.add(name := next(name for name in names if name not in self._taken and not self.catalog.find(name)))
+        return name
+
+    def _has_bare_name(self, sql: str) -> bool:
+        tokens = tokenize(sql, self.catalog.dialect)
+        dots = {place for place, token in enumerate(tokens) if token.key == "."}
+        return any(token.is_name and not dots & {place - 1, place + 1} for place, token in enumerate(tokens))
+
+    def _caller(self, parameter: CallerParameter) -> str:
+        stem = f"{RESERVED_PREFIX}caller_{len(self.callers) + 1}"
+        name = next((name for name, known in self.callers.items() if known == parameter), stem)
+        self.callers[name] = parameter
+        return f":{name}"
+
+    def _refers(self, table: Table, operation: Operation, values: Mapping[str, str], *, by_key: bool) -> str:
+        """Holds if the operation reaches the table's row that has these values."""
+        alias = self.alias(table.sql_name)
+        condition = self.reaches(table, operation, alias, by_key=by_key)
+        if by_key or condition is None:
+            return self.exists(self.name(table), alias, values, condition)
+        left, keys = ", ".join(values.values()), ", ".join(f"{alias}.{self.quote(column)}" for column in values)
+        rows = f"SELECT {keys} FROM {self.name(table)} AS {alias} WHERE {condition}"
+        return f"{left if len(values) == 1 else f'({left})'} IN ({rows})"
+
+    def _instantiate(self, rule: Rule, row: str, *, by_key: bool) -> str:
+        self.tables_read.update(rule.tables)
+        sql, syntax = Statement(rule.sql[self.catalog.dialect], self.catalog.dialect), self.catalog.syntax
+        aliases = {ROW: row}
+        for index in (index for index in sql.whole if sql[index].kind == "parameter"):
+            text = sql[index].text
+            if (parameter := rule.callers.get(text[1:])) is None:
+                name, dot, column = text.partition(".")
+                aliases[name] = aliases.get(name) or self.alias("t")
+                sql.rewrite(index, aliases[name] + dot + column)
+            elif parameter.is_list and sql.matches(index - 2, "in", "("):
+                is_negated = sql[index - 3].key == "not"
+                form = syntax.not_in_list if is_negated else syntax.in_list
+                sql.replace(Span(index - 2 - is_negated, index + 2), form.format(self._caller(parameter)))
+            else:
+                sql.rewrite(index, self._caller(parameter))
+        for index in reversed(sql.whole):
+            if sql[index].key in LOOKUPS and sql[index + 1].key == "(":
+                self._expand_lookup(sql, index, by_key=by_key)
+        has_or = any(sql[index].key == "or" for index in sql.top_level(sql.whole))
+        return f"({sql.text(sql.whole)})" if has_or else sql.text(sql.whole)
+
+    def _expand_lookup(self, sql: Statement, index: int, *, by_key: bool) -> None:
+        """A checked rule has `can_read('table', key…)`, with the spec's name for the table."""
+        name, *keys = sql.split(sql.inside(index + 1))
+        table, call = self.catalog.tables[sql.text(name)[1:-1].replace("''", "'")], Span(index, keys[-1].stop + 1)
+        values = [sql.text(key) if len(key) == 1 else f"({sql.text(key)})" for key in keys]
+        # IN gives NULL where EXISTS gives false, which shows under NOT.
+        by_key = by_key or not _is_filter(sql, call)
+        found = self._refers(table, LOOKUPS[sql[index].key], dict(zip(table.key, values, strict=True)), by_key=by_key)
+        sql.replace(call, found)
 
 
-def exists(source: str, values: Mapping[str, str]) -> str:
-    """Holds if `FROM source` has a row with these values in these columns."""
-    # The columns are renamed, or they would hide any of the same name that the values mention.
-    keys = {f"{RESERVED_PREFIX}key_{number}": column for number, column in enumerate(values, 1)}
-    columns = ", ".join(f"{quote_name(column)} AS {key}" for key, column in keys.items())
-    match = " AND ".join(f"{key} = {values[column]}" for key, column in keys.items())
-    return f"EXISTS (SELECT 1 FROM (SELECT {columns} FROM {source}) AS {RESERVED_PREFIX}row WHERE {match})"
+def rule_of(table: Table, operation: Operation) -> Rule | None:
+    """The rule under a table's `access`, unless every row passes. Raises Denied if there is none."""
+    if table.access is None:
+        return None
+    if (rule := table.access.rule(operation)) is None:
+        verb = "update" if operation == "check" else operation
+        raise Denied(f"The access rules of {table.name} let nobody {verb} its rows")
+    return rule if rule.sql else None
 
 
-def qualified(name: TableName) -> str:
-    return ".".join(quote_name(part) for part in (name.schema, name.name) if part is not None)
+def columns_of(rule: Rule, table: Table, catalog: Catalog[Table]) -> list[str]:
+    """The columns of its own row that a rule reads."""
+    sql = Statement(rule.sql[catalog.dialect], catalog.dialect)
+    rows = (index for index in sql.whole if sql[index].text.partition(".")[0] == ROW)
+    names = {sql[index].text.partition(".")[2] or sql.name(index + 2) for index in rows}
+    return [name for name in table.columns if catalog.fold(name) in names]
+
+
+def _is_filter(sql: Statement, span: Span) -> bool:
+    """Whether only AND, OR and brackets stand between this part and the whole rule, or a WHERE."""
+    before, after = sql[span.start - 1], sql[span.stop]
+    if (before.text and before.key not in ("and", "or", "(", "where")) or (
+        after.text and after.key not in ("and", "or", ")")
+    ):
+        return False
+    opening = sql.enclosing(span.start)
+    if opening < 0 or any(sql[index].key == "where" for index in sql.top_level(Span(opening + 1, span.start))):
+        return not any(sql[index].key == "case" for index in sql.top_level(Span(opening + 1, span.start)))
+    return _is_filter(sql, Span(opening, sql.inside(opening).stop + 1))

@@ -1,15 +1,18 @@
 """Confine one statement to the caller's rows, or refuse it."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from .catalog import Catalog, Dialect, TableName
+from ..schema import CallerParameter, Catalog, Table
 from .conditions import Conditions
 from .functions import check_calls
-from .parsing import parse
-from .reads import Reads, cte_name, position
+from .hiding import Source, check_hidden
+from .lookups import is_found_by_key
+from .parsing import parse, position
+from .reads import Reads, cte_name, located
 from .rows import Inserted
 from .statement import Statement
 from .writes import Stored, Write, WriteConfiner, find_writes
@@ -22,14 +25,21 @@ _READING_WORDS = ("select", "with", "values", "(", "table", "explain", "show", "
 class Confined:
     sql: str
     """The statement's own text without its comments, and with the conditions and checks added."""
-    owners: Mapping[str, TableName]
-    """The added `:name` parameters. Each takes the value that the table's owner column has in the caller's rows."""
+    callers: Mapping[str, CallerParameter]
+    """The added `:name` parameters. `callers.caller_value` gives the value of each."""
     writes: bool
     stored: tuple[Stored, ...]
+    adds_returning: bool
+    """The statement gave no rows, and now gives one column for a check. Those rows must be fetched, and dropped."""
+
+    @property
+    def owners(self) -> Mapping[str, CallerParameter]:
+        return self.callers
 
 
-def confine(sql: str, catalog: Catalog) -> Confined:
+def confine(sql: str, catalog: Catalog[Table]) -> Confined:
     """Raises Refused for whatever is not understood, and for any table or function that the catalog doesn't cover.
+    Raises Denied, a kind of Refused, for what the rules let nobody do.
 
     A check may repeat a value, so the parameters of a write must have names or numbers. They are left as they are.
     """
@@ -44,22 +54,34 @@ def confine(sql: str, catalog: Catalog) -> Confined:
     }
     check_calls(statement, catalog, aliases | {write.target[-1] for write in writes if write.verb == "insert"})
 
-    conditions = Conditions(catalog)
-    Reads(statement, tree, conditions, {write.target.start for write in writes}).confine()
+    conditions = Conditions(catalog, (statement.name(index) for index in statement.whole if statement[index].is_name))
+    reads = Reads(statement, tree, conditions, {write.target.start for write in writes})
+    reads.confine()
+    sources = [Source(table, {name}, statement.whole) for table, name, _ in reads.sources]
+    named = {index for _, _, span in reads.sources for index in span}
+    targets = {position(statement, node.parts[0]): node for node in _targets(tree)}
     stored: list[Stored] = []
     inserted: list[Inserted] = []
+    adds_returning = False
     for write in writes:
-        confiner = WriteConfiner(statement, conditions, write, tuple(inserted))
-        confiner.confine()
+        by_key = write.target.start in targets and is_found_by_key(statement, catalog, targets[write.target.start])
+        confiner = WriteConfiner(statement, conditions, write, tuple(inserted), by_key=by_key)
+        with located(statement, write.target.start):
+            confiner.confine()
         stored += confiner.stored
+        sources.append(confiner.source)
+        named |= confiner.assigned
+        adds_returning |= confiner.adds_returning and statement.enclosing(write.start) < 0
         if write.verb == "insert" and (cte := _cte_of(statement, tree, write)) is not None:
-            inserted.append(Inserted(confiner.table.name, cte_name(statement, cte), confiner.returned_columns()))
+            inserted.append(Inserted(confiner.table.name, cte_name(statement, cte), confiner.returning.columns()))
+    check_hidden(statement, sources, named)
     text = statement.text(statement.whole)
-    owners = {name: table for name, table in conditions.parameters.items() if f":{name}" in text}
-    return Confined(text, owners, bool(writes), tuple(stored))
+    used = set(re.findall(r":(\w+)", text))
+    callers = {name: parameter for name, parameter in conditions.callers.items() if name in used}
+    return Confined(text, callers, bool(writes), tuple(stored), adds_returning)
 
 
-def may_write(sql: str, dialect: Dialect) -> bool:
+def may_write(sql: str, dialect: str) -> bool:
     """Whether a statement that need not be confined looks like a write. This catches mistakes, and proves nothing."""
     statement = Statement(sql, dialect)
     return statement[0].key not in _READING_WORDS or any(find_writes(statement))
@@ -74,10 +96,16 @@ def _check_words(statement: Statement, writes: list[Write]) -> None:
         after = statement[index + 1]
         if token.key == "table" or (token.key == "into" and index not in inserts):
             raise statement.refuse(f"{token.text} is not understood here", index)
-        if token.key == "in" and statement.dialect == "sqlite" and after.key != "(" and after.kind != "parameter":
+        if token.key == "in" and statement.syntax.has_in_table and after.key != "(" and after.kind != "parameter":
             raise statement.refuse("IN needs a list or a SELECT in brackets", index)
         if token.text == "?" and token.kind == "parameter" and writes:
             raise statement.refuse("The parameters of a write need names", index)
+
+
+def _targets(tree: exp.Expr) -> Iterator[exp.Table]:
+    for write in tree.find_all(exp.Update, exp.Delete):
+        if isinstance(write.this, exp.Table) and isinstance(write.this.this, exp.Identifier):
+            yield write.this
 
 
 def _cte_of(statement: Statement, tree: exp.Expr, write: Write) -> exp.CTE | None:

@@ -1,15 +1,11 @@
 """The built-in functions that are known to read no table. Any other function might, so a call to it is refused."""
 
-from .catalog import Catalog
+from ..engines.base.dialect import words
+from ..schema import Catalog, Table
 from .statement import Statement
 
-
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
 # These may give another value each time, so a check on their value would prove nothing.
-VOLATILE = _words("""
+VOLATILE = words("""
     array_sample array_shuffle changes clock_timestamp currval gen_random_bytes gen_random_uuid gen_salt
     last_insert_rowid lastval nextval random random_normal randomblob timeofday total_changes uuid_generate_v1
     uuid_generate_v1mc uuid_generate_v4 uuidv4 uuidv7
@@ -61,6 +57,7 @@ _SEARCH = """
     array_to_tsvector difference dmetaphone levenshtein levenshtein_less_equal metaphone numnode phraseto_tsquery
     plainto_tsquery querytree setweight similarity strict_word_similarity strip to_tsquery to_tsvector ts_delete
     ts_filter ts_headline ts_rank ts_rank_cd tsvector_to_array unaccent websearch_to_tsquery word_similarity
+    toolspec_matches
 """
 _OTHER = """
     abbrev akeys area avals bool box broadcast center circle cosine_distance crypt current_database current_schema
@@ -77,19 +74,19 @@ _SESSION = """
     pg_try_advisory_xact_lock_shared session_user setseed sqlite_source_id txid_current
 """
 _RARER = """
-    bpchar cash_words cidr diagonal inet inet_merge inet_same_family is_normalized isclosed isopen
+    bpchar cashwords cidr diagonal inet inet_merge inet_same_family is_normalized isclosed isopen
     jsonb_path_exists_tz jsonb_path_match_tz jsonb_path_query_array_tz jsonb_path_query_first_tz jsonb_path_query_tz
     line lseg macaddr path pclose pg_input_is_valid pg_size_bytes popen set_masklen slope timetz ts_debug ts_lexize
     ts_parse tsquery_phrase unistr_quote varbit xml_is_well_formed xmlagg xmlcomment xmlconcat xpath xpath_exists
 """
 FUNCTIONS = VOLATILE.union(
-    *map(_words, (_SESSION, _RARER)),
-    *map(_words, (_AGGREGATE_AND_WINDOW, _CONDITIONAL, _NUMBERS, _TEXT, _TIME, _ARRAYS_AND_RANGES, _SEARCH, _OTHER)),
-    (f"{prefix}_{name}" for prefix in ("json", "jsonb") for name in _words(_JSON)),
+    *map(words, (_SESSION, _RARER)),
+    *map(words, (_AGGREGATE_AND_WINDOW, _CONDITIONAL, _NUMBERS, _TEXT, _TIME, _ARRAYS_AND_RANGES, _SEARCH, _OTHER)),
+    (f"{prefix}_{name}" for prefix in ("json", "jsonb") for name in words(_JSON)),
 )
 
 # Keywords, types, and functions with a grammar of their own, which a bracket may follow.
-_SYNTAX = _words("""
+_SYNTAX = words("""
     all and any array as asymmetric bernoulli between bit by case cast char character conflict cube current_time
     current_timestamp decimal distinct else escape except exists extract filter first float from glob group groups
     having ilike in intersect interval is join lateral like limit localtime localtimestamp match materialized next
@@ -99,7 +96,7 @@ _SYNTAX = _words("""
 """)
 
 
-def check_calls(statement: Statement, catalog: Catalog, column_lists: set[int]) -> None:
+def check_calls(statement: Statement, catalog: Catalog[Table], column_lists: set[int]) -> None:
     """Refuse a call to an unknown function. `column_lists` are the names that a list of columns follows."""
     for index, token in enumerate(statement.tokens):
         before = statement[index - 1].key

@@ -6,8 +6,7 @@ columns are added to GROUP BY. The key determines them, so the groups stay the s
 
 from collections.abc import Iterator
 
-from .catalog import Table
-from .lexer import quote_name
+from ..schema import Table
 from .statement import Span, Statement
 
 
@@ -21,13 +20,13 @@ def group_by_dependent_columns(statement: Statement, table: Table, alias: int) -
     results = statement.until(select.start + 1, statement.starts_from)
     name = statement.name(alias)
     grouped = {_column(statement, item, name) for item in _grouped(statement, grouping, statement.split(results))}
-    required = {column.name for column in table.columns if not column.nullable}
-    if not any(grouped.issuperset(key) and required.issuperset(key) for key in table.unique):
+    required = {column.name for column in table.columns.values() if not column.nullable}
+    if not any(grouped.issuperset(key) and required.issuperset(key) for key in table.unique_sets):
         return
     used = {*_used(statement, results, name), *_used(statement, Span(grouping.stop, select.stop), name)}
-    for column in table.columns:
-        if column.name not in grouped and not used.isdisjoint((column.name, "*")):
-            statement.append(grouping[-1], f", {statement[alias].text}.{quote_name(column.name)}")
+    for column in table.columns.values():
+        if column.name not in grouped and not column.hidden and not used.isdisjoint((column.name, "*")):
+            statement.append(grouping[-1], f", {statement[alias].text}.{statement.syntax.quote(column.name)}")
 
 
 def _select_around(statement: Statement, index: int) -> Span:

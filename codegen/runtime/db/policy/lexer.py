@@ -3,7 +3,8 @@
 import re
 from typing import Literal, NamedTuple, cast
 
-from .catalog import Dialect, ascii_lower
+from .. import engines
+from ..engines.base.dialect import ascii_lower
 from .refusal import Refused
 
 Kind = Literal["word", "quoted", "string", "number", "parameter", "sign"]
@@ -23,40 +24,6 @@ class Token(NamedTuple):
         return self.kind in ("word", "quoted")
 
 
-_LETTER = r"A-Za-z_\x80-\U0010ffff"
-_SIGN = r"(?!--|/\*)[-+*/<>=~!%&|{more}]"
-_COMMON = {
-    "number": rf"(?>0[xXoObB][0-9a-fA-F_]+|(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?![{_LETTER}])",
-    "word": rf"[{_LETTER}][{_LETTER}0-9$]*",
-}
-_NAMED = r":\w+(?:\.\w+)*"
-_PATTERNS: dict[Dialect, dict[str, str]] = {
-    "postgresql": {
-        "space": r"[ \t\n\r\f]+",
-        "comment": r"--[^\n\r]*|/\*",
-        "string": r"[eE]'(?:[^'\\]|\\.|'')*+'|[bBxXnN]?'(?:[^']|'')*+'"
-        rf"|(?P<tag>\$(?:[{_LETTER}][{_LETTER}0-9]*)?\$).*?(?P=tag)",
-        "quoted": r'"(?:[^"]|"")++"',
-        # After a value, a colon makes a slice of an array.
-        "parameter": rf"(?<![\w\])]){_NAMED}|\$[0-9]+",
-        "unknown": r"[uU]&['\"]|[eE]'",
-        **_COMMON,
-        "sign": rf"::|:=|=>|[(),;.:\[\]=]|(?:{_SIGN.format(more='@#^`?')})+",
-    },
-    "sqlite": {
-        "space": r"[ \t\n\r\f]+",
-        "comment": r"--[^\n]*|/\*.*?(?:\*/|\Z)",
-        "string": r"[xX]?'(?:[^']|'')*+'",
-        "quoted": r'"(?:[^"]|"")++"|`(?:[^`]|``)++`|\[[^\]]+\]',
-        "parameter": rf"{_NAMED}|[@$]\w+|\?[0-9]*",
-        **_COMMON,
-        "sign": rf"==|[(),;.=]|(?:{_SIGN.format(more='')})+",
-    },
-}
-_LEXERS = {
-    dialect: re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in patterns.items()), re.DOTALL)
-    for dialect, patterns in _PATTERNS.items()
-}
 # After AS, these are the name of a result column.
 _LABELS = {
     *("as", "cross", "delete", "distinct", "except", "fetch", "for", "from", "full", "group", "having", "in", "inner"),
@@ -66,11 +33,11 @@ _LABELS = {
 _COMMENT_EDGE = re.compile(r"/\*|\*/")
 
 
-def tokenize(sql: str, dialect: Dialect) -> list[Token]:
+def tokenize(sql: str, dialect: str) -> list[Token]:
     tokens: list[Token] = []
-    position, space = 0, ""
+    lexer, position, space = engines.dialect(dialect).lexer, 0, ""
     while position < len(sql):
-        match = _LEXERS[dialect].match(sql, position)
+        match = lexer.match(sql, position)
         if match is None or match.lastgroup == "unknown":
             raise Refused("The text can't be read as SQL from here on; is a quote left open?", position)
         kind, text, end = match.lastgroup, match[0], match.end()
@@ -100,13 +67,12 @@ def _end_of_nested_comment(sql: str, start: int) -> int:
     raise Refused("A comment is not closed", start)
 
 
-def name_of(token: Token, dialect: Dialect) -> str:
-    """The name that a word or a quoted name stands for, folded as `Catalog.fold` does."""
+def name_of(token: Token, dialect: str) -> str:
+    """The name that a word or a quoted name stands for, folded as `Dialect.fold` does."""
     if token.kind == "word":
         return ascii_lower(token.text)
     closing = token.text[-1]
-    name = token.text[1:-1].replace(closing * 2, closing)
-    return ascii_lower(name) if dialect == "sqlite" else name
+    return engines.dialect(dialect).fold(token.text[1:-1].replace(closing * 2, closing))
 
 
 def quote_name(name: str) -> str:

@@ -29,7 +29,7 @@ _FURTHER_VALUES = re.compile(r"(?:, *(?:''|1) *)+(?=[,)])")
 
 def parse(statement: Statement) -> exp.Expr:
     try:
-        tree = sqlglot.parse_one(_outline(statement), read="sqlite" if statement.dialect == "sqlite" else "postgres")
+        tree = sqlglot.parse_one(_outline(statement), read=statement.syntax.sqlglot)
     except RecursionError:
         raise Refused("The statement is nested too deeply") from None
     except SqlglotError as error:
@@ -37,6 +37,19 @@ def parse(statement: Statement) -> exp.Expr:
     if not isinstance(tree, exp.Query | exp.Values | exp.Insert | exp.Update | exp.Delete):
         raise Refused("The statement is not understood")
     return tree
+
+
+def position(statement: Statement, name: exp.Expr) -> int:
+    """The index of the token that sqlglot read this name from."""
+    return statement.index_at(name.meta.get("start"))
+
+
+def source_name(statement: Statement, source: exp.Expr) -> str | None:
+    """The name by which the rest of its query calls an item of FROM."""
+    alias = source.args.get("alias")
+    found = alias.this if isinstance(alias, exp.TableAlias) else source.this
+    is_name = isinstance(found, exp.Identifier) and "start" in found.meta
+    return statement.name(position(statement, found)) if is_name else None
 
 
 def _outline(statement: Statement) -> str:

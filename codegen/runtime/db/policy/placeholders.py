@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any, Protocol
 
-from .catalog import Dialect
+from .. import engines
 from .lexer import tokenize
 from .refusal import RESERVED_PREFIX, Refused
 
@@ -30,15 +30,13 @@ class Placeholders(Protocol):
         """The parameters of the restored statement."""
 
 
-def placeholders(
-    statement: str, dialect: Dialect, style: type[Mapping[str, Any] | Sequence[Any]] | None
-) -> Placeholders:
+def placeholders(statement: str, dialect: str, style: type[Mapping[str, Any] | Sequence[Any]] | None) -> Placeholders:
     """`style` says whether the parameters are given by name, by position, or not at all."""
     if RESERVED_PREFIX in statement:
         raise Refused(f"Text that starts with {RESERVED_PREFIX} is reserved", statement.index(RESERVED_PREFIX))
-    if dialect == "postgresql":
+    if engines.dialect(dialect).placeholders == "percent":
         return _Percents(statement, has_parameters=style is not None)
-    return _Names(statement) if style is Mapping else _QuestionMarks(statement)
+    return _Names(statement) if style is Mapping else _QuestionMarks(statement, dialect)
 
 
 class _Percents:
@@ -88,11 +86,11 @@ class _Names:
 class _QuestionMarks:
     """SQLite's `?` and `?1`. A value is bound again for each time that the restored statement mentions it."""
 
-    def __init__(self, statement: str) -> None:
+    def __init__(self, statement: str, dialect: str) -> None:
         self._count = 0
         self._order: list[int] = []
         parts, position = [], 0
-        for token in tokenize(statement, "sqlite"):
+        for token in tokenize(statement, dialect):
             if token.kind == "parameter":
                 if not token.text.startswith("?"):
                     raise Refused("A parameter with a name needs its value by name", token.start)

@@ -1,28 +1,35 @@
 """Confine every table that a statement reads."""
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 from sqlglot import exp
 
-from .catalog import Catalog, Table, TableName
-from .conditions import Conditions
+from ..schema import Catalog, Table
+from .conditions import Conditions, rule_of
 from .grouping import group_by_dependent_columns
-from .refusal import RESERVED_PREFIX
-from .statement import Span, Statement
+from .lookups import is_found_by_key
+from .parsing import position, source_name
+from .refusal import RESERVED_PREFIX, Denied
+from .statement import Span, Statement, TableName
 
 _QUERY_STARTS = ("select", "with", "values")
 
 
-def position(statement: Statement, name: exp.Expr) -> int:
-    """The index of the token that sqlglot read this name from."""
-    return statement.index_at(name.meta.get("start"))
-
-
-def find_table(statement: Statement, catalog: Catalog, name: TableName, span: Span) -> Table:
-    if (table := catalog.find(name)) is None:
-        raise statement.refuse(f"{name} is not a table or view that is declared as owned or shared", span.start)
+def find_table(statement: Statement, catalog: Catalog[Table], name: TableName, span: Span) -> Table:
+    if (table := catalog.find(*name)) is None or table.is_closed:
+        raise statement.refuse(f"{name} is not a table or view that the spec opens to tools", span.start)
     return table
+
+
+@contextmanager
+def located(statement: Statement, index: int) -> Iterator[None]:
+    """A table's rule denies an operation at the place where the statement names the table."""
+    try:
+        yield
+    except Denied as denial:
+        raise Denied(denial.reason, denial.offset or statement[index].start) from None
 
 
 def cte_name(statement: Statement, cte: exp.CTE) -> str:
@@ -42,7 +49,8 @@ class _Reference:
 class Reads:
     """A condition goes into WHERE or ON where that is equivalent. Anywhere else, a subquery replaces the table.
 
-    A subquery is always right, but it hides the table's row id, and GROUP BY has to be mended.
+    A subquery is always right, but it hides the table's row id, and GROUP BY has to be mended. A table with a hidden
+    column always gets one, so that no form of `*` or of the whole row can reach that column.
     """
 
     def __init__(self, statement: Statement, tree: exp.Expr, conditions: Conditions, written: set[int]) -> None:
@@ -51,6 +59,8 @@ class Reads:
         self._tree = tree
         self._conditions = conditions
         self._written = written
+        self.sources: list[tuple[Table, str | None, Span]] = []
+        """Each table that is read, with its name in the statement and the tokens that name it."""
         self._references = [each for each in self._find_references() if each.span.start not in written]
 
     def confine(self) -> None:
@@ -62,15 +72,20 @@ class Reads:
                 self._replace(reference, cte_name(statement, cte))
                 continue
             table = find_table(statement, self._conditions.catalog, reference.name, reference.span)
-            if not table.is_owned:
+            self.sources.append((table, source_name(statement, reference.node), reference.span))
+            with located(statement, reference.span.start):
+                is_limited = bool(table.scope or rule_of(table, "read"))
+            hides_columns = any(column.hidden for column in table.columns.values())
+            if not (is_limited or hides_columns):
                 continue
-            if (place := self._place_for_condition(reference)) is None:
-                self._replace_by_subquery(reference, table)
+            by_key = is_found_by_key(statement, self._conditions.catalog, reference.node)
+            if hides_columns or (place := self._place_for_condition(reference)) is None:
+                self._replace_by_subquery(reference, table, by_key)
             else:
-                alias, clause = place
+                qualifier, clause = place
                 # Empty spans are equal wherever they are.
                 _, conditions = additions.setdefault(clause or clause.start, (clause, []))
-                conditions.append(self._conditions.owned(table, alias))
+                conditions.append(str(self._conditions.holds(table, "read", qualifier, by_key=by_key)))
         for cte in self._tree.find_all(exp.CTE):
             index = position(statement, cte.args["alias"].this)
             statement.replace(Span(index, index + 1), cte_name(statement, cte))
@@ -99,7 +114,7 @@ class Reads:
                     check_item(index)
 
         def check_item(index: int) -> None:
-            if statement.dialect == "postgresql" and statement[index].key in ("only", "lateral"):
+            if statement[index].key in statement.syntax.source_prefixes:
                 index += 1
             if statement[index].key == "(":
                 if statement[index + 1].key not in _QUERY_STARTS:
@@ -118,8 +133,7 @@ class Reads:
         while (ancestor := path[-1].parent) is not None:
             if isinstance(clause := ancestor.args.get("with_"), exp.With):
                 visible = clause.expressions
-                # On PostgreSQL a CTE sees only earlier ones, unless the clause says RECURSIVE.
-                if path[-1] is clause and self._statement.dialect == "postgresql" and not clause.recursive:
+                if path[-1] is clause and not (clause.recursive or self._statement.syntax.ctes_see_later_ones):
                     visible = visible[: path[-2].index]
                 for cte in visible:
                     if self._statement.name(position(self._statement, cte.args["alias"].this)) == reference.name.name:
@@ -132,12 +146,15 @@ class Reads:
         name = self._statement[reference.span[-1]].text
         self._statement.replace(reference.span, source if reference.node.args.get("alias") else f"{source} AS {name}")
 
-    def _replace_by_subquery(self, reference: _Reference, table: Table) -> None:
+    def _replace_by_subquery(self, reference: _Reference, table: Table, by_key: bool) -> None:
         statement = self._statement
         name = statement.text(reference.span)
-        self._replace(reference, f"(SELECT * FROM {name} WHERE {self._conditions.owned(table, name)})")
+        shown = [statement.syntax.quote(each.name) for each in table.columns.values() if not each.hidden]
+        condition = self._conditions.holds(table, "read", name, by_key=by_key)
+        columns = "*" if len(shown) == len(table.columns) else ", ".join(shown)
+        self._replace(reference, f"(SELECT {columns} FROM {name}{f' WHERE {condition}' if condition else ''})")
         alias = reference.node.args.get("alias")
-        if statement.dialect == "postgresql" and not (alias and alias.columns):
+        if not statement.syntax.allows_bare_columns and not (alias and alias.columns):
             group_by_dependent_columns(
                 statement, table, position(statement, alias.this) if alias else reference.span[-1]
             )
@@ -189,10 +206,5 @@ class Reads:
         return statement[index].text if is_plain and alias.this.meta.get("start") == statement[index].start else None
 
     def _shares_name(self, table: exp.Table, sources: list[exp.Expr]) -> bool:
-        def name(source: exp.Expr) -> str | None:
-            alias = source.args.get("alias")
-            found = alias.this if isinstance(alias, exp.TableAlias) else source.this
-            is_name = isinstance(found, exp.Identifier) and "start" in found.meta
-            return self._statement.name(position(self._statement, found)) if is_name else None
-
-        return self._statement.dialect == "sqlite" and [name(source) for source in sources].count(name(table)) > 1
+        names = [source_name(self._statement, source) for source in sources]
+        return self._statement.syntax.repeats_aliases and names.count(source_name(self._statement, table)) > 1

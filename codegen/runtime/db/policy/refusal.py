@@ -1,8 +1,8 @@
-"""The two ways in which isolation says no: before a statement is sent, and while the database runs it."""
+"""The two ways in which the policy says no: before a statement is sent, and while the database runs it."""
 
 from enum import StrEnum
 
-# Every name that isolation adds to a statement starts with this, and no other name may.
+# Every name that the policy adds to a statement starts with this, and no other name may.
 RESERVED_PREFIX = "toolspec__"
 
 
@@ -15,20 +15,26 @@ class Refused(ValueError):
         self.offset = offset
 
 
+class Denied(Refused):
+    """A statement that is understood, and that the rules let no caller run."""
+
+
 class Check(StrEnum):
     """What a confined write makes the database check. A failed check is an error that quotes its marker."""
 
     OWNER = "owner"
     """The row's owner is the caller."""
+    ACCESS = "access"
+    """The row passes its table's access rule."""
     REFERENCE = "reference"
-    """A foreign key names one of the caller's rows."""
+    """A foreign key names a row that the caller can read."""
     COLLISION = "collision"
     """An upsert meets no row of another owner."""
     CASCADE = "cascade"
-    """A delete cascades to no row of another owner."""
+    """A write cascades to no row of another owner."""
     LENGTH = "length"
     """Computed text fits its column."""
 
-    def marker(self, subject: object = "") -> str:
+    def marker(self, subject: str = "") -> str:
         """`subject` is the table or column that the check is about. Without it, this is the start of any marker."""
         return f"{RESERVED_PREFIX}{self}:{subject};" if subject else f"{RESERVED_PREFIX}{self}:"

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from .catalog import Column, ForeignKey, Table, TableName
-from .conditions import Conditions, exists, qualified
-from .lexer import quote_name
+from ..schema import Column, ForeignKey, Operation, Table
+from .conditions import Conditions, columns_of, rule_of
 from .refusal import Check, Refused
 
 
@@ -24,7 +23,7 @@ class Value:
 class Inserted:
     """A CTE that inserts rows and returns these columns. The rest of its statement sees the rows only there."""
 
-    table: TableName
+    table: str
     cte: str
     columns: frozenset[str]
 
@@ -40,114 +39,205 @@ class RowChecks:
     ignored_conflicts: Sequence[Sequence[str]] = ()
     """The unique columns on which an INSERT skips a row."""
     inserted: Sequence[Inserted] = ()
-    _columns: dict[str, Column] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self._columns = {column.name: column for column in self.table.columns}
+    is_upsert: bool = False
+    checks_stored_row: bool = field(default=False, init=False)
+    """Whether `stored` must check the access rule, since the values don't settle it."""
+    _defaulted: set[ForeignKey] = field(default_factory=set, init=False)
 
     def apply(self, values: Mapping[str, Value]) -> dict[str, str]:
         """The SQL to write in place of each value that needs a check, and for the owner if an INSERT leaves it out."""
-        changed = self._owner(values)
-        for columns, check in [*self._references(values), *self._collisions(values), *self._lengths(values)]:
-            # The first value carries the check, so PostgreSQL learns the types of bare parameters from the comparison.
-            carrier = next(column for column in values if column in columns)
-            value = values[carrier]
+        changed, conditions = self._owner(values), self.conditions
+        checks = [*self._references(values), *self._collisions(values), *self._lengths(values), *self._access(values)]
+        for carrier, check in checks:
+            value, column = values[carrier], self._column(carrier)
             sql = f"CASE WHEN {check} THEN {changed.get(carrier, value.sql)}"
-            if value.form == "literal" and self.conditions.catalog.dialect == "postgresql":
-                # Inside CASE a string would become text. A second branch gives it the column's type.
-                sql += f" ELSE (SELECT {quote_name(carrier)} FROM {qualified(self.table.name)} LIMIT 0)"
+            is_text = column.type is not None and column.type.kind == "string"
+            is_untyped = value.form in ("literal", "null") or (value.form == "parameter" and value.sql not in check)
+            if is_untyped and not (is_text or conditions.catalog.syntax.is_loosely_typed):
+                # Inside CASE a value of no type would become text. A second branch gives it the column's type.
+                sql += f" ELSE (SELECT {conditions.quote(carrier)} FROM {conditions.name(self.table)} LIMIT 0)"
             changed[carrier] = f"{sql} END"
         return changed
 
-    @property
-    def _owner_column(self) -> str | None:
-        return self.table.owner.column if self.table.owner else None
+    def passes_check(self, values: Mapping[str, Value]) -> str | None:
+        """For a SET clause: holds if the new row would pass its rule. None if that is sure, or is left to `stored`."""
+        if (rule := rule_of(self.table, "check")) is None:
+            return None
+        is_untouched = values.keys().isdisjoint(columns_of(rule, self.table, self.conditions.catalog))
+        if is_untouched and rule == rule_of(self.table, "update") and not self.table.is_external:
+            return None
+        self.checks_stored_row = self._can_check_stored_row("check")
+        return None if self.checks_stored_row else self._passes("check", values)
+
+    def stored(self, row: str) -> Iterator[str]:
+        """The checks on the row as the database stored it, with its defaults and after its triggers."""
+        conditions, table = self.conditions, self.table
+        if self.checks_stored_row:
+            holds = conditions.holds(table, "insert" if self.alias is None else "check", row, by_key=True)
+            yield conditions.check(str(holds), Check.ACCESS, table.full_name)
+        for key in (key for key in table.foreign_keys if key in self._defaulted):
+            yield self._reference_check(key, [f"{row}.{conditions.quote(name)}" for name in key.columns], {})
 
     def _owner(self, values: Mapping[str, Value]) -> dict[str, str]:
-        column, is_insert = self._owner_column, self.alias is None
+        column, is_insert = self.table.owner, self.alias is None
         if column is None or not (is_insert or column in values):
             return {}
-        if column not in values or values[column].form == "default" or (is_insert and values[column].form == "null"):
-            return {column: self.conditions.owner(self.table, stored=True)}
         owner = self.conditions.owner(self.table)
+        if column not in values or values[column].form == "default" or (is_insert and values[column].form == "null"):
+            return {column: owner}
         is_caller = f"({values[column].sql}) = {owner}"
         condition = f"({is_caller}) IS NOT FALSE" if is_insert else is_caller
-        check = self.conditions.check(condition, Check.OWNER, self.table.name)
+        check = self.conditions.check(condition, Check.OWNER, self.table.full_name)
         return {column: f"CASE WHEN {check} THEN {owner} END"}
 
-    def _references(self, values: Mapping[str, Value]) -> Iterator[tuple[Sequence[str], str]]:
-        for key in self.table.references:
-            columns = [column for column in key.columns if column != self._owner_column]
-            given = [column for column in columns if column in values]
-            if not columns or (self.alias is not None and not given):
-                continue
-            target = self.conditions.table(key.target)
-            if not target.is_owned:
-                continue
-            # A row with no parent would be nobody's. SQLite numbers a required key that is given as null.
-            is_required = self._is_parent(key) or not any(self._column(name).nullable for name in columns)
-            if not is_required and any(self._is_null(column, values) for column in columns):
-                continue
-            operands = [self._operand(column, values) for column in key.columns]
-            ways = list(self._ways_to_refer(key, target, operands, values))
-            if not is_required:
-                ways += [f"{operand} IS NULL" for operand in operands]
-            yield given, self.conditions.check(" OR ".join(ways), Check.REFERENCE, target.name)
+    def _access(self, values: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
+        """An INSERT's rule is checked on its values where they settle it, so that it comes before any constraint."""
+        if self.alias is not None or (rule := rule_of(self.table, "insert")) is None:
+            return
+        read = columns_of(rule, self.table, self.conditions.catalog)
+        carriers = [name for name, value in values.items() if value.form != "default"]
+        is_known = bool(carriers) and all(self._is_known(name, values) for name in read)
+        # The defaults and the triggers of an external table may fill in whatever is left out or null.
+        checks_later = self._can_check_stored_row("insert") and (self.table.is_external or not is_known)
+        self.checks_stored_row |= checks_later
+        if checks_later and not (is_known and all(self._can_compare(name, values) for name in read)):
+            return
+        if not carriers:
+            raise Refused(f"The rule of {self.table.name} needs this INSERT to give a value to some column")
+        # A declared body may leave out a column that has a default, and a check on its value with it.
+        carrier = next((name for name in carriers if not self._column(name).has_default), carriers[0])
+        passes = self._passes("insert", values, is_final=not checks_later)
+        yield carrier, self.conditions.check(passes, Check.ACCESS, self.table.full_name)
 
-    def _ways_to_refer(
-        self, key: ForeignKey, target: Table, operands: list[str], values: Mapping[str, Value]
-    ) -> Iterator[str]:
-        wanted = dict(zip(key.target_columns, operands, strict=True))
-        yield self.conditions.has_row(target, wanted, of_caller=True)
+    def _can_check_stored_row(self, operation: Operation) -> bool:
+        """A rule must see the tables as they were, or a new member would let itself in. An upsert has two rules."""
+        rule = rule_of(self.table, operation)
+        sees_the_write = self.conditions.catalog.syntax.sees_own_changes and rule and self.table.name in rule.tables
+        return not (sees_the_write or self.is_upsert)
+
+    def _passes(self, operation: Operation, values: Mapping[str, Value], *, is_final: bool = True) -> str:
+        """Holds if a row with these values passes the rule."""
+        conditions, rule = self.conditions, rule_of(self.table, operation)
+        assert rule is not None
+        row, read = conditions.alias("new"), columns_of(rule, self.table, conditions.catalog)
+        holds = str(conditions.holds(self.table, operation, row, by_key=True))
+        for name in read if self.alias is None else ():
+            if not is_final:
+                holds += f" OR {row}.{conditions.quote(name)} IS NULL"
+            elif self._column(name).has_default and self._can_compare(name, values):
+                # A declared body leaves out a column whose argument is null, and the default is not known here.
+                holds += f" AND {row}.{conditions.quote(name)} IS NOT NULL"
+        columns = ", ".join(f"{self._as_stored(name, values)} AS {conditions.quote(name)}" for name in read)
+        return f"EXISTS (SELECT 1 FROM (SELECT {columns}) AS {row} WHERE {holds})" if read else holds
+
+    def _as_stored(self, name: str, values: Mapping[str, Value]) -> str:
+        """The value that a column will have, in the column's type. A key that is yet to be numbered equals no other."""
+        column = self._column(name)
+        is_new_key = self.alias is None and self.table.key == (name,) and column.kind == "integer"
+        is_null = self._is_null(name, values) or (is_new_key and name not in values)
+        sql = "NULL" if is_null else self._operand(name, values)
+        if column.type is None or (name not in values and self.alias is not None):
+            return sql
+        if not self.conditions.catalog.syntax.is_loosely_typed:
+            return f"CAST({sql} AS {column.type.name})"
+        affinity = "numeric" if column.type.is_numeric or column.kind == "boolean" else "text"
+        return f"CAST({sql} AS {affinity})" if affinity == "numeric" or column.type.kind == "string" else sql
+
+    def _references(self, values: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
+        for key in self.table.foreign_keys:
+            target = self.conditions.catalog.tables[key.table]
+            columns = [column for column in key.columns if column != self.table.owner]
+            given = [column for column in values if column in columns]
+            if not columns or (self.alias is not None and not given) or not _limits_references(target):
+                continue
+            if any(self._column(name).any_row for name in columns):
+                continue
+            if not self._is_required(key) and any(self._is_null(column, values) for column in columns):
+                continue
+            if self.alias is None and any(self._column(name).has_default for name in set(columns) - set(given)):
+                self._defaulted.add(key)
+                continue
+            check = self._reference_check(key, [self._operand(column, values) for column in key.columns], values)
+            yield given[0], check
+
+    def _reference_check(self, key: ForeignKey, operands: list[str], values: Mapping[str, Value]) -> str:
+        conditions, target = self.conditions, self.conditions.catalog.tables[key.table]
+        wanted = dict(zip(key.targets, operands, strict=True))
+        is_unreadable = target.access is not None and target.access.read is None
+        ways = ["FALSE" if is_unreadable else conditions.has_row(target, wanted, readable=True)]
         for rows in self.inserted:
             if rows.table == target.name and rows.columns.issuperset(wanted):
-                yield exists(rows.cte, wanted)
+                ways.append(conditions.exists(rows.cte, conditions.alias("inserted"), wanted))
         if target is self.table and self.alias is None and all(self._can_compare(name, values) for name in wanted):
-            yield "(" + " AND ".join(f"{sql} = {self._operand(name, values)}" for name, sql in wanted.items()) + ")"
+            ways.append(" AND ".join(f"{sql} = {self._operand(name, values)}" for name, sql in wanted.items()))
+        if self.alias is not None and target.access is not None:
+            # A row may keep a reference that another caller gave it.
+            kept = zip(key.columns, operands, strict=True)
+            ways.append(" AND ".join(f"{sql} = {self.alias}.{conditions.quote(name)}" for name, sql in kept))
+        if not self._is_required(key):
+            ways += [f"{operand} IS NULL" for operand in operands]
+        return conditions.check(" OR ".join(ways), Check.REFERENCE, target.full_name)
 
-    def _collisions(self, values: Mapping[str, Value]) -> Iterator[tuple[Sequence[str], str]]:
+    def _is_required(self, key: ForeignKey) -> bool:
+        """A row with no parent would be nobody's. SQLite numbers a required key that is given as null."""
+        columns = (self._column(name) for name in key.columns if name != self.table.owner)
+        return key == self.table.parent or not any(column.nullable for column in columns)
+
+    def _collisions(self, values: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
         """Skipping a row because another owner has its key would lose the row without a word."""
-        if not self.table.is_owned:
-            return
-        ownership = self.table.parent.columns if self.table.parent else (self._owner_column,)
         for columns in self.ignored_conflicts:
-            if not set(columns).issuperset(ownership) and all(self._can_compare(name, values) for name in columns):
+            if not set(columns).issuperset(self.table.scope) and all(self._can_compare(c, values) for c in columns):
                 wanted = {column: self._operand(column, values) for column in columns}
-                is_taken = self.conditions.has_row(self.table, wanted, of_caller=False)
-                yield columns, self.conditions.check(f"NOT {is_taken}", Check.COLLISION, self.table.name)
+                is_taken = self.conditions.has_row(self.table, wanted, readable=False)
+                check = self.conditions.check(f"NOT {is_taken}", Check.COLLISION, self.table.full_name)
+                yield next(column for column in values if column in columns), check
 
-    def _lengths(self, values: Mapping[str, Value]) -> Iterator[tuple[Sequence[str], str]]:
+    def _lengths(self, values: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
+        """An argument is validated before it is sent."""
+        if self.table.is_external or not self.conditions.catalog.syntax.is_loosely_typed:
+            return
         for name, value in values.items():
-            limit = self._column(name).max_length
-            is_text = value.sql and value.form not in ("null", "default") and name != self._owner_column
-            if limit is not None and is_text and self.conditions.catalog.dialect == "sqlite":
+            limit = self._column(name).rules.get("maxLength")
+            is_argument = value.form == "parameter" and not value.sql.startswith(":caller.")
+            if (
+                limit
+                and value.sql
+                and not (is_argument or value.form in ("null", "default") or name == self.table.owner)
+            ):
                 fits = f"coalesce(length({value.sql}), 0) <= {limit}"
-                yield [name], self.conditions.check(fits, Check.LENGTH, f"{self.table.name}.{name}")
+                yield name, self.conditions.check(fits, Check.LENGTH, f"{self.table.full_name}.{name}")
 
     def _column(self, name: str) -> Column:
-        return self._columns.get(name) or Column(name)
-
-    def _is_parent(self, key: ForeignKey) -> bool:
-        return self.table.parent is not None and key.columns == self.table.parent.columns
+        return self.table.columns.get(name) or Column(name, nullable=True, sql_type="")
 
     def _is_null(self, column: str, values: Mapping[str, Value]) -> bool:
         form = values[column].form if column in values else "default" if self.alias is None else None
         return form == "null" or (form == "default" and not self._column(column).has_default)
 
+    def _is_known(self, column: str, values: Mapping[str, Value]) -> bool:
+        is_null = self._is_null(column, values) and not self._column(column).is_generated
+        return is_null or self._can_compare(column, values)
+
     def _can_compare(self, column: str, values: Mapping[str, Value]) -> bool:
         is_given = column in values and values[column].form in ("literal", "parameter", "expression")
-        return is_given or column == self._owner_column
+        return is_given or column == self.table.owner
 
     def _operand(self, column: str, values: Mapping[str, Value]) -> str:
         """The value that the column will have, as SQL to compare with."""
-        if column == self._owner_column:
+        if column == self.table.owner:
             return self.conditions.owner(self.table)
         if self._can_compare(column, values):
-            return f"({values[column].sql})"
+            return f"({values[column].sql})" if values[column].form == "expression" else values[column].sql
         if column not in values and self.alias is not None:
-            return f"{self.alias}.{quote_name(column)}"
+            return f"{self.alias}.{self.conditions.quote(column)}"
         raise Refused(
-            f"{self.table.name}.{column} refers to an owned table, so it needs a value of its own that can be checked: "
+            f"{self.table.name}.{column} is checked before it is stored, so it needs a value of its own: "
             "no null, default, random value or COLLATE",
             values[column].offset if column in values else 0,
         )
+
+
+def _limits_references(table: Table) -> bool:
+    """Whether there may be rows of the table that a caller can't read, and so can't refer to."""
+    rule = table.access and table.access.rule("read")
+    return bool(table.scope) or (table.access is not None and (rule is None or bool(rule.sql)))

@@ -1,8 +1,9 @@
 """One statement as tokens: where its clauses start and end, and edits to its text."""
 
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-from .catalog import Dialect, TableName
+from .. import engines
 from .lexer import Token, name_of, tokenize
 from .refusal import RESERVED_PREFIX, Refused
 
@@ -11,19 +12,26 @@ Span = range
 
 _OPENING = {"(": ")", "[": "]"}
 _CLAUSES = {"where", "having", "limit", "union", "intersect", "except", "returning"}
-# SQLite allows these as names.
-_POSTGRESQL_CLAUSES = {"offset", "fetch", "for"}
 _JOIN_WORDS = {"natural", "left", "right", "full", "inner", "cross", "outer"}
 # In these functions, FROM separates two arguments.
 _FUNCTIONS_WITH_FROM = {"extract", "substring", "trim", "overlay"}
 _NOTHING = Token("sign", "", 0, "", "")
 
 
+class TableName(NamedTuple):
+    name: str
+    schema: str | None = None
+
+    def __str__(self) -> str:
+        return self.name if self.schema is None else f"{self.schema}.{self.name}"
+
+
 class Statement:
     """Edits never add or remove a token, so every index stays valid."""
 
-    def __init__(self, sql: str, dialect: Dialect) -> None:
+    def __init__(self, sql: str, dialect: str) -> None:
         self.dialect = dialect
+        self.syntax = engines.dialect(dialect)
         self.tokens = tokenize(sql, dialect)
         while self.tokens and self.tokens[-1].key == ";":
             self.tokens.pop()
@@ -120,7 +128,7 @@ class Statement:
         key = self[index].key
         return (
             key in _CLAUSES
-            or (key in _POSTGRESQL_CLAUSES and self.dialect == "postgresql")
+            or key in self.syntax.clause_words
             or (key in ("group", "order") and self[index + 1].key == "by")
             or (key == "window" and self[index + 2].key == "as")
             or self.starts_upsert(index)
@@ -146,6 +154,10 @@ class Statement:
         """The span's text, with the edits so far."""
         return self._texts[span.start] + "".join(self._spaces[i] + self._texts[i] for i in span[1:])
 
+    def rewrite(self, index: int, text: str) -> None:
+        """Put a token of the same kind in this one's place."""
+        self._texts[index] = text
+
     def replace(self, span: Span, text: str) -> None:
         for index in span[1:]:
             self._spaces[index] = self._texts[index] = ""
@@ -168,6 +180,7 @@ class Statement:
     def restrict(self, condition: Span, more: str) -> None:
         """Add to a condition. An empty span stands for a WHERE clause that is not there yet."""
         if condition:
-            self.replace(condition, f"{more} AND ({self.text(condition)})")
+            has_or = any(self[index].key in ("or", "xor") for index in self.top_level(condition))
+            self.replace(condition, f"{more} AND " + ("({})" if has_or else "{}").format(self.text(condition)))
         else:
             self.append(condition.start - 1, f" WHERE {more}")

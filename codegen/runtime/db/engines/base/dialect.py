@@ -1,8 +1,104 @@
 """What the compiler and the policy need to know about a database's SQL."""
 
+import re
+import string
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+# Parts of the patterns of tokens.
+LETTER = r"A-Za-z_\x80-\U0010ffff"
+SPACE = r"[ \t\n\r\f]+"
+NUMBER = rf"(?>0[xXoObB][0-9a-fA-F_]+|(?:[0-9][0-9_]*\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)(?![{LETTER}])"
+WORD = rf"[{LETTER}][{LETTER}0-9$]*"
+NAMED_PARAMETER = r":\w+(?:\.\w+)*"
+
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+_PLAIN_NAME = re.compile(r"[a-z_][a-z0-9_]*")
+
+
+def ascii_lower(name: str) -> str:
+    """Databases ignore the case of ASCII letters only."""
+    return name.translate(_ASCII_LOWER)
+
+
+def words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
 
 
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
+    """Each default is what standard SQL does."""
+
     name: str
+    sqlglot: str
+    """sqlglot's name for it."""
+
+    # Tokens and names.
+    tokens: Mapping[str, str]
+    """The pattern of each `lexer.Kind`, and of `space`, `comment` and `unknown`, in the order of trial."""
+    keywords: frozenset[str]
+    """The words that need quotes in order to be names."""
+    name_quote: str = '"'
+    ignores_case: bool = False
+    """Even in quotes, a name's case doesn't count."""
+    default_schema: str
+    row_ids: frozenset[str] = frozenset()
+    """Names that may stand for a table's key."""
+
+    # Grammar.
+    clause_words: frozenset[str] = frozenset()
+    """The words that start a clause after WHERE here, and may be names elsewhere."""
+    source_prefixes: frozenset[str] = frozenset()
+    """The words that may stand before an item of FROM."""
+    has_in_table: bool = False
+    """`x IN name` reads a table."""
+    has_conflict_resolutions: bool = False
+    """A write may say `OR REPLACE`, and a table's definition may say so for it."""
+    repeats_aliases: bool = False
+    """Two items of one FROM clause may have the same name."""
+    returning_sees_alias: bool = True
+    """Otherwise RETURNING knows the written table only by its own name."""
+    ctes_see_later_ones: bool = False
+    """Without RECURSIVE."""
+    allows_bare_columns: bool = False
+    """A query with GROUP BY or an aggregate may select any column."""
+
+    # Behaviour.
+    has_row_locks: bool = True
+    """SELECT may say FOR UPDATE."""
+    is_loosely_typed: bool = False
+    """A column takes a value of any type and any length, and a literal keeps the type that it is written in."""
+    sees_own_changes: bool = False
+    """A subquery of a write may see the rows that the write has changed so far."""
+
+    # SQL that the policy adds.
+    failing_check: str
+    """True if `{condition}` holds. Otherwise the statement fails, with an error that quotes the text `{marker}`."""
+    in_list: str
+    """What follows a value to say that it is among the items of the parameter `{}`."""
+    not_in_list: str
+
+    # What SQLAlchemy sends to the driver.
+    placeholders: Literal["percent", "question mark"]
+    max_parameters: int
+
+    @cached_property
+    def lexer(self) -> re.Pattern[str]:
+        return re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in self.tokens.items()), re.DOTALL)
+
+    def fold(self, name: str) -> str:
+        """A form in which two names are equal if the database takes them for the same."""
+        return ascii_lower(name) if self.ignores_case else name
+
+    def quote(self, *parts: str | None) -> str:
+        """A name, with quotes only where it needs them. Several parts are joined by dots."""
+        mark = self.name_quote
+        return ".".join(
+            part
+            if _PLAIN_NAME.fullmatch(part) and part not in self.keywords
+            else mark + part.replace(mark, mark * 2) + mark
+            for part in parts
+            if part is not None
+        )
