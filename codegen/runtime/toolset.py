@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from sqlalchemy import MetaData
 
     from .db.database import Database
+    from .db.schema import Catalog, Table
     from .mcp.connection import Connection
     from .rest.api import Api
     from .store import Store
@@ -131,6 +132,13 @@ class Toolset:
         if self._settings is None:
             self._settings = read_settings(self.declared_settings, self._given)
         return self._settings
+
+    @property
+    def catalog(self) -> Catalog[Table]:
+        """The description of the tables, which needs no SQLAlchemy."""
+        from .db.schema import Catalog
+
+        return self.module("catalog").catalog if self.has_tables else Catalog()
 
     @property
     def metadata(self) -> MetaData:

@@ -79,7 +79,7 @@ def _may_be_others(table: Table, child: Table, key: ForeignKey) -> bool:
     """Whether a row that refers to one of the caller's through this key may have another owner."""
     if child.owner is None:
         return child.parent not in (None, key)
-    pairs = zip(key.columns, key.targets, strict=True)
+    pairs = list(zip(key.columns, key.targets, strict=True))
     return table.owner_value != child.owner_value or (child.owner, table.owner) not in pairs
 
 

@@ -29,7 +29,7 @@ def is_found_by_key(statement: Statement, catalog: Catalog[Table], node: exp.Tab
         if (qualifier := name(column.args.get("table"))) is None:
             return False
         peer = peers.get(qualifier)
-        if peer is None or (node.parent in joins and node.parent.args.get("side") == "LEFT" and peer is not node):
+        if peer is None or (isinstance(node.parent, exp.Join) and node.parent.side == "LEFT" and peer is not node):
             return True
         is_new = isinstance(peer, exp.Table) and not any(peer is each for each in (node, *seen))
         return is_new and len(seen) < 3 and is_found_by_key(statement, catalog, peer, node, *seen)

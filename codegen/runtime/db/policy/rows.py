@@ -239,5 +239,5 @@ class RowChecks:
 
 def _limits_references(table: Table) -> bool:
     """Whether there may be rows of the table that a caller can't read, and so can't refer to."""
-    rule = table.access and table.access.rule("read")
+    rule = table.access.rule("read") if table.access else None
     return bool(table.scope) or (table.access is not None and (rule is None or bool(rule.sql)))
