@@ -46,9 +46,9 @@ class _PromptServer(uvicorn.Server):
 
 
 @contextmanager
-def _running(app):
+def _running(app, listener=None):
     server = _PromptServer(uvicorn.Config(app, log_config=None, access_log=False, lifespan="on", ws="none"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with listener or socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         thread = threading.Thread(target=server.run, args=([listener],))
@@ -68,7 +68,11 @@ def _running(app):
 def serve(opened):
     """Serves a package's app, and gives a client of it."""
     with ExitStack() as servers:
-        yield lambda package, **options: servers.enter_context(_running(package.server.create_app(**options)))
+
+        def start(package, listener=None, **options):
+            return servers.enter_context(_running(package.server.create_app(**options), listener))
+
+        yield start
 
 
 @contextmanager

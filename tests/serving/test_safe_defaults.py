@@ -12,6 +12,7 @@ from mcp.shared.exceptions import MCPError
 
 from codegen.runtime import ToolError
 from codegen.runtime.cli import _Commands
+from codegen.runtime.json_schema.validation import Validator
 
 SPEC = """
 spec: 1
@@ -163,3 +164,13 @@ async def test_a_disconnect_cancels_a_call_on_the_direct_path(desk, serve, monke
         )
         await until("started")
     await until("cancelled")
+
+
+@pytest.mark.parametrize("mark", [{"writeOnly": True}, {"format": "password"}])
+@pytest.mark.parametrize("rule", [{"type": "integer"}, {"pattern": "^x"}, {"not": {}}, {"anyOf": [{"type": "null"}]}])
+def test_a_refusal_never_quotes_a_secret(mark, rule):
+    with pytest.raises(ToolError) as raised:
+        Validator({"properties": {"key": mark | rule, "size": {"type": "integer"}}}).check(
+            {"key": "hunter2", "size": "L"}
+        )
+    assert ("hunter2" in raised.value.message, '(got "L")' in raised.value.message) == (False, True)

@@ -143,6 +143,8 @@ def test_an_id_token_is_refused(chatbot, serve, bearer, provider):
     http = serve(chatbot)
     for marks in ({"typ": "ID"}, {"typ": "Refresh"}, {"token_use": "id"}, {"nonce": "n"}, {"at_hash": "h"}):
         assert status(http, bearer("ann", RSA, "RS256", **marks)) == 401
+    for client, expected in ((None, 401), ("app", 200)):
+        assert status(http, bearer("ann", RSA, "RS256", tid="acme", ver="2.0", azp=client)) == expected
     assert status(http, bearer("ann", RSA, "RS256", typ="Bearer", nonce="n")) == 200
 
 

@@ -159,6 +159,8 @@ def _is_access_token(header: dict[str, Any], claims: dict[str, Any]) -> bool:
     kind = str(claims.get("token_use") or claims.get("typ")).lower()
     if kind in ("access", "bearer"):
         return True
+    if "tid" in claims and claims.get("ver") == "2.0":  # Entra names the client in its access tokens alone.
+        return "azp" in claims or "scp" in claims
     return kind not in ("id", "refresh", "offline", "logout") and claims.keys().isdisjoint(
         ("at_hash", "c_hash", "nonce")
     )

@@ -18,7 +18,7 @@ def first_fault(value: Any, schema: Any, at: Path, root: JsonObject, admits: Adm
     while is_large(value):
         if not isinstance(schema, dict):
             return f"{describe(at)} is not allowed"
-        if (fault := _own_fault(value, schema, at)) is not None:
+        if (fault := _own_fault(value, schema, at, root)) is not None:
             return fault
         inner = next(
             ((key, item, part) for key, item, part in _parts(value, schema, root) if not admits(item, part)), None
@@ -31,9 +31,9 @@ def first_fault(value: Any, schema: Any, at: Path, root: JsonObject, admits: Adm
     return describe_small(value, schema, at)
 
 
-def _own_fault(value: Any, schema: JsonObject, at: Path) -> str | None:
+def _own_fault(value: Any, schema: JsonObject, at: Path, root: JsonObject) -> str | None:
     if not _has_type(value, schema):
-        return wrong_type(at, _types(schema), value)
+        return wrong_type(at, _types(schema), value, root)
     unit = "Items" if isinstance(value, list) else "Properties"
     if len(value) > schema.get(f"max{unit}", len(value)):
         return wrong_size(at, f"max{unit}", schema[f"max{unit}"], len(value))

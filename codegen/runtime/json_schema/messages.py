@@ -1,5 +1,6 @@
 """Say what is wrong with a value, so that a model can correct itself: where, what, and what is allowed."""
 
+import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -12,6 +13,7 @@ from ..values.limits import Path, describe
 from .parameters import unknown_parameter
 
 _MOST = 10
+_SECRET = re.compile(r'"writeOnly":true|"secret":true|"format":"password"')
 
 _TYPES = {"array": "an array", "integer": "an integer", "null": "null", "object": "an object"}
 _FORMATS = {
@@ -55,8 +57,8 @@ def shown(value: object, max_length: int = 60) -> str:
     return text if len(text) <= max_length else f"{text[:max_length]}…"
 
 
-def wrong_type(path: Path, types: Iterable[str], value: object) -> str:
-    return f"{describe(path)} must be {_either(types)} (got {shown(value)})"
+def wrong_type(path: Path, types: Iterable[str], value: object, root: JsonObject) -> str:
+    return f"{describe(path)} must be {_either(types)} {_got(path, value, root)}"
 
 
 def wrong_size(path: Path, keyword: str, bound: int, size: int) -> str:
@@ -66,14 +68,14 @@ def wrong_size(path: Path, keyword: str, bound: int, size: int) -> str:
 def _explain(error: ValidationError, schema: object, root: JsonObject, at: Path) -> Iterator[str]:
     path = [*at, *error.instance_path]
     name, keyword, rule = describe(path), error.kind.name, error.kind.value
-    got = f"(got {shown(error.instance)})"
+    got = _got(path, error.instance, root)
     if keyword == "required":
         yield f"{describe([*path, rule])} is required"
     elif keyword == "additionalProperties":
         for key in rule:
             yield unknown_parameter([*path, key], _keyword_holder(error, schema, root).get("properties", ()))
     elif keyword == "type":
-        yield wrong_type(path, rule, error.instance)
+        yield wrong_type(path, rule, error.instance, root)
     elif keyword == "enum":
         yield f"{name} must be one of {shown(rule, 600).strip('[]').replace(',', ', ')} {got}"
     elif keyword == "format":
@@ -91,6 +93,8 @@ def _explain(error: ValidationError, schema: object, root: JsonObject, at: Path)
         yield f"{name} must not repeat an item"
     elif keyword in ("anyOf", "oneOf"):
         yield _explain_union(error, schema, root, at)
+    elif _may_be_secret(path, root):
+        yield f"{name} breaks the rule `{keyword}`"
     else:
         yield f"{name} is not allowed: {error.message[-300:]}"
 
@@ -110,8 +114,18 @@ def _explain_union(error: ValidationError, schema: object, root: JsonObject, at:
         else:
             meant.append(describe_errors(branch[:3], schema, root, at)[:400])
     if not meant:
-        return f"{name} must be {_either(types)} (got {shown(error.instance)})"
+        return wrong_type([*at, *error.instance_path], types, error.instance, root)
     return meant[0] if len(meant) == 1 else f"{name} fits none of its forms: either {', or '.join(meant[:_MOST])}"
+
+
+def _got(path: Path, value: object, root: JsonObject) -> str:
+    return "(its value is secret)" if _may_be_secret(path, root) else f"(got {shown(value)})"
+
+
+def _may_be_secret(path: Path, root: JsonObject) -> bool:
+    """Whether the parameter that the path starts with holds a secret anywhere. A message ends up in chats and logs."""
+    text = dumps(root.get("properties", {}).get(path[0], root) if path else root)
+    return bool(_SECRET.search(dumps(root) if '"$ref"' in text else text))
 
 
 def _either(types: Iterable[str]) -> str:
