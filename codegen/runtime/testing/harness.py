@@ -8,12 +8,14 @@ from collections.abc import Coroutine, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from ..auth.confirmation import approved
 from ..auth.principal import Principal
 from ..client import BaseClient
 from ..data import JsonObject, as_text
 from ..errors import ToolError
 from ..mcp.server import ToolServer
 from ..registry import Registry
+from ..tool import Outcome
 from . import rows
 from .arguments import as_a_strict_model_sends, without
 from .rows import Rows
@@ -76,18 +78,32 @@ class Harness:
 
     def given(self, given: Rows) -> None:
         """Start again, with these rows and no others."""
-        self._is_started = True
         self._toolset.configure(database_url=self._url)
         self._sandbox.close()
         self._prepared, self._folder = {}, None
-        if self._toolset.has_tables:
-            rows.clear(self._toolset.database)
+        self.reseed(given)
         if any(tool.policy.rate for tool in self._registry):
             self._run(self._toolset.store.rates.reset())
-        if given:
-            rows.insert(self._toolset.database, given)
         if self._setup is not None:
             self._set_up(*self._setup)
+
+    def reseed(self, given: Rows) -> None:
+        """Replace every table's rows. Unlike `given`, it keeps the connections and all else."""
+        self._is_started = True
+        if self._toolset.has_tables:
+            rows.clear(self._toolset.database)
+            rows.insert(self._toolset.database, given)
+
+    def key(self, table: str) -> list[str]:
+        return rows.key(self._toolset.database, table)
+
+    def dispatch(self, tool: str, arguments: JsonObject) -> Outcome:
+        """Call with no client in between, and whatever the tool's rate."""
+        if any(each.policy.rate for each in self._registry if each.tool_name == tool):
+            self._run(self._toolset.store.rates.reset())
+        caller = self._caller(arguments)
+        known = None if caller.subject is None else caller
+        return self._run(self._registry.dispatch(tool, arguments, caller=known, confirm=approved))
 
     def rows(self, table: str | None = None) -> Any:
         """One table's rows, or every table's by name."""
@@ -142,7 +158,7 @@ class Harness:
         after = rows.read(database, owned_only=True)
         if touched := [row for table in before for row in before[table] if row not in after[table]]:
             raise AssertionError(f"another user's call changed {touched}")
-        return self._steady(as_text(answer), given)
+        return self.steady(as_text(answer), given)
 
     def through_mcp(self, tool: str, given: Rows, arguments: JsonObject) -> str:
         """What an agent would read of the answer that an MCP client gets."""
@@ -153,7 +169,7 @@ class Harness:
             if answer.error is None
             else envelope.error_sentence(answer.error)
         )
-        return self._steady(text, given)
+        return self.steady(text, given)
 
     def through_openai(self, tool: str, given: Rows, arguments: JsonObject) -> str:
         """What an agent reads when a scripted model makes the call."""
@@ -177,7 +193,7 @@ class Harness:
             state = result.to_state()
             state.approve(result.interruptions[0])
             result = self._run(Runner.run(agent, state, run_config=config))
-        return self._steady(
+        return self.steady(
             next(item.output for item in result.new_items if item.type == "tool_call_output_item"), given
         )
 
@@ -202,7 +218,7 @@ class Harness:
             raise AssertionError(f"the setup called {tool}, which failed: {answer.error}")
         return answer.response
 
-    def _steady(self, text: str, given: Rows) -> str:
+    def steady(self, text: str, given: Rows) -> str:
         """The text without what differs from one run to the next. Values of the given rows stay."""
         for key in self.varies:
             text = _without_values(text, key)

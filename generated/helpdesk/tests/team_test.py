@@ -151,7 +151,20 @@ def test_a_caller_who_lacks_something_is_refused(harness, tool, caller):
 
 
 def test_only_their_owner_sees_the_rows_of_tickets(harness):
-    harness.given({"tickets": [{"id": 1, "org_id": "org-1", "subject": "example", "reporter": "example"}]})
+    harness.given(
+        {
+            "tickets": [
+                {
+                    "id": 1,
+                    "org_id": "org-1",
+                    "subject": "subject-01",
+                    "reporter": "reporter-01",
+                    "opened_at": "2001-01-01T09:30:00Z",
+                    "updated_at": "2001-01-01T09:30:00Z",
+                }
+            ]
+        }
+    )
     assert harness.count_visible("tickets", Principal("a-user", {"org_id": "org-1"})) == 1
     assert harness.count_visible("tickets", Principal("a-user", {"org_id": "someone-else"})) == 0
 
@@ -159,8 +172,25 @@ def test_only_their_owner_sees_the_rows_of_tickets(harness):
 def test_only_their_owner_sees_the_rows_of_comments(harness):
     harness.given(
         {
-            "tickets": [{"id": 1, "org_id": "org-1", "subject": "example", "reporter": "example"}],
-            "comments": [{"id": 1, "ticket_id": 1, "author": "example", "text": "example"}],
+            "tickets": [
+                {
+                    "id": 1,
+                    "org_id": "org-1",
+                    "subject": "subject-01",
+                    "reporter": "reporter-01",
+                    "opened_at": "2001-01-01T09:30:00Z",
+                    "updated_at": "2001-01-01T09:30:00Z",
+                }
+            ],
+            "comments": [
+                {
+                    "id": 1,
+                    "ticket_id": 1,
+                    "author": "author-01",
+                    "text": "text-01",
+                    "written_at": "2001-01-01T09:30:00Z",
+                }
+            ],
         }
     )
     assert harness.count_visible("comments", Principal("a-user", {"org_id": "org-1"})) == 1
@@ -170,8 +200,17 @@ def test_only_their_owner_sees_the_rows_of_comments(harness):
 def test_only_their_owner_sees_the_rows_of_tags(harness):
     harness.given(
         {
-            "tickets": [{"id": 1, "org_id": "org-1", "subject": "example", "reporter": "example"}],
-            "tags": [{"id": 1, "ticket_id": 1, "name": "example"}],
+            "tickets": [
+                {
+                    "id": 1,
+                    "org_id": "org-1",
+                    "subject": "subject-01",
+                    "reporter": "reporter-01",
+                    "opened_at": "2001-01-01T09:30:00Z",
+                    "updated_at": "2001-01-01T09:30:00Z",
+                }
+            ],
+            "tags": [{"id": 1, "ticket_id": 1, "name": "name-01"}],
         }
     )
     assert harness.count_visible("tags", Principal("a-user", {"org_id": "org-1"})) == 1

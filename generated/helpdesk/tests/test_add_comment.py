@@ -3,15 +3,40 @@ import pytest
 
 from codegen.runtime import Principal
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, NOW, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_comment"
-GIVEN = {
-    "tickets": [{"id": 1, "org_id": "org-1", "subject": "example", "reporter": "example"}],
-    "comments": [{"id": 1, "ticket_id": 1, "author": "example", "text": "example"}],
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tickets': [
+        {'id': 1, 'org_id': 'org-1', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 3, 'org_id': 'org-1', 'subject': 'subject-03', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+    ],
+    'comments': [
+        {'id': 1, 'ticket_id': 1, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'},
+    ],
 }
-VALID = {"id": 1, "text": "example"}
+THEIRS = {
+    'tickets': [
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'reporter': 'reporter-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+    'comments': [
+        {'id': 2, 'ticket_id': 2, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'},
+    ],
+}
+CASES = [
+    Case('a new row', {'id': 3, 'text': 'text-39'},
+         response={'id': 3, 'author': 'a-user', 'text': 'text-39', 'written_at': NOW},
+         inserted={'comments': [{'id': 3, 'ticket_id': 3, 'author': 'a-user', 'text': 'text-39', 'written_at': NOW}]}),
+    Case('referring to another tenant\'s row of tickets', {'id': 2, 'text': 'text-39'},
+         error=('not_found', ANY)),
+]
+# fmt: on
+GIVEN = MINE
+VALID = {"id": 3, "text": "text-39"}
 
 
 @pytest.fixture
@@ -55,10 +80,8 @@ def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     assert name in harness.refusal(TOOL, arguments)
 
 
-def test_another_tenants_rows_are_as_good_as_missing(harness):
-    harness.caller = Principal("a-user", {"org_id": "someone-else", "roles": ["reporter"]})
-    with_rows = harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

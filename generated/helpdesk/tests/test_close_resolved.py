@@ -2,10 +2,32 @@
 import pytest
 
 from codegen.runtime import Principal
+from codegen.runtime.testing.cases import NOW, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 
 TOOL = "close_resolved"
-GIVEN = {"tickets": [{"id": 1, "org_id": "org-1", "subject": "example", "reporter": "example"}]}
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tickets': [
+        {'id': 1, 'org_id': 'org-1', 'subject': 'subject-01', 'status': 'resolved', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 3, 'org_id': 'org-1', 'subject': 'subject-03', 'status': 'closed', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 4, 'org_id': 'org-1', 'subject': 'subject-04', 'status': 'assigned', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 5, 'org_id': 'org-1', 'subject': 'subject-05', 'status': 'open', 'reporter': 'reporter-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+    ],
+}
+THEIRS = {
+    'tickets': [
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'status': 'resolved', 'reporter': 'reporter-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+}
+CASES = [
+    Case('all matching rows', {},
+         response={'closed': 1},
+         updated={'tickets': [{'id': 1, 'status': 'closed', 'updated_at': NOW}]}),
+]
+# fmt: on
+GIVEN = MINE
 VALID = {}
 
 
@@ -15,10 +37,8 @@ def harness(harness):
     return harness
 
 
-def test_another_tenants_rows_are_as_good_as_missing(harness):
-    harness.caller = Principal("a-user", {"org_id": "someone-else", "roles": ["agent"]})
-    with_rows = harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

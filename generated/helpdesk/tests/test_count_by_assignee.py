@@ -2,10 +2,31 @@
 import pytest
 
 from codegen.runtime import Principal
+from codegen.runtime.testing.cases import outcome_on
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 
 TOOL = "count_by_assignee"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tickets': [
+        {'id': 1, 'org_id': 'acme', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 3, 'org_id': 'acme', 'subject': 'subject-03', 'details': 'details-03', 'priority': 'urgent', 'status': 'closed', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 4, 'org_id': 'acme', 'subject': 'subject-04', 'details': 'details-04', 'priority': 'low', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 5, 'org_id': 'acme', 'subject': 'subject-05', 'details': 'details-05', 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+    ],
+}
+THEIRS = {
+    'tickets': [
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'details': 'details-02', 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-02', 'assignee': 'assignee-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+        {'id': 6, 'org_id': 'someone-else', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 7, 'org_id': 'someone-else', 'subject': 'subject-03', 'details': 'details-03', 'priority': 'urgent', 'status': 'closed', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 8, 'org_id': 'someone-else', 'subject': 'subject-04', 'details': 'details-04', 'priority': 'low', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 9, 'org_id': 'someone-else', 'subject': 'subject-05', 'details': 'details-05', 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+    ],
+}
+# fmt: on
 GIVEN = {
     "tickets": [
         {"org_id": "acme", "subject": "No coffee", "reporter": "ann", "status": "assigned", "assignee": "bob"},
@@ -27,6 +48,14 @@ def test_example(harness):
     assert answer.error is None
     expected = {"rows": [{"assignee": "bob", "tickets": 1}]}
     assert shaped_like(expected, answer.response) == expected
+
+
+@pytest.mark.parametrize("arguments", [{}])
+def test_another_tenants_rows_make_no_difference(harness, arguments):
+    alone = outcome_on(harness, TOOL, arguments, MINE)
+    if alone != outcome_on(harness, TOOL, arguments, MINE):
+        pytest.skip("the tool never gives the same answer twice")
+    assert outcome_on(harness, TOOL, arguments, MINE, THEIRS) == alone
 
 
 def test_another_tenants_rows_are_as_good_as_missing(harness):

@@ -3,12 +3,57 @@ import pytest
 
 from codegen.runtime import Principal
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "delete_ticket"
-GIVEN = {"tickets": [{"id": 1, "org_id": "org-1", "subject": "example", "reporter": "example"}]}
-VALID = {"id": 1}
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tickets': [
+        {'id': 21, 'org_id': 'org-1', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 22, 'org_id': 'org-1', 'subject': 'subject-03', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 20, 'org_id': 'org-1', 'subject': 'subject-04', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+    ],
+    'comments': [
+        {'id': 1, 'ticket_id': 21, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'},
+        {'id': 2, 'ticket_id': 22, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'},
+        {'id': 3, 'ticket_id': 20, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'},
+    ],
+    'tags': [
+        {'id': 1, 'ticket_id': 21, 'name': 'name-01'},
+        {'id': 2, 'ticket_id': 22, 'name': 'name-02'},
+        {'id': 3, 'ticket_id': 20, 'name': 'name-03'},
+    ],
+}
+THEIRS = {
+    'tickets': [
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'reporter': 'reporter-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+    'comments': [
+        {'id': 4, 'ticket_id': 2, 'author': 'author-04', 'text': 'text-04', 'written_at': '2001-01-04T09:30:00Z'},
+    ],
+    'tags': [
+        {'id': 4, 'ticket_id': 2, 'name': 'name-04'},
+    ],
+}
+CASES = [
+    Case('the caller\'s row', {'id': 21},
+         response={'deleted': 21},
+         deleted={'tickets': [{'id': 21}], 'comments': [{'id': 1}], 'tags': [{'id': 1}]}),
+    Case('the row 22', {'id': 22},
+         response={'deleted': 22},
+         deleted={'tickets': [{'id': 22}], 'comments': [{'id': 2}], 'tags': [{'id': 2}]}),
+    Case('the row 20', {'id': 20},
+         response={'deleted': 20},
+         deleted={'tickets': [{'id': 20}], 'comments': [{'id': 3}], 'tags': [{'id': 3}]}),
+    Case('another tenant\'s row 2', {'id': 2},
+         error=('not_found', 'Ticket 2 not found')),
+]
+# fmt: on
+GIVEN = MINE
+VALID = {"id": 21}
 
 
 @pytest.fixture
@@ -30,10 +75,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_tenants_rows_are_as_good_as_missing(harness):
-    harness.caller = Principal("a-user", {"org_id": "someone-else", "roles": ["admin"]})
-    with_rows = harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -3,11 +3,59 @@ import pytest
 
 from codegen.runtime import Principal
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "get_ticket"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tickets': [
+        {'id': 21, 'org_id': 'acme', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 22, 'org_id': 'acme', 'subject': 'subject-03', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 20, 'org_id': 'acme', 'subject': 'subject-04', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+    ],
+    'comments': [
+        {'id': 1, 'ticket_id': 21, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'},
+        {'id': 2, 'ticket_id': 22, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'},
+        {'id': 3, 'ticket_id': 20, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'},
+        {'id': 21, 'ticket_id': 21, 'author': 'author-04', 'text': 'text-04', 'written_at': '2001-01-04T09:30:00Z'},
+        {'id': 22, 'ticket_id': 21, 'author': 'author-05', 'text': 'text-05', 'written_at': '2001-01-05T09:30:00Z'},
+        {'id': 20, 'ticket_id': 21, 'author': 'author-06', 'text': 'text-06', 'written_at': '2001-01-06T09:30:00Z'},
+    ],
+    'tags': [
+        {'id': 1, 'ticket_id': 21, 'name': 'name-01'},
+        {'id': 2, 'ticket_id': 22, 'name': 'name-02'},
+        {'id': 3, 'ticket_id': 20, 'name': 'name-03'},
+        {'id': 21, 'ticket_id': 21, 'name': 'name-04'},
+        {'id': 22, 'ticket_id': 21, 'name': 'name-05'},
+        {'id': 20, 'ticket_id': 21, 'name': 'name-06'},
+    ],
+}
+THEIRS = {
+    'tickets': [
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'reporter': 'reporter-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+    'comments': [
+        {'id': 7, 'ticket_id': 2, 'author': 'author-07', 'text': 'text-07', 'written_at': '2001-01-07T09:30:00Z'},
+    ],
+    'tags': [
+        {'id': 7, 'ticket_id': 2, 'name': 'name-07'},
+    ],
+}
+CASES = [
+    Case('the caller\'s row', {'id': 21},
+         response={'ticket': {'id': 21, 'subject': 'subject-01', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-01', 'assignee': None, 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}, 'comments': [{'id': 1, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'}, {'id': 20}, {'id': 21}, {'id': 22}], 'tags': [{'name': 'name-01'}, {'name': 'name-06'}, {'name': 'name-04'}, {'name': 'name-05'}]}),
+    Case('the row 22', {'id': 22},
+         response={'ticket': {'id': 22, 'subject': 'subject-03', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-03', 'assignee': None, 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, 'comments': [{'id': 2, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'}], 'tags': [{'name': 'name-02'}]}),
+    Case('the row 20', {'id': 20},
+         response={'ticket': {'id': 20, 'subject': 'subject-04', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-04', 'assignee': None, 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'}, 'comments': [{'id': 3, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'}], 'tags': [{'name': 'name-03'}]}),
+    Case('another tenant\'s row 2', {'id': 2},
+         error=('not_found', 'Ticket 2 not found')),
+]
+# fmt: on
 GIVEN = {
     "tickets": [
         {"id": 1, "org_id": "acme", "subject": "No coffee", "reporter": "ann"},
@@ -48,10 +96,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_tenants_rows_are_as_good_as_missing(harness):
-    harness.caller = Principal("a-user", {"org_id": "someone-else", "roles": ["reporter"]})
-    with_rows = harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

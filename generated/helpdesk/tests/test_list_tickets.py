@@ -2,11 +2,71 @@
 import pytest
 
 from codegen.runtime import Principal
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "list_tickets"
-GIVEN = {"tickets": [{"id": 1, "org_id": "org-1", "subject": "example", "reporter": "example", "assignee": "a-user"}]}
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tickets': [
+        {'id': 1, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-01', 'priority': 'low', 'status': 'open', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 3, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 5, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-05', 'priority': 'normal', 'status': 'closed', 'reporter': 'reporter-05', 'assignee': 'assignee-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+        {'id': 6, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-06', 'priority': 'urgent', 'status': 'assigned', 'reporter': 'reporter-06', 'assignee': 'assignee-06', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'},
+        {'id': 7, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-07', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': 'a-user', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'},
+        {'id': 9, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-09', 'priority': 'urgent', 'status': 'open', 'reporter': 'reporter-09', 'assignee': None, 'opened_at': '2001-01-09T09:30:00Z', 'updated_at': '2001-01-09T09:30:00Z'},
+        {'id': 10, 'org_id': 'org-1', 'subject': 'The NEEDLES', 'details': 'details-10', 'priority': 'low', 'status': 'assigned', 'reporter': 'reporter-10', 'assignee': 'assignee-10', 'opened_at': '2001-01-10T09:30:00Z', 'updated_at': '2001-01-10T09:30:00Z'},
+        {'id': 11, 'org_id': 'org-1', 'subject': 'needlo', 'details': 'details-11', 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-11', 'assignee': 'assignee-11', 'opened_at': '2001-01-11T09:30:00Z', 'updated_at': '2001-01-11T09:30:00Z'},
+        {'id': 12, 'org_id': 'org-1', 'subject': 'needoo', 'details': 'details-12', 'priority': 'urgent', 'status': 'closed', 'reporter': 'reporter-12', 'assignee': 'assignee-12', 'opened_at': '2001-01-12T09:30:00Z', 'updated_at': '2001-01-12T09:30:00Z'},
+        {'id': 13, 'org_id': 'org-1', 'subject': 'subject-13', 'details': 'The NEEDLES', 'priority': 'low', 'status': 'open', 'reporter': 'reporter-13', 'assignee': 'assignee-13', 'opened_at': '2001-01-13T09:30:00Z', 'updated_at': '2001-01-13T09:30:00Z'},
+        {'id': 14, 'org_id': 'org-1', 'subject': 'subject-14', 'details': 'needlo', 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-14', 'assignee': 'assignee-14', 'opened_at': '2001-01-14T09:30:00Z', 'updated_at': '2001-01-14T09:30:00Z'},
+        {'id': 15, 'org_id': 'org-1', 'subject': 'subject-15', 'details': 'needoo', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-15', 'assignee': 'assignee-15', 'opened_at': '2001-01-15T09:30:00Z', 'updated_at': '2001-01-15T09:30:00Z'},
+        {'id': 21, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-16', 'priority': 'normal', 'status': 'closed', 'reporter': 'reporter-16', 'assignee': 'assignee-16', 'opened_at': '2001-01-16T09:30:00Z', 'updated_at': '2001-01-16T09:30:00Z'},
+        {'id': 22, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-17', 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-17', 'assignee': 'assignee-17', 'opened_at': '2001-01-17T09:30:00Z', 'updated_at': '2001-01-17T09:30:00Z'},
+        {'id': 20, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-18', 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-18', 'assignee': 'assignee-18', 'opened_at': '2001-01-18T09:30:00Z', 'updated_at': '2001-01-18T09:30:00Z'},
+    ],
+}
+THEIRS = {
+    'tickets': [
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'needle', 'details': 'details-02', 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-02', 'assignee': 'assignee-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+        {'id': 4, 'org_id': 'someone-else', 'subject': 'needle', 'details': 'details-04', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-04', 'assignee': 'assignee-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 8, 'org_id': 'someone-else', 'subject': 'needle', 'details': 'details-08', 'priority': 'normal', 'status': 'closed', 'reporter': 'reporter-08', 'assignee': 'a-user', 'opened_at': '2001-01-08T09:30:00Z', 'updated_at': '2001-01-08T09:30:00Z'},
+    ],
+}
+CASES = [
+    Case('no optional argument', {},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 12}, {'id': 15}, {'id': 5}, {'id': 11}, {'id': 14}, {'id': 20}, {'id': 21}, {'id': 22}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 15}),
+    Case('no optional argument, one a page', {'limit': 1},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}], 'total': 15}),
+    Case('no optional argument, searching', {'text': 'needle'},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 5}, {'id': 20}, {'id': 21}, {'id': 22}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 11}),
+    Case('a later page', {'limit': 2, 'offset': 1},
+         response={'tickets': [{'id': 6, 'subject': 'needle', 'details': 'details-06', 'priority': 'urgent', 'status': 'assigned', 'reporter': 'reporter-06', 'assignee': 'assignee-06', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'}, {'id': 9}], 'total': 15}),
+    Case('a later page of a search', {'text': 'needle', 'limit': 2, 'offset': 1},
+         response={'tickets': [{'id': 6, 'subject': 'needle', 'details': 'details-06', 'priority': 'urgent', 'status': 'assigned', 'reporter': 'reporter-06', 'assignee': 'assignee-06', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'}, {'id': 9}], 'total': 11}),
+    Case('by status', {'status': 'resolved'},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 15}, {'id': 11}, {'id': 7}], 'total': 4}),
+    Case('by status, one a page', {'status': 'resolved', 'limit': 1},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}], 'total': 4}),
+    Case('by status, searching', {'status': 'resolved', 'text': 'needle'},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 7}], 'total': 2}),
+    Case('mine is true', {'mine': True},
+         response={'tickets': [{'id': 7, 'subject': 'needle', 'details': 'details-07', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': 'a-user', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'}], 'total': 1}),
+    Case('mine is true, one a page', {'mine': True, 'limit': 1},
+         response={'tickets': [{'id': 7, 'subject': 'needle', 'details': 'details-07', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': 'a-user', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'}], 'total': 1}),
+    Case('mine is true, searching', {'mine': True, 'text': 'needle'},
+         response={'tickets': [{'id': 7, 'subject': 'needle', 'details': 'details-07', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': 'a-user', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'}], 'total': 1}),
+    Case('mine is false', {'mine': False},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 12}, {'id': 15}, {'id': 5}, {'id': 11}, {'id': 14}, {'id': 20}, {'id': 21}, {'id': 22}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 15}),
+    Case('mine is false, one a page', {'mine': False, 'limit': 1},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}], 'total': 15}),
+    Case('mine is false, searching', {'mine': False, 'text': 'needle'},
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 5}, {'id': 20}, {'id': 21}, {'id': 22}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 11}),
+]
+# fmt: on
+GIVEN = MINE
 VALID = {}
 
 
@@ -46,10 +106,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_tenants_rows_are_as_good_as_missing(harness):
-    harness.caller = Principal("a-user", {"org_id": "someone-else", "roles": ["reporter"]})
-    with_rows = harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

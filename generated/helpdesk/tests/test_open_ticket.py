@@ -3,11 +3,33 @@ import pytest
 
 from codegen.runtime import Principal
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import NOW, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "open_ticket"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tickets': [
+        {'id': 1, 'org_id': 'acme', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+    ],
+}
+THEIRS = {
+    'tickets': [
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'details': 'details-02', 'priority': 'normal', 'reporter': 'reporter-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+}
+CASES = [
+    Case('a new row', {'subject': 'subject-39', 'details': 'details-38', 'priority': 'urgent'},
+         response={'id': 3, 'subject': 'subject-39', 'details': 'details-38', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
+         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-39', 'details': 'details-38', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
+    Case('no optional argument', {'subject': 'subject-39'},
+         response={'id': 3, 'subject': 'subject-39', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
+         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-39', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
+]
+# fmt: on
 GIVEN = {}
 VALID = {"subject": "No coffee"}
 
@@ -67,6 +89,10 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
 def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     harness.given(GIVEN)
     assert name in harness.refusal(TOOL, arguments)
+
+
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -3,11 +3,49 @@ import pytest
 
 from codegen.runtime import Principal
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import NOW, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "resolve_ticket"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tickets': [
+        {'id': 21, 'org_id': 'acme', 'subject': 'subject-01', 'status': 'assigned', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 3, 'org_id': 'acme', 'subject': 'subject-03', 'status': 'closed', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 4, 'org_id': 'acme', 'subject': 'subject-04', 'status': 'resolved', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 5, 'org_id': 'acme', 'subject': 'subject-05', 'status': 'open', 'reporter': 'reporter-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+        {'id': 22, 'org_id': 'acme', 'subject': 'subject-06', 'status': 'assigned', 'reporter': 'reporter-06', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'},
+        {'id': 20, 'org_id': 'acme', 'subject': 'subject-07', 'status': 'assigned', 'reporter': 'reporter-07', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'},
+    ],
+}
+THEIRS = {
+    'tickets': [
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'status': 'assigned', 'reporter': 'reporter-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+}
+CASES = [
+    Case('the caller\'s row', {'id': 21},
+         response={'id': 21, 'subject': 'subject-01', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': None, 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 21, 'status': 'resolved', 'updated_at': NOW}]}),
+    Case('the row 3', {'id': 3},
+         error=('conflict', 'Ticket 3 is closed, and only an assigned one can be resolved')),
+    Case('the row 4', {'id': 4},
+         error=('conflict', 'Ticket 4 is resolved, and only an assigned one can be resolved')),
+    Case('the row 5', {'id': 5},
+         error=('conflict', 'Ticket 5 is open, and only an assigned one can be resolved')),
+    Case('the row 22', {'id': 22},
+         response={'id': 22, 'subject': 'subject-06', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-06', 'assignee': None, 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 22, 'status': 'resolved', 'updated_at': NOW}]}),
+    Case('the row 20', {'id': 20},
+         response={'id': 20, 'subject': 'subject-07', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': None, 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 20, 'status': 'resolved', 'updated_at': NOW}]}),
+    Case('another tenant\'s row 2', {'id': 2},
+         error=('not_found', 'Ticket 2 not found')),
+]
+# fmt: on
 GIVEN = {
     "tickets": [
         {"id": 1, "org_id": "acme", "subject": "No coffee", "reporter": "ann", "status": "assigned", "assignee": "bob"}
@@ -43,10 +81,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_tenants_rows_are_as_good_as_missing(harness):
-    harness.caller = Principal("a-user", {"org_id": "someone-else", "roles": ["agent"]})
-    with_rows = harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, VALID, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -2,11 +2,33 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, NOW, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_task"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tasks': [
+        {'id': '00000000-0000-4000-8000-000000000001', 'user_id': 'abc123', 'title': 'title-01', 'description': 'description-01', 'priority': 'low', 'due_date': '2001-01-01', 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+    ],
+}
+THEIRS = {
+    'tasks': [
+        {'id': '00000000-0000-4000-8000-000000000002', 'user_id': 'someone-else', 'title': 'title-02', 'description': 'description-02', 'priority': 'medium', 'due_date': '2001-01-02', 'created_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+}
+CASES = [
+    Case('a new row', {'user_id': 'abc123', 'title': 'title-39', 'description': 'description-38', 'priority': 'high', 'due_date': '2101-01-16'},
+         response={'success': True, 'task_id': ANY, 'task': {'id': ANY, 'user_id': 'abc123', 'title': 'title-39', 'description': 'description-38', 'priority': 'high', 'due_date': '2101-01-16', 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}},
+         inserted={'tasks': [{'id': ANY, 'user_id': 'abc123', 'title': 'title-39', 'description': 'description-38', 'priority': 'high', 'due_date': '2101-01-16', 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}]}),
+    Case('no optional argument', {'user_id': 'abc123', 'title': 'title-39'},
+         response={'success': True, 'task_id': ANY, 'task': {'id': ANY, 'user_id': 'abc123', 'title': 'title-39', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}},
+         inserted={'tasks': [{'id': ANY, 'user_id': 'abc123', 'title': 'title-39', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}]}),
+]
+# fmt: on
 GIVEN = {"tasks": [{"id": "00000000-0000-4000-8000-000000000123", "user_id": "abc123", "title": "Buy milk"}]}
 VALID = {"user_id": "abc123", "title": "Buy milk", "priority": "high", "due_date": "2024-01-23"}
 
@@ -82,10 +104,8 @@ def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     assert name in harness.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "user_id": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

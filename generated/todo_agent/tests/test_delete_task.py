@@ -2,11 +2,43 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import NOW, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "delete_task"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tasks': [
+        {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-01', 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000003', 'user_id': 'abc123', 'title': 'title-03', 'is_deleted': True, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000022', 'user_id': 'abc123', 'title': 'title-04', 'is_deleted': False, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000020', 'user_id': 'abc123', 'title': 'title-05', 'is_deleted': False, 'created_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+    ],
+}
+THEIRS = {
+    'tasks': [
+        {'id': '00000000-0000-4000-8000-000000000002', 'user_id': 'someone-else', 'title': 'title-02', 'is_deleted': False, 'created_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+}
+CASES = [
+    Case('the caller\'s row', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021'},
+         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000021 soft deleted'},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'is_deleted': True, 'updated_at': NOW}]}),
+    Case('the row 00000000-0000-4000-8000-000000000003', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000003'},
+         error=('conflict', 'Task 00000000-0000-4000-8000-000000000003 is already deleted')),
+    Case('the row 00000000-0000-4000-8000-000000000022', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000022'},
+         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000022 soft deleted'},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000022', 'is_deleted': True, 'updated_at': NOW}]}),
+    Case('the row 00000000-0000-4000-8000-000000000020', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000020'},
+         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000020 soft deleted'},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000020', 'is_deleted': True, 'updated_at': NOW}]}),
+    Case('another tenant\'s row 00000000-0000-4000-8000-000000000002', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000002'},
+         error=('not_found', 'Task 00000000-0000-4000-8000-000000000002 not found')),
+]
+# fmt: on
 GIVEN = {"tasks": [{"id": "00000000-0000-4000-8000-000000000123", "user_id": "abc123", "title": "Buy milk"}]}
 VALID = {"user_id": "abc123", "task_id": "00000000-0000-4000-8000-000000000123"}
 
@@ -52,10 +84,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "user_id": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

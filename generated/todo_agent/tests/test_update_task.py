@@ -2,11 +2,63 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, NOW, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "update_task"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tasks': [
+        {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-21', 'description': 'description-21', 'priority': 'medium', 'due_date': '2101-01-01', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000022', 'user_id': 'abc123', 'title': 'title-21', 'description': 'description-21', 'priority': 'medium', 'due_date': '2101-01-01', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000020', 'user_id': 'abc123', 'title': 'title-21', 'description': 'description-21', 'priority': 'medium', 'due_date': '2101-01-01', 'is_completed': False, 'is_deleted': True, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+    ],
+}
+THEIRS = {
+    'tasks': [
+        {'id': '00000000-0000-4000-8000-000000000002', 'user_id': 'someone-else', 'title': 'title-21', 'description': 'description-21', 'priority': 'medium', 'due_date': '2101-01-01', 'is_completed': False, 'is_deleted': True, 'created_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+    ],
+}
+CASES = [
+    Case('the caller\'s row', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True, 'updated_at': NOW}]}),
+    Case('no optional argument', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021'},
+         error=('invalid_input', ANY)),
+    Case('only title', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021', 'title': 'title-40'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-40', 'description': 'description-21', 'priority': 'medium', 'due_date': '2101-01-01', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'title': 'title-40', 'updated_at': NOW}]}),
+    Case('only description', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021', 'description': 'description-39'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-21', 'description': 'description-39', 'priority': 'medium', 'due_date': '2101-01-01', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'description': 'description-39', 'updated_at': NOW}]}),
+    Case('only priority', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021', 'priority': 'high'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-21', 'description': 'description-21', 'priority': 'high', 'due_date': '2101-01-01', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'priority': 'high', 'updated_at': NOW}]}),
+    Case('only due_date', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021', 'due_date': '2101-01-17'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-21', 'description': 'description-21', 'priority': 'medium', 'due_date': '2101-01-17', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'due_date': '2101-01-17', 'updated_at': NOW}]}),
+    Case('only is_completed', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021', 'is_completed': True},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-21', 'description': 'description-21', 'priority': 'medium', 'due_date': '2101-01-01', 'is_completed': True, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'is_completed': True, 'updated_at': NOW}]}),
+    Case('clearing description', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021', 'clear': ['description']},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-21', 'description': None, 'priority': 'medium', 'due_date': '2101-01-01', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'description': None, 'updated_at': NOW}]}),
+    Case('clearing due_date', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021', 'clear': ['due_date']},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-21', 'description': 'description-21', 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'due_date': None, 'updated_at': NOW}]}),
+    Case('the row 00000000-0000-4000-8000-000000000022', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000022', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000022', 'user_id': 'abc123', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True, 'is_deleted': False, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000022', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True, 'updated_at': NOW}]}),
+    Case('the row 00000000-0000-4000-8000-000000000020', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000020', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000020', 'user_id': 'abc123', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True, 'is_deleted': True, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': NOW}},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000020', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True, 'updated_at': NOW}]}),
+    Case('another tenant\'s row 00000000-0000-4000-8000-000000000002', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000002', 'title': 'title-40', 'description': 'description-39', 'priority': 'high', 'due_date': '2101-01-17', 'is_completed': True},
+         error=('not_found', 'Task 00000000-0000-4000-8000-000000000002 not found')),
+]
+# fmt: on
 GIVEN = {"tasks": [{"id": "00000000-0000-4000-8000-000000000123", "user_id": "abc123", "title": "Buy milk"}]}
 VALID = {"user_id": "abc123", "task_id": "00000000-0000-4000-8000-000000000123", "title": "Buy bread"}
 
@@ -81,10 +133,8 @@ def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     assert name in harness.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "user_id": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

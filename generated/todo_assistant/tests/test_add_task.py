@@ -2,11 +2,39 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_task"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'users': [
+        {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-01T09:30:00Z'},
+    ],
+    'tasks': [
+        {'id': 1, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-01', 'description': 'description-01'},
+    ],
+}
+THEIRS = {
+    'users': [
+        {'id': '00000000-0000-4000-8000-00000000ffff', 'created_at': '2001-01-02T09:30:00Z'},
+    ],
+    'tasks': [
+        {'id': 2, 'user_id': '00000000-0000-4000-8000-00000000ffff', 'title': 'title-02', 'description': 'description-02'},
+    ],
+}
+CASES = [
+    Case('a new row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-39', 'description': 'description-38'},
+         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-39', 'description': 'description-38', 'completed': False}},
+         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-39', 'description': 'description-38', 'completed': False}]}),
+    Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-39'},
+         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-39', 'description': None, 'completed': False}},
+         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-39', 'description': None, 'completed': False}]}),
+]
+# fmt: on
 GIVEN = {}
 VALID = {"user_id": "550e8400-e29b-41d4-a716-446655440000", "title": "Buy groceries"}
 
@@ -63,6 +91,10 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
 def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     harness.given(GIVEN)
     assert name in harness.refusal(TOOL, arguments)
+
+
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -2,11 +2,46 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "delete_task"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'users': [
+        {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-01T09:30:00Z'},
+    ],
+    'tasks': [
+        {'id': 21, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-01'},
+        {'id': 22, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-03'},
+        {'id': 20, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-04'},
+    ],
+}
+THEIRS = {
+    'users': [
+        {'id': '00000000-0000-4000-8000-00000000ffff', 'created_at': '2001-01-02T09:30:00Z'},
+    ],
+    'tasks': [
+        {'id': 2, 'user_id': '00000000-0000-4000-8000-00000000ffff', 'title': 'title-02'},
+    ],
+}
+CASES = [
+    Case('the caller\'s row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 21},
+         response={'success': True, 'message': ANY, 'data': {'id': 21, 'title': 'title-01', 'description': None, 'completed': False}},
+         deleted={'tasks': [{'id': 21}]}),
+    Case('the row 22', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 22},
+         response={'success': True, 'message': ANY, 'data': {'id': 22, 'title': 'title-03', 'description': None, 'completed': False}},
+         deleted={'tasks': [{'id': 22}]}),
+    Case('the row 20', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 20},
+         response={'success': True, 'message': ANY, 'data': {'id': 20, 'title': 'title-04', 'description': None, 'completed': False}},
+         deleted={'tasks': [{'id': 20}]}),
+    Case('another tenant\'s row 2', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 2},
+         error=('not_found', 'Task 2 not found')),
+]
+# fmt: on
 GIVEN = {
     "tasks": [
         {
@@ -52,10 +87,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "user_id": "00000000-0000-4000-8000-00000000ffff"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

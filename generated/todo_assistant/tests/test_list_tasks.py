@@ -2,11 +2,46 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "list_tasks"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'users': [
+        {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-01T09:30:00Z'},
+    ],
+    'tasks': [
+        {'id': 1, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-01', 'completed': False},
+        {'id': 4, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-04', 'completed': True},
+        {'id': 21, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-05', 'completed': False},
+        {'id': 22, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-06', 'completed': True},
+        {'id': 20, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-07', 'completed': False},
+    ],
+}
+THEIRS = {
+    'users': [
+        {'id': '00000000-0000-4000-8000-00000000ffff', 'created_at': '2001-01-02T09:30:00Z'},
+    ],
+    'tasks': [
+        {'id': 2, 'user_id': '00000000-0000-4000-8000-00000000ffff', 'title': 'title-02', 'completed': True},
+        {'id': 3, 'user_id': '00000000-0000-4000-8000-00000000ffff', 'title': 'title-03', 'completed': False},
+    ],
+}
+CASES = [
+    Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000'},
+         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 4}, {'id': 20}, {'id': 21}, {'id': 22}], 'count': 5}}),
+    Case('status is pending', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'status': 'pending'},
+         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 20}, {'id': 21}], 'count': 3}}),
+    Case('status is all', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'status': 'all'},
+         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 4}, {'id': 20}, {'id': 21}, {'id': 22}], 'count': 5}}),
+    Case('status is completed', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'status': 'completed'},
+         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 4, 'title': 'title-04', 'description': None, 'completed': True}, {'id': 22}], 'count': 2}}),
+]
+# fmt: on
 GIVEN = {
     "tasks": [
         {
@@ -71,10 +106,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "user_id": "00000000-0000-4000-8000-00000000ffff"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -2,11 +2,33 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_task"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tasks': [
+        {'id': 1, 'user_id': 'ziakhan', 'title': 'title-01', 'description': 'description-01'},
+    ],
+}
+THEIRS = {
+    'tasks': [
+        {'id': 2, 'user_id': 'someone-else', 'title': 'title-02', 'description': 'description-02'},
+    ],
+}
+CASES = [
+    Case('a new row', {'user_id': 'ziakhan', 'title': 'title-39', 'description': 'description-38'},
+         response={'task_id': 3, 'status': 'created', 'title': 'title-39'},
+         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-39', 'description': 'description-38', 'completed': False}]}),
+    Case('no optional argument', {'user_id': 'ziakhan', 'title': 'title-39'},
+         response={'task_id': 3, 'status': 'created', 'title': 'title-39'},
+         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-39', 'description': None, 'completed': False}]}),
+]
+# fmt: on
 GIVEN = {"tasks": [{"id": 4, "user_id": "ziakhan", "title": "Pay rent"}]}
 VALID = {"user_id": "ziakhan", "title": "Buy groceries", "description": "Milk, eggs, bread"}
 
@@ -48,10 +70,8 @@ def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     assert name in harness.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "user_id": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -2,11 +2,40 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "delete_task"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tasks': [
+        {'id': 21, 'user_id': 'ziakhan', 'title': 'title-01'},
+        {'id': 22, 'user_id': 'ziakhan', 'title': 'title-03'},
+        {'id': 20, 'user_id': 'ziakhan', 'title': 'title-04'},
+    ],
+}
+THEIRS = {
+    'tasks': [
+        {'id': 2, 'user_id': 'someone-else', 'title': 'title-02'},
+    ],
+}
+CASES = [
+    Case('the caller\'s row', {'user_id': 'ziakhan', 'task_id': 21},
+         response={'task_id': 21, 'status': 'deleted', 'title': 'title-01'},
+         deleted={'tasks': [{'id': 21}]}),
+    Case('the row 22', {'user_id': 'ziakhan', 'task_id': 22},
+         response={'task_id': 22, 'status': 'deleted', 'title': 'title-03'},
+         deleted={'tasks': [{'id': 22}]}),
+    Case('the row 20', {'user_id': 'ziakhan', 'task_id': 20},
+         response={'task_id': 20, 'status': 'deleted', 'title': 'title-04'},
+         deleted={'tasks': [{'id': 20}]}),
+    Case('another tenant\'s row 2', {'user_id': 'ziakhan', 'task_id': 2},
+         error=('not_found', 'Task 2 not found')),
+]
+# fmt: on
 GIVEN = {"tasks": [{"id": 2, "user_id": "ziakhan", "title": "Old task"}]}
 VALID = {"user_id": "ziakhan", "task_id": 2}
 
@@ -35,10 +64,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "user_id": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -2,11 +2,51 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "update_task"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'tasks': [
+        {'id': 21, 'user_id': 'ziakhan', 'title': 'title-21', 'description': 'description-21', 'completed': False},
+        {'id': 22, 'user_id': 'ziakhan', 'title': 'title-21', 'description': 'description-21', 'completed': False},
+        {'id': 20, 'user_id': 'ziakhan', 'title': 'title-21', 'description': 'description-21', 'completed': True},
+    ],
+}
+THEIRS = {
+    'tasks': [
+        {'id': 2, 'user_id': 'someone-else', 'title': 'title-21', 'description': 'description-21', 'completed': True},
+    ],
+}
+CASES = [
+    Case('the caller\'s row', {'user_id': 'ziakhan', 'task_id': 21, 'title': 'title-40', 'description': 'description-39'},
+         response={'task_id': 21, 'status': 'updated', 'title': 'title-40'},
+         updated={'tasks': [{'id': 21, 'title': 'title-40', 'description': 'description-39'}]}),
+    Case('no optional argument', {'user_id': 'ziakhan', 'task_id': 21},
+         error=('invalid_input', ANY)),
+    Case('only title', {'user_id': 'ziakhan', 'task_id': 21, 'title': 'title-40'},
+         response={'task_id': 21, 'status': 'updated', 'title': 'title-40'},
+         updated={'tasks': [{'id': 21, 'title': 'title-40'}]}),
+    Case('only description', {'user_id': 'ziakhan', 'task_id': 21, 'description': 'description-39'},
+         response={'task_id': 21, 'status': 'updated', 'title': 'title-21'},
+         updated={'tasks': [{'id': 21, 'description': 'description-39'}]}),
+    Case('clearing description', {'user_id': 'ziakhan', 'task_id': 21, 'clear': ['description']},
+         response={'task_id': 21, 'status': 'updated', 'title': 'title-21'},
+         updated={'tasks': [{'id': 21, 'description': None}]}),
+    Case('the row 22', {'user_id': 'ziakhan', 'task_id': 22, 'title': 'title-40', 'description': 'description-39'},
+         response={'task_id': 22, 'status': 'updated', 'title': 'title-40'},
+         updated={'tasks': [{'id': 22, 'title': 'title-40', 'description': 'description-39'}]}),
+    Case('the row 20', {'user_id': 'ziakhan', 'task_id': 20, 'title': 'title-40', 'description': 'description-39'},
+         response={'task_id': 20, 'status': 'updated', 'title': 'title-40'},
+         updated={'tasks': [{'id': 20, 'title': 'title-40', 'description': 'description-39'}]}),
+    Case('another tenant\'s row 2', {'user_id': 'ziakhan', 'task_id': 2, 'title': 'title-40', 'description': 'description-39'},
+         error=('not_found', 'Task 2 not found')),
+]
+# fmt: on
 GIVEN = {"tasks": [{"id": 1, "user_id": "ziakhan", "title": "Buy groceries", "description": "Milk"}]}
 VALID = {"user_id": "ziakhan", "task_id": 1, "title": "Buy groceries and fruits"}
 
@@ -64,10 +104,8 @@ def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     assert name in harness.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "user_id": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

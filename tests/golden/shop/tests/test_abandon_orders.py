@@ -2,11 +2,41 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "abandon_orders"
-GIVEN = {"orders": [{"id": 1, "customer": "example"}]}
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'orders': [
+        {'id': 1, 'customer': 'example', 'status': 'open'},
+        {'id': 3, 'customer': 'example', 'status': 'placed'},
+    ],
+    'products': [
+        {'id': 1, 'sku': 'AB-1', 'name': 'name-01', 'price': 1},
+    ],
+    'order_lines': [
+        {'id': 1, 'order_id': 1, 'product_id': 1, 'quantity': 1},
+        {'id': 2, 'order_id': 3, 'product_id': 1, 'quantity': 2},
+    ],
+}
+THEIRS = {
+    'orders': [
+        {'id': 2, 'customer': 'someone-else', 'status': 'open'},
+    ],
+    'order_lines': [
+        {'id': 3, 'order_id': 2, 'product_id': 1, 'quantity': 3},
+    ],
+}
+CASES = [
+    Case('all matching rows', {'customer': 'example'},
+         response={'deleted': 1},
+         deleted={'orders': [{'id': 1}], 'order_lines': [{'id': 1}]}),
+]
+# fmt: on
+GIVEN = MINE
 VALID = {"customer": "example"}
 
 
@@ -23,10 +53,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
     assert name in validation.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "customer": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

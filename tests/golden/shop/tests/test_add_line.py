@@ -2,16 +2,46 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_line"
-GIVEN = {
-    "orders": [{"id": 1, "customer": "example"}],
-    "products": [{"id": 1, "sku": "AB-1", "name": "example", "price": 1}],
-    "order_lines": [{"id": 1, "order_id": 1, "product_id": 1, "quantity": 1}],
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'orders': [
+        {'id': 1, 'customer': 'example'},
+        {'id': 3, 'customer': 'example'},
+    ],
+    'products': [
+        {'id': 1, 'sku': 'AB-1', 'name': 'name-01', 'price': 1},
+        {'id': 2, 'sku': 'AB-2', 'name': 'name-02', 'price': 2},
+    ],
+    'order_lines': [
+        {'id': 1, 'order_id': 1, 'product_id': 1, 'quantity': 1},
+    ],
 }
-VALID = {"customer": "example", "order_id": 1, "product_id": 1, "quantity": 1}
+THEIRS = {
+    'orders': [
+        {'id': 2, 'customer': 'someone-else'},
+    ],
+    'order_lines': [
+        {'id': 2, 'order_id': 2, 'product_id': 1, 'quantity': 2},
+    ],
+}
+CASES = [
+    Case('a new row', {'customer': 'example', 'order_id': 3, 'product_id': 2, 'quantity': 38},
+         response={'id': 3, 'order_id': 3, 'product_id': 2, 'quantity': 38},
+         inserted={'order_lines': [{'id': 3, 'order_id': 3, 'product_id': 2, 'quantity': 38}]}),
+    Case('referring to another tenant\'s row of orders', {'customer': 'example', 'order_id': 2, 'product_id': 2, 'quantity': 38},
+         error=('not_found', ANY)),
+    Case('values that are taken', {'customer': 'example', 'order_id': 1, 'product_id': 1, 'quantity': 1},
+         error=('conflict', ANY)),
+]
+# fmt: on
+GIVEN = MINE
+VALID = {"customer": "example", "order_id": 3, "product_id": 2, "quantity": 38}
 
 
 @pytest.mark.parametrize("name", ["customer", "order_id", "product_id", "quantity"])
@@ -51,10 +81,8 @@ def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     assert name in harness.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "customer": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

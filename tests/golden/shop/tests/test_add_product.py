@@ -2,11 +2,31 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import ANY, Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_product"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'products': [
+        {'id': 1, 'sku': 'AB-1', 'name': 'name-01', 'price': 1, 'stock': 1, 'tags': []},
+    ],
+}
+THEIRS = {}
+CASES = [
+    Case('a new row', {'customer': 'ann', 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 37, 'tags': []},
+         response={'id': 2, 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 37, 'tags': []},
+         inserted={'products': [{'id': 2, 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 37, 'tags': []}]}),
+    Case('no optional argument', {'customer': 'ann', 'sku': 'AB-9', 'name': 'name-39', 'price': 38},
+         response={'id': 2, 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 0, 'tags': []},
+         inserted={'products': [{'id': 2, 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 0, 'tags': []}]}),
+    Case('values that are taken', {'customer': 'ann', 'sku': 'AB-1', 'name': 'name-01', 'price': 1, 'stock': 1, 'tags': []},
+         error=('conflict', ANY)),
+]
+# fmt: on
 GIVEN = {}
 VALID = {"customer": "ann", "sku": "TE-1", "name": "Tea", "price": 19.99}
 
@@ -74,6 +94,10 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
 def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     harness.given(GIVEN)
     assert name in harness.refusal(TOOL, arguments)
+
+
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -2,11 +2,43 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "find_products"
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'products': [
+        {'id': 1, 'sku': 'AB-1', 'name': 'needle', 'price': 1},
+        {'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 21},
+        {'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 22},
+        {'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 20},
+        {'id': 5, 'sku': 'AB-5', 'name': 'needle', 'price': 5},
+        {'id': 6, 'sku': 'AB-6', 'name': 'needle', 'price': 6},
+        {'id': 7, 'sku': 'AB-7', 'name': 'The NEEDLES', 'price': 7},
+        {'id': 8, 'sku': 'AB-8', 'name': 'needlo', 'price': 8},
+        {'id': 9, 'sku': 'AB-9', 'name': 'needoo', 'price': 9},
+    ],
+}
+THEIRS = {}
+CASES = [
+    Case('no optional argument', {'customer': 'ann'},
+         response=[{'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 22, 'stock': 0, 'tags': []}, {'id': 2}, {'id': 4}, {'id': 9}, {'id': 8}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
+    Case('no optional argument, searching', {'customer': 'ann', 'text': 'needle'},
+         response=[{'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 22, 'stock': 0, 'tags': []}, {'id': 2}, {'id': 4}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
+    Case('by max_price', {'customer': 'ann', 'max_price': 21},
+         response=[{'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 21, 'stock': 0, 'tags': []}, {'id': 4}, {'id': 9}, {'id': 8}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
+    Case('by max_price, searching', {'customer': 'ann', 'max_price': 21, 'text': 'needle'},
+         response=[{'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 21, 'stock': 0, 'tags': []}, {'id': 4}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
+    Case('by skus', {'customer': 'ann', 'skus': ['AB-5', 'AB-4']},
+         response=[{'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 20, 'stock': 0, 'tags': []}, {'id': 5}]),
+    Case('by skus, searching', {'customer': 'ann', 'skus': ['AB-5', 'AB-4'], 'text': 'needle'},
+         response=[{'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 20, 'stock': 0, 'tags': []}, {'id': 5}]),
+]
+# fmt: on
 GIVEN = {
     "products": [
         {"id": 1, "sku": "TE-1", "name": "Tea", "price": 19.99, "stock": 5},
@@ -48,6 +80,10 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
 )
 def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name):
     assert name in validation.refusal(TOOL, arguments)
+
+
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

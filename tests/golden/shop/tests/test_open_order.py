@@ -2,12 +2,34 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "open_order"
-GIVEN = {"orders": [{"id": 1, "customer": "example"}]}
-VALID = {"customer": "example", "note": "example"}
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'orders': [
+        {'id': 1, 'customer': 'example', 'note': 'note-01'},
+    ],
+}
+THEIRS = {
+    'orders': [
+        {'id': 2, 'customer': 'someone-else', 'note': 'note-02'},
+    ],
+}
+CASES = [
+    Case('a new row', {'customer': 'example', 'note': 'note-39'},
+         response={'id': 3, 'status': 'open', 'note': 'note-39', 'placed_at': None},
+         inserted={'orders': [{'id': 3, 'customer': 'example', 'status': 'open', 'note': 'note-39', 'placed_at': None}]}),
+    Case('no optional argument', {'customer': 'example'},
+         response={'id': 3, 'status': 'open', 'note': None, 'placed_at': None},
+         inserted={'orders': [{'id': 3, 'customer': 'example', 'status': 'open', 'note': None, 'placed_at': None}]}),
+]
+# fmt: on
+GIVEN = MINE
+VALID = {"customer": "example", "note": "note-39"}
 
 
 @pytest.mark.parametrize("name", ["customer"])
@@ -34,10 +56,8 @@ def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
     assert name in harness.refusal(TOOL, arguments)
 
 
-def test_another_users_rows_are_as_good_as_missing(harness):
-    arguments = {**VALID, "customer": "someone-else"}
-    with_rows = harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=True)
-    assert with_rows == harness.as_stranger(TOOL, GIVEN, arguments, rows_exist=False)
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

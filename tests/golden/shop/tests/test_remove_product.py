@@ -2,12 +2,35 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
+from codegen.runtime.testing.cases import Case, failed_cases
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "remove_product"
-GIVEN = {"products": [{"id": 1, "sku": "AB-1", "name": "example", "price": 1}]}
-VALID = {"customer": "example", "sku": "AB-1"}
+# The caller's rows with the shared ones, and another tenant's.
+# fmt: off
+MINE = {
+    'products': [
+        {'id': 1, 'sku': 'AB-5', 'name': 'name-01', 'price': 1},
+        {'id': 2, 'sku': 'AB-6', 'name': 'name-02', 'price': 2},
+        {'id': 3, 'sku': 'AB-4', 'name': 'name-03', 'price': 3},
+    ],
+}
+THEIRS = {}
+CASES = [
+    Case('the caller\'s row', {'customer': 'example', 'sku': 'AB-5'},
+         response={'id': 1, 'sku': 'AB-5', 'name': 'name-01', 'price': 1, 'stock': 0, 'tags': []},
+         deleted={'products': [{'id': 1}]}),
+    Case('the row AB-6', {'customer': 'example', 'sku': 'AB-6'},
+         response={'id': 2, 'sku': 'AB-6', 'name': 'name-02', 'price': 2, 'stock': 0, 'tags': []},
+         deleted={'products': [{'id': 2}]}),
+    Case('the row AB-4', {'customer': 'example', 'sku': 'AB-4'},
+         response={'id': 3, 'sku': 'AB-4', 'name': 'name-03', 'price': 3, 'stock': 0, 'tags': []},
+         deleted={'products': [{'id': 3}]}),
+]
+# fmt: on
+GIVEN = MINE
+VALID = {"customer": "example", "sku": "AB-5"}
 
 
 @pytest.mark.parametrize("name", ["customer", "sku"])
@@ -24,6 +47,10 @@ def test_a_required_parameter_must_be_given(validation, name):
 )
 def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name):
     assert name in validation.refusal(TOOL, arguments)
+
+
+def test_each_case_gives_its_result_and_leaves_its_rows(harness):
+    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

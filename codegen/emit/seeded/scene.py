@@ -1,0 +1,59 @@
+"""One tool's seeded rows, and the choice of arguments that suit them."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import Any
+
+from ... import ir
+from ...json_schema.keywords import JsonObject, without_null
+from ...json_schema.oracle import Oracle
+from ...json_schema.samples import NoSample, sample
+from ...runtime.testing.arguments import changed
+from .evaluator import Evaluator, Row
+from .rows import Seeds
+from .values import domain, middle_first
+
+# A title and its arguments.
+Call = tuple[str, JsonObject]
+
+
+class Scene:
+    def __init__(self, tool: ir.Tool, package: ir.Package, caller: JsonObject, stranger: JsonObject | None) -> None:
+        self.tables, self.caller = package.tables, caller
+        self.seeds = Seeds(package.tables, caller, stranger)
+        self._identity = tool.identity
+        self._oracle = Oracle(tool.input_schema)
+
+    def evaluator(self, arguments: JsonObject) -> Evaluator:
+        return Evaluator(self.tables, self.seeds.rows(), self.caller, arguments)
+
+    def choose(self, arguments: JsonObject, path: tuple[str, ...], values: Iterable[Any]) -> JsonObject:
+        """The arguments with the first of the values that the schema admits, or as they are. The identity stays."""
+        tried = (changed(arguments, path, value) for value in values if value is not None)
+        return arguments if path == (self._identity,) else next(filter(self._oracle.admits, tried), arguments)
+
+    def fill(self, arguments: JsonObject, node: ir.Expression | None, values: Iterable[Any]) -> JsonObject:
+        """The same for an expression, if it is a parameter. Any value of its schema is the last resort."""
+        if not isinstance(node, ir.Argument):
+            return arguments
+        return self.choose(arguments, node.path, self._or_sample(values, node))
+
+    def compared(self, arguments: JsonObject, conditions: Iterable[ir.Condition]) -> JsonObject:
+        """A value for each condition's parameter, such that its column has values on both sides."""
+        for each in conditions:
+            values = middle_first(domain(each.column))
+            lists = [values[:2], values[:1]] if len(values) > 2 else [values[:1]]
+            arguments = self.fill(arguments, each.value, lists if each.operator == "in" else values)
+        return arguments
+
+    def aimed(self, arguments: JsonObject, uses: Iterable[ir.Condition | ir.Assignment], row: Row) -> JsonObject:
+        """The row's values, for the parameters that are compared with its columns or stored in them."""
+        for each in uses:
+            if isinstance(each.value, ir.Argument):
+                arguments = self.choose(arguments, each.value.path, [row.get(each.column.name)])
+        return arguments
+
+    def _or_sample(self, values: Iterable[Any], node: ir.Argument) -> Iterator[Any]:
+        yield from values
+        with suppress(NoSample):
+            yield sample(without_null(node.schema), self._oracle)

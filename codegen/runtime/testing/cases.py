@@ -1,0 +1,111 @@
+"""Calls on seeded rows, each with what it must give and leave behind."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from unittest.mock import ANY
+
+from ..data import JsonObject, dumps
+from .harness import Harness, shaped_like
+from .rows import Rows
+
+__all__ = ["ANY", "NOW", "Case", "failed_cases", "outcome_on"]
+
+
+class _Now:
+    """Equals the present time, or day."""
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, str):
+            return False
+        time = datetime.fromisoformat(other)
+        return abs(time.replace(tzinfo=time.tzinfo or UTC) - datetime.now(UTC)) < timedelta(days=1, minutes=5)
+
+    def __repr__(self) -> str:
+        return "NOW"
+
+
+NOW = _Now()
+
+
+@dataclass(frozen=True)
+class Case:
+    """Keys that `response` leaves out are not compared. Rows that the case doesn't name must stay as they are."""
+
+    title: str
+    arguments: JsonObject
+    response: object = field(default_factory=lambda: ANY)
+    error: tuple[str, object] | None = None
+    """Its code and its message."""
+    inserted: Rows = field(default_factory=dict)
+    updated: Rows = field(default_factory=dict)
+    """Each row's key, and its new values."""
+    deleted: Rows = field(default_factory=dict)
+    """Each row's key."""
+
+
+def failed_cases(harness: Harness, tool: str, given: Iterable[Rows], cases: Iterable[Case]) -> Iterator[str]:
+    """What is wrong in each case that fails. Each starts from the given rows."""
+    rows, before, after = _together(given), None, None
+    for case in cases:
+        if before is None or after != before:
+            harness.reseed(rows)
+            before = harness.rows()
+        outcome = harness.dispatch(tool, case.arguments)
+        error, after = outcome.error and (outcome.error.code, outcome.error.message), harness.rows()
+        if case.error != error:
+            yield f"{case.title}: expected the error {case.error}, but got {error or outcome.response}"
+        elif not error and case.response != (response := shaped_like(case.response, outcome.response)):
+            yield f"{case.title}: expected {case.response}, but got {response}"
+        for table, found in after.items():
+            left = list(found)
+            missing = [row for row in _expected(case, table, before[table], harness.key(table)) if not _take(row, left)]
+            if missing or left:
+                yield f"{case.title}: {table} lacks {missing}, and should not have {left}"
+
+
+def outcome_on(harness: Harness, tool: str, arguments: JsonObject, *given: Rows) -> str:
+    """A call's answer and the rows that it changes, whatever their order."""
+    rows = _together(given)
+    harness.reseed(rows)
+    before = harness.rows()
+    answer = harness.dispatch(tool, arguments)
+    after = harness.rows()
+    outcome = {
+        "answer": answer.error.message if answer.error else answer.response,
+        "gone": {table: [row for row in before[table] if row not in after[table]] for table in before},
+        "new": {table: [row for row in after[table] if row not in before[table]] for table in after},
+    }
+    return dumps(_unordered(outcome, lambda text: harness.steady(text, rows)), indent=2)
+
+
+def _together(given: Iterable[Rows]) -> Rows:
+    rows: dict[str, list[JsonObject]] = {}
+    for part in given:
+        for table, each in part.items():
+            rows.setdefault(table, []).extend(each)
+    return rows
+
+
+def _expected(case: Case, table: str, before: list[JsonObject], key: list[str]) -> Iterator[JsonObject]:
+    for row in before:
+        own = {name: row[name] for name in key}
+        if own not in case.deleted.get(table, ()):
+            changes = (each for each in case.updated.get(table, ()) if own == {name: each[name] for name in key})
+            yield row | {name: value for each in changes for name, value in each.items()}
+    yield from case.inserted.get(table, ())
+
+
+def _take(expected: JsonObject, rows: list[JsonObject]) -> bool:
+    """Remove the row that is as expected, if there is one."""
+    place = next((place for place, row in enumerate(rows) if expected == row), None)
+    return place is not None and rows.pop(place) is not None
+
+
+def _unordered(value: Any, steady: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _unordered(each, steady) for key, each in value.items()}
+    if isinstance(value, list):
+        return sorted((_unordered(each, steady) for each in value), key=dumps)
+    return steady(value) if isinstance(value, str) else value
