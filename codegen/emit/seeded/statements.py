@@ -20,7 +20,8 @@ _COMPARISONS: dict[type, str] = {exp.NEQ: "ne", exp.LT: "lt", exp.LTE: "lte", ex
 def statement_calls(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[Call]:
     """The other tenant gets the like of each of the caller's rows, so that whatever finds one would find the other."""
     seeds, tables = scene.seeds, scene.tables
-    seeds.filled |= {(table.name, name) for table in body.tables for name in table.columns}
+    text = " ".join(statement.words for statement in body.query).lower()
+    seeds.filled |= {(table.name, name) for table in body.tables for name in table.columns if name.lower() in text}
     constants = [each for statement in body.query for each in _comparisons(statement.words)]
     tests = {table.name: list(_tests_of(table, constants)) for table in body.tables}
     for parameter, (table, name) in (body.stored | body.matched).items():

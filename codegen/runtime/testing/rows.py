@@ -26,7 +26,7 @@ def insert(database: Database, rows: Rows) -> None:
             for row in rows.get(spec_name(table), ()):
                 if "owner" in table.info and not table.info.get("fill"):
                     callers.add(db, _owner_of(table, row))
-                db.execute(table.insert(), {name: _typed(table.c[name], value) for name, value in row.items()})
+                db.execute(_insertion(table), {name: _typed(table.c[name], value) for name, value in row.items()})
                 # SQLite numbers the next row after any key that was given. PostgreSQL has to be told to.
                 key = _numbered_key(table)
                 if db.dialect.name == "postgresql" and key is not None and key.name in row:
@@ -81,6 +81,14 @@ def count_visible(database: Database, name: str, caller: Principal) -> int:
         if (handled := session.scalar(counting)) != declared:
             raise AssertionError(f"a declared body sees {declared} rows of {name}, and a handler {handled}")
     return declared
+
+
+def _insertion(table: sa.Table) -> sa.Insert:
+    """An external column may be named with one of the reserved words that SQLAlchemy doesn't quote."""
+    if not any("sql_type" in column.info for column in table.columns):
+        return table.insert()
+    columns = (sa.column(sa.quoted_name(column.name, quote=True), column.type) for column in table.columns)
+    return sa.table(table.name, *columns, schema=table.schema).insert()
 
 
 def _owner_of(table: sa.Table, row: JsonObject) -> Principal:
