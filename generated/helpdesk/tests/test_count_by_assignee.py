@@ -11,19 +11,19 @@ TOOL = "count_by_assignee"
 # fmt: off
 MINE = {
     'tickets': [
-        {'id': 1, 'org_id': 'acme', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
-        {'id': 3, 'org_id': 'acme', 'subject': 'subject-03', 'details': 'details-03', 'priority': 'urgent', 'status': 'closed', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
-        {'id': 4, 'org_id': 'acme', 'subject': 'subject-04', 'details': 'details-04', 'priority': 'low', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
-        {'id': 5, 'org_id': 'acme', 'subject': 'subject-05', 'details': 'details-05', 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+        {'id': 1, 'org_id': 'acme', 'subject': 'subject-01', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 3, 'org_id': 'acme', 'subject': 'subject-03', 'status': 'closed', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 4, 'org_id': 'acme', 'subject': 'subject-04', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 5, 'org_id': 'acme', 'subject': 'subject-05', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
     ],
 }
 THEIRS = {
     'tickets': [
-        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'details': 'details-02', 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-02', 'assignee': 'assignee-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
-        {'id': 6, 'org_id': 'someone-else', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
-        {'id': 7, 'org_id': 'someone-else', 'subject': 'subject-03', 'details': 'details-03', 'priority': 'urgent', 'status': 'closed', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
-        {'id': 8, 'org_id': 'someone-else', 'subject': 'subject-04', 'details': 'details-04', 'priority': 'low', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
-        {'id': 9, 'org_id': 'someone-else', 'subject': 'subject-05', 'details': 'details-05', 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'status': 'resolved', 'reporter': 'reporter-02', 'assignee': 'assignee-02', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+        {'id': 6, 'org_id': 'someone-else', 'subject': 'subject-01', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 7, 'org_id': 'someone-else', 'subject': 'subject-03', 'status': 'closed', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 8, 'org_id': 'someone-else', 'subject': 'subject-04', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 9, 'org_id': 'someone-else', 'subject': 'subject-05', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
     ],
 }
 # fmt: on
