@@ -1,4 +1,4 @@
-"""The specs of release b9474c9 give the tools and the names that they gave then."""
+"""The specs of earlier releases give the tools and the documented names that they gave then."""
 
 import importlib
 import json
@@ -38,6 +38,13 @@ def missing_names(package, names):
 @pytest.mark.parametrize("name", NAMES)
 def test_a_released_spec_keeps_its_generated_names(released, name):
     assert list(missing_names(f"{released}.{name}", NAMES[name])) == []
+
+
+def test_the_specs_of_9e77610_keep_their_generated_names(tmp_path, monkeypatch):
+    codegen.generate(HERE / "9e77610/specs", tmp_path / "later")
+    monkeypatch.syspath_prepend(tmp_path)
+    names = json.loads((HERE / "9e77610/names.json").read_text("utf-8"))
+    assert [missing for name in names for missing in missing_names(f"later.{name}", names[name])] == []
 
 
 @pytest.mark.parametrize("name", sorted(NAMES.keys() - {"shop"}))
