@@ -132,7 +132,7 @@ def _expanded(parameter: dict[str, Any], value: Any) -> str:
 def _form(name: str, value: Any, options: dict[str, Any], is_swagger: bool) -> Pairs:
     is_unstyled = not {"style", "explode", "contentType"} & options.get(name, {}).keys()
     if is_unstyled and _is_nested(value):
-        return _brackets(name, value)
+        return [(name, _text(each)) for each in (value if isinstance(value, list) else [value]) if each is not None]
     return _pairs(name, value, options.get(name, {}), is_swagger)
 
 

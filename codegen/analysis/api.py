@@ -5,11 +5,17 @@ from collections.abc import Mapping
 
 from .. import ir
 from ..problems import At, Problems
-from ..runtime.rest.auth import HEADER_NAME, ApiKey, Basic, Bearer, OAuth2, Scheme, variables
+from ..runtime.rest.auth import HEADER_NAME, ApiKey, Basic, Bearer, OAuth2, Scheme, TokenExchange, variables
 from ..runtime.rest.settings import BASE_URL, BASE_URL_RULE, CALLER_VALUE
 from ..spec.language import api as language
 
-_SCHEMES: dict[str, type[Scheme]] = {"api_key": ApiKey, "bearer": Bearer, "basic": Basic, "oauth2": OAuth2}
+_SCHEMES: dict[str, type[Scheme]] = {
+    "api_key": ApiKey,
+    "bearer": Bearer,
+    "basic": Basic,
+    "oauth2": OAuth2,
+    "token_exchange": TokenExchange,
+}
 _SECRET_KEYS = ("value", "token", "password", "client_secret")
 
 

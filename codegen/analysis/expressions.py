@@ -1,18 +1,25 @@
 """Read `$input.title`, `"Task {row.id}"` and the structures made of them, and check their types."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
 from .. import ir
+from ..ir.expressions import ItemTest, Without
 from ..json_schema.fitting import misfit, refusal
 from ..json_schema.keywords import JsonObject, Schema, object_of, or_null, type_of, types_of, without_null
-from ..problems import At, Problems
+from ..problems import At, Problems, suggestion
+from ..runtime.data import INDEX
 
 SPREAD = "$spread"
 EACH = "$each"
+OMIT = "$omit"
+WHERE = "$where"
+_OPERATORS = ("eq", "ne", "lt", "lte", "gt", "gte", "in")
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
-_PATH = re.compile(r"[\w-]+(\.[\w-]+)*")
+_PATH = re.compile(r"[\w-]+(\.[\w-]+|\[-?[0-9]+\])*")
+# A key, an index, or a key in quotes, which may then hold a dot.
+_STEP = re.compile(r"""\.([^.\[\]*?()|,]+)|\[(-?[0-9]{1,9})\]|\["([^"]+)"\]|\['([^']+)'\]""")
 _NEAR_MISS = re.compile(r"(\$?\{\{ *|\$\.|[:@])?(?P<path>(?P<root>\w+)(\.[\w-]+)+)( *\}\})?")
 
 
@@ -55,6 +62,9 @@ def json_data(variable: str, schema: Schema, problems: Problems) -> Root:
         part, optional = schema, False
         for step in path:
             holder = without_null(part)
+            if INDEX.fullmatch(step) and types_of(holder) == {"array"}:
+                part, optional = _items_of(holder) or {}, True
+                continue
             properties = holder.get("properties") or {}
             if step not in properties and (properties or "object" not in types_of(part)):
                 problems.unknown(at, "property", step, properties)
@@ -65,6 +75,16 @@ def json_data(variable: str, schema: Schema, problems: Problems) -> Root:
         return ir.Lookup(variable, tuple(path), schema=part if is_known else {}, optional=optional and is_known)
 
     return root
+
+
+def steps_of(path: str, at: At, problems: Problems) -> list[str]:
+    """`data[0].id` is `data`, `0` and `id`."""
+    if path.startswith("input.") and re.search(r"\[[^0-9]", path):
+        return path.split(".")  # An argument's own name may have brackets.
+    if _STEP.sub("", f".{path}"):
+        problems.add(at, f"`{path}` is not a path; write keys with dots, and an index in brackets, as `data[0].id`")
+        raise Reported
+    return ["".join(groups) for groups in _STEP.findall(f".{path}")]
 
 
 def placeholders(text: str) -> list[str]:
@@ -84,7 +104,7 @@ def fill(text: str, at: At, problems: Problems, value_of: Callable[[list[str]], 
         if not _PATH.fullmatch(found[1]):
             problems.add(at, f"`{found[0]}` is not a path; write {{{{ and }}}} for plain braces")
             raise Reported
-        parts += [pending, value_of(found[1].split("."))]
+        parts += [pending, value_of(steps_of(found[1], at, problems))]
         pending = ""
     return ir.Text(tuple(part for part in (*parts, pending + text[end:]) if part != ""), schema={"type": "string"})
 
@@ -96,7 +116,7 @@ class Scope:
     roots: Mapping[str, Root]
     problems: Problems
     has_each: bool = False
-    """Whether a mapping with `$each` reshapes the items of a list. Elsewhere that is a key like any other."""
+    """Whether a mapping with `$each` reshapes the items of a list."""
 
     def with_roots(self, **roots: Root) -> "Scope":
         return replace(self, roots={**self.roots, **roots})
@@ -105,7 +125,7 @@ class Scope:
         """One expression, text or constant."""
         if isinstance(written, str):
             if re.fullmatch(r"\$[A-Za-z]\S*", written):
-                return self._look_up(written[1:].split("."), at, target)
+                return self._look_up(steps_of(written[1:], at, self.problems), at, target)
             self._warn_of_near_miss(written, at)
             if placeholders(written):
                 return self.text(written, at)
@@ -177,9 +197,14 @@ class Scope:
         properties: JsonObject = {}
         members: list[tuple[str | None, ir.Expression]] = []
         needed, is_complete = [], True
+        is_result = "returns" in at
         for key, each in written.items():
             try:
-                if key == SPREAD:
+                if key == OMIT and SPREAD in written:
+                    continue
+                if is_result and key.startswith("$") and key != SPREAD:
+                    key = self._plain_key(key, at)
+                if key == SPREAD and SPREAD in written:
                     value = self._spread(written, (*at, key))
                     members.append((None, value))
                     properties |= without_null(value.schema).get("properties", {})
@@ -203,15 +228,60 @@ class Scope:
         schema = object_of(properties) | ({"required": list(dict.fromkeys(needed))} if properties else {})
         return ir.Object(tuple(members), schema=schema)
 
+    def _plain_key(self, key: str, at: At) -> str:
+        """In `returns`, a key of the result that starts with `$` is written with two."""
+        if key.startswith("$$"):
+            return key[1:]
+        needs = {OMIT: f"goes beside `{SPREAD}`", WHERE: f"goes beside `{EACH}`", EACH: "doesn't go with this body"}
+        unknown = f"is not known{suggestion(key, (SPREAD, EACH, OMIT, WHERE))}".rstrip("?")
+        message = f"`{key}` {needs.get(key, unknown)}. For a plain key of that name, write `${key}`"
+        self.problems.add((*at, key), message, key=True)
+        raise Reported
+
     def _spread(self, mapping: JsonObject, at: At) -> ir.Expression:
         value = self.value(mapping[SPREAD], at)
         if types_of(value.schema) != {"object"} and value.schema != {}:
             self.problems.add(at, f"`{SPREAD}` needs an object")
             raise Reported
+        if OMIT in mapping:
+            value = self._without(value, mapping[OMIT], (*at[:-1], OMIT))
+        elif isinstance(value, ir.Lookup) and (value.schema == {} or value.optional):
+            value = Without(value, schema=value.schema)  # It may turn out null.
         for lost in sorted(mapping.keys() & without_null(value.schema).get("properties", {}).keys()):
             message = f"`{lost}` is also a key of what `{SPREAD}` merges in, so one would be lost"
             self.problems.add((*at[:-1], lost), message, key=True)
         return value
+
+    def _without(self, value: ir.Expression, names: object, at: At) -> Without:
+        if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
+            self.problems.add(at, f"`{OMIT}` is a list of keys, as `[billing, owner.email]`")
+            raise Reported
+        paths = [steps_of(name, (*at, index), self.problems) for index, name in enumerate(names)]
+        schema = value.schema
+        for index, path in enumerate(paths):
+            if (path[0].startswith("$") and path[0][1:] in self.roots) or any(map(INDEX.fullmatch, path[1:])):
+                self.problems.add((*at, index), f"`{OMIT}` names keys from the object's top, and takes no index")
+            schema = self._schema_without(schema, path, (*at, index))
+        return Without(value, tuple(map(tuple, paths)), schema=schema)
+
+    def _schema_without(self, schema: Schema, path: list[str], at: At) -> Schema:
+        holder = without_null(schema)
+        if (items := _items_of(holder)) is not None:
+            changed = {**holder, "items": self._schema_without(items, path, at)}
+        elif not (properties := holder.get("properties")):
+            return schema
+        elif path[0] not in properties:
+            self.problems.unknown(at, "property", path[0], properties)
+            raise Reported
+        elif path[1:]:
+            changed = {
+                **holder,
+                "properties": properties | {path[0]: self._schema_without(properties[path[0]], path[1:], at)},
+            }
+        else:
+            kept = {name: each for name, each in properties.items() if name != path[0]}
+            changed = {**holder, "properties": kept, "required": [n for n in holder.get("required", ()) if n in kept]}
+        return or_null(changed) if "null" in types_of(schema) else changed
 
     def _each(self, written: JsonObject, at: At, target: Schema | None) -> ir.Each:
         """`{$each: $response.issues, title: $item.title}` gives one object for each item."""
@@ -220,9 +290,36 @@ class Scope:
             self.problems.add((*at, EACH), f"`{EACH}` needs a list")
             raise Reported
         inner = self.with_roots(item=json_data("item", _items_of(source.schema) or {}, self.problems))
-        members = {key: value for key, value in written.items() if key != EACH}
-        item = inner.structure(members, at, _items_of(target), "each item")
-        return ir.Each(source, "item", item, schema={"type": "array", "items": item.schema})
+        members = {key: value for key, value in written.items() if key not in (EACH, WHERE)}
+        shape = "$item" if not members else {SPREAD: "$item", **members} if members.keys() == {OMIT} else members
+        item = inner.structure(shape, at, _items_of(target), "each item")
+        where = tuple(self._tests(written[WHERE], (*at, WHERE), inner.roots["item"])) if WHERE in written else ()
+        return ir.Each(source, "item", item, where, schema={"type": "array", "items": item.schema})
+
+    def _tests(self, written: object, at: At, item: Root) -> Iterator[ItemTest]:
+        """`{status: open, price: {lt: $input.most}}`, as a declared body's `where`. A path alone must be true."""
+        if isinstance(written, str) and re.fullmatch(r"\$item\.\S+", written):
+            written = {written: True}
+        if not isinstance(written, dict) or not written:
+            self.problems.add(
+                at, f"`{WHERE}` maps keys of the item to conditions, as `{{status: open, size: {{gt: 3}}}}`"
+            )
+            raise Reported
+        for key, condition in written.items():
+            path = [] if key == "$item" else steps_of(key.removeprefix("$item."), (*at, key), self.problems)
+            if key.startswith("$") and not key.startswith("$item"):
+                self.problems.add((*at, key), f"a key of `{WHERE}` is a key of the item, as `status`", key=True)
+            item(path, (*at, key), None)
+            tests = (
+                condition if isinstance(condition, dict) else {"in" if isinstance(condition, list) else "eq": condition}
+            )
+            for name, operand in tests.items():
+                if name not in _OPERATORS:
+                    self.problems.unknown((*at, key, name), "operator", name, _OPERATORS, key=True)
+                value = self.structure(operand, (*at, key, name), None)
+                if name == "in" and "array" not in types_of(value.schema):
+                    self.problems.add((*at, key, name), "`in` needs a list")
+                yield ItemTest(tuple(path), name, value)
 
     def _look_up(self, path: list[str], at: At, target: Schema | None) -> ir.Expression:
         if path[0] not in self.roots:

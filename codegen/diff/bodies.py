@@ -64,5 +64,18 @@ def _sql(body: ir.Sql, key: str, was: Any, now: Any) -> tuple[Rule, str]:
     return rules.BODY_CHANGED, "the SQL changed" if key == "query" else f"`{key}` changed"
 
 
+@judge.register
+def _http(body: ir.Http, key: str, was: Any, now: Any) -> tuple[Rule, str]:
+    if key == "pins" and (freed := _pinned(was) - _pinned(now)):
+        return rules.OWNERSHIP_CHANGED, f"`{min(freed)}` is no longer pinned"
+    if key != "returns" and spelling(was).count("$caller.") > spelling(now).count("$caller."):
+        return rules.OWNERSHIP_CHANGED, f"`{key}` no longer takes a value from the caller"
+    return rules.BODY_CHANGED, new_gone_or_changed(key, was, now)
+
+
+def _pinned(pins: Any) -> set[str]:
+    return {f"{'.'.join(step or '[]' for step in pin['path'])}: {pin['value']}" for pin in pins}
+
+
 def _conditions(requirements: Any) -> set[str]:
     return {spelling(condition) for each in requirements for condition in each["conditions"]}

@@ -3,6 +3,7 @@
 from functools import singledispatch
 
 from .. import ir
+from ..ir.expressions import ItemTest, Without
 from ..json_schema.keywords import types_of, without_null
 from .quoting import Code, f_string, literal
 
@@ -39,7 +40,20 @@ def _lookup(node: ir.Lookup) -> str:
 
 @python.register
 def _each(node: ir.Each) -> str:
-    return f"[{python(node.item)} for {node.variable} in as_list({python(node.source)})]"
+    where = f", where=[{', '.join(map(_item_test, node.where))}]" if node.where else ""
+    return f"[{python(node.item)} for {node.variable} in as_list({python(node.source)}{where})]"
+
+
+def _item_test(test: ItemTest) -> str:
+    code = f"({literal(list(test.path))}, {literal(test.operator)}, {python(test.operand)})"
+    is_argument = isinstance(test.operand, ir.Lookup) and test.operand.variable == "arguments"
+    may_be_left_out = is_argument or (test.operand.parameter and test.operand.optional)
+    return f"*([] if {python(test.operand)} is None else [{code}])" if may_be_left_out else code
+
+
+@python.register
+def _without(node: Without) -> str:
+    return f"lookup({python(node.source)}, omit={literal(list(map(list, node.paths)))})"
 
 
 @python.register

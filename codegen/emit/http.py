@@ -26,6 +26,7 @@ def operation_object(body: ir.Http) -> str:
         "defaults": body.defaults,
         "pins": list(map(_pin, body.pins)),
         "pinned_names": list(body.pinned_names),
+        "reply_headers": list(body.reply_headers),
         "base_url": body.base_url,
     }
     auth = {} if body.auth is None else {"auth": list(map(list, body.auth))}
@@ -43,7 +44,7 @@ def _payload(payload: ir.Payload) -> Code:
     options: dict[str, object] = {"content_type": payload.content_type} if payload.content_type != JSON else {}
     options |= {"fields": list(map(_parameter, payload.fields))} if payload.fields else {}
     options |= {"whole": _value(payload.whole)} if payload.whole is not None else {}
-    options |= {"binary": True} if payload.binary else {}
+    options |= {key: True for key in ("binary", "is_optional", "nested_as_json") if getattr(payload, key)}
     options |= {"others_than": list(payload.others_than)} if payload.others_than is not None else {}
     return _call("Payload", **options)
 

@@ -128,6 +128,8 @@ class _Expectation:
             raise _NotPlain
         if payload.whole is not None:
             return _whole(payload, self._value(payload.whole))
+        if payload.is_optional and all(self._value(each.value) is _OMITTED for each in payload.fields):
+            return "request.content", b""
         if media_type(payload.content_type) == FORM:
             return "request.form", self._pairs(payload.fields)
         given = {each.name: value for each in payload.fields if (value := self._value(each.value)) is not _OMITTED}

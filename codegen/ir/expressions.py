@@ -65,12 +65,30 @@ class Lookup(Expression):
 
 
 @dataclass(frozen=True)
+class Without(Expression):
+    """An object without some of its keys, each given as a path. Null gives an empty one."""
+
+    source: Expression
+    paths: tuple[tuple[str, ...], ...] = ()
+
+
+@dataclass(frozen=True)
+class ItemTest:
+    """One condition of `$where`. It doesn't apply if its operand is an argument that the call left out."""
+
+    path: tuple[str, ...]
+    operator: str
+    operand: Expression
+
+
+@dataclass(frozen=True)
 class Each(Expression):
     """A list, reshaped item by item. `item` looks its values up in `variable`."""
 
     source: Expression
     variable: str
     item: Expression
+    where: tuple[ItemTest, ...] = ()
 
 
 @dataclass(frozen=True)

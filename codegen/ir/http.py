@@ -57,6 +57,8 @@ class Payload:
     binary: bool = False
     others_than: tuple[str, ...] | None = None
     """For an input that takes any keys: its declared names. Every other argument becomes a field."""
+    is_optional: bool = False
+    nested_as_json: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +77,7 @@ class Http(Body):
     pins: tuple[Pin, ...]
     pinned_names: tuple[str, ...] = field(compare=False)
     """No argument may have a key of such a name, at any depth."""
+    reply_headers: tuple[str, ...]
     base_url: str | None
     auth: tuple[tuple[str, ...], ...] | None
     returns: Expression | None

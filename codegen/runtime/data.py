@@ -6,6 +6,8 @@ In JSON data a number is an int or a float, or a Decimal where a float would cha
 import base64
 import dataclasses
 import json
+import operator
+import re
 from collections.abc import Mapping, Sequence, Set, ValuesView
 from datetime import UTC, datetime
 from decimal import Decimal, InvalidOperation
@@ -16,7 +18,12 @@ import msgspec
 from pydantic import BaseModel
 from pydantic_core import to_jsonable_python
 
+from .errors import ToolError
+
 JsonObject = dict[str, Any]
+
+INDEX = re.compile(r"-?[0-9]{1,9}")
+_ORDERS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
 
 class ContentBlocks(list[JsonObject]):
@@ -167,15 +174,51 @@ def fields_of(value: object) -> Mapping[Any, Any] | None:
     return given | (value.model_extra or {})
 
 
-def as_list(value: object) -> list[Any]:
-    """A list as it is. Anything else has no items."""
-    return value if isinstance(value, list) else []
+def as_list(value: object, where: Sequence[tuple[Sequence[str], str, object]] = ()) -> list[Any]:
+    """A list's items, or those that pass each test of a path, an operator and an operand. None has no items."""
+    if not isinstance(value, list | None):
+        raise ToolError("`returns` needs a list where the data has something else", code="upstream_error")
+    items = value or []
+    for path, name, operand in where:
+        items = [item for item in items if _passes(lookup(item, *path), name, operand)]
+    return items
 
 
-def lookup(data: object, *path: str) -> Any:
-    """The value at a path of keys, or None where the path ends early."""
+def lookup(data: object, *path: str, omit: Sequence[Sequence[str]] | None = None) -> Any:
+    """The value at a path of keys and indexes, or None where the path ends early.
+
+    With `omit`, the result is always an object, and lacks those paths.
+    """
     for key in path:
-        if not isinstance(data, Mapping):
-            return None
-        data = data.get(key)
-    return data
+        if isinstance(data, list) and INDEX.fullmatch(key):
+            data = data[int(key)] if -len(data) <= int(key) < len(data) else None
+        elif isinstance(data, Mapping):
+            data = data.get(key)
+        else:
+            data = None
+    if omit is None:
+        return data
+    if not isinstance(data, Mapping | None):
+        raise ToolError("`returns` needs an object where the data has something else", code="upstream_error")
+    return _without(data or {}, omit)
+
+
+def _without(data: object, paths: Sequence[Sequence[str]]) -> object:
+    if isinstance(data, list) and paths:
+        return [_without(item, paths) for item in data]
+    if not (isinstance(data, Mapping) and paths):
+        return data
+    inner = {key: [path[1:] for path in paths if path[0] == key] for key in data}
+    return {key: _without(value, inner[key]) for key, value in data.items() if all(inner[key])}
+
+
+def _passes(value: object, name: str, operand: object) -> bool:
+    """Values of different types are never in order, and equal only if one is a whole number and the other its text."""
+    if name == "in":
+        return any(_passes(value, "eq", each) for each in as_list(operand))
+    value, operand = (Decimal(str(x)) if type(x) in (int, float) else x for x in map(to_data, (value, operand)))
+    if name in ("eq", "ne"):
+        is_id = {type(value), type(operand)} == {str, Decimal}  # A claim is text, where an API's ids may be numbers.
+        is_equal = str(value) == str(operand) if is_id else type(value) is type(operand) and value == operand
+        return is_equal == (name == "eq")
+    return type(value) is type(operand) and isinstance(value, str | Decimal) and bool(_ORDERS[name](value, operand))

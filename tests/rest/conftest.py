@@ -1,4 +1,4 @@
-"""Three packages, generated once: `depot` from a document, and `forge` and `crew` from specs written by hand."""
+"""Packages that are generated once: `depot` and `slips` from documents, and the others from specs written by hand."""
 
 import dataclasses
 import importlib
@@ -27,12 +27,13 @@ OUT = "rest_generated"
 def rest_project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("rest")
     (folder / "specs").mkdir()
-    for name in ("forge.yaml", "crew.yaml"):
+    for name in ("forge.yaml", "crew.yaml", "desk.yaml"):
         shutil.copy(HERE / name, folder / "specs")
     (folder / "crew_credentials.py").write_text("def for_caller(call): ...")
     project = Project(folder / "specs", folder / OUT)
     project.generate()
     import_openapi(project, "depot", FileSource(HERE / "depot.yaml"), Choices("http://127.0.0.1:9/v1"))
+    import_openapi(project, "slips", FileSource(HERE / "slips.yaml"), Choices("http://127.0.0.1:9/v1", outputs=True))
     sys.path.insert(0, str(folder))
     yield folder
     sys.path.remove(str(folder))
@@ -99,6 +100,18 @@ class Tools:
 @pytest.fixture
 def depot(rest_project, api, monkeypatch):
     return Tools("depot", api, monkeypatch)
+
+
+@pytest.fixture
+def slips(rest_project, api, monkeypatch):
+    return Tools("slips", api, monkeypatch)
+
+
+@pytest.fixture
+def desk(rest_project, api, monkeypatch):
+    tools = Tools("desk", api, monkeypatch)
+    yield tools
+    tools.registry.toolset.close()
 
 
 @pytest.fixture

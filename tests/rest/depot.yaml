@@ -60,7 +60,8 @@ paths:
       requestBody:
         content:
           application/x-www-form-urlencoded:
-            schema: {properties: {q: {type: string}, metadata: {type: object}, sizes: {type: array}}}
+            schema: {properties: {q: {type: string}, metadata: {type: object}, sizes: {type: array}, range: {type: object}}}
+            encoding: {metadata: {style: deepObject}}
   /files?beta=true:
     get:
       operationId: listFiles

@@ -6,11 +6,10 @@ import logging
 import sys
 import types
 
-import httpx2
 import pytest
 
 from codegen.runtime import Principal
-from codegen.runtime.rest.auth import ApiKey, Basic, Bearer, Credentials, OAuth2
+from codegen.runtime.rest.auth import ApiKey, Basic, Bearer, Credentials, OAuth2, TokenExchange
 from codegen.runtime.rest.oauth import Tokens
 from codegen.runtime.testing.stand_in import Answer
 
@@ -129,17 +128,17 @@ async def test_oauth_gets_one_token_and_renews_it_when_it_is_refused(forge, api)
     valid = {"Bearer t2"}
     assert await forge.call("open_issue", title="A") == "ok"
     first, _ = [each for each in api.requests if each.path == "/oauth/token"]
-    assert first.form == [("grant_type", "client_credentials"), ("scope", "a b")]
+    assert dict(first.form) == {"grant_type": "client_credentials", "scope": "a b"}
     assert first.headers["authorization"] == "Basic bWU6czNjcmV0JTJGdmFsdWU="
 
 
 async def test_a_token_is_renewed_shortly_before_it_expires(api):
     numbers, now = itertools.count(1), 0
     api.answer = lambda _: Answer({"access_token": f"t{next(numbers)}", "expires_in": 600})
-    async with httpx2.AsyncClient(trust_env=False) as http:
-        tokens, seen = Tokens(http, lambda: now), []
-        for now in (0, 500, 590):  # noqa: B007 - the clock reads it
-            seen.append(await tokens.get(CLIENT, api.url))
+    tokens, seen = Tokens(lambda: now), []
+    for now in (0, 500, 590):  # noqa: B007 - the clock reads it
+        seen.append(await tokens.get(CLIENT, api.url))
+    await tokens.close()
     assert seen == ["t1", "t1", "t2"]
 
 
@@ -149,3 +148,49 @@ async def test_a_refused_grant_names_the_variables_and_sends_nothing(forge, api)
     error = await forge.call("open_issue", title="A")
     assert (error.code, error.message.endswith("(invalid_client); check ID and KEY")) == ("unauthenticated", True)
     assert {each.path for each in api.requests} == {"/oauth/token"}
+
+
+EXCHANGE = TokenExchange(token_url="/oauth/token", client_id="${ID}", client_secret="${KEY}", audience="forge")
+
+
+@pytest.fixture
+def exchanging(forge, api, monkeypatch):
+    """A shared key comes first and a shared header is set, and neither may stand in for the caller."""
+    monkeypatch.setenv("FORGE_TOKEN", "shared")
+    forge.configure(auth={"shared": ApiKey(name="X-Key", value="${KEY}"), "user": EXCHANGE})
+
+    def answer(request):
+        if request.path != "/oauth/token":
+            return Answer({"message": request.headers["authorization"]}, 400 if request.method == "PUT" else 200)
+        if (subject := dict(request.form)["subject_token"]) == "revoked.jwt":
+            return Answer({"error": "invalid_grant", "error_description": subject}, 400)
+        return Answer({"access_token": f"for.{subject}", "token_type": "Bearer", "expires_in": 600})
+
+    api.answer = answer
+    return forge
+
+
+async def test_each_callers_token_is_exchanged_once_and_never_logged(exchanging, api, caplog):
+    caplog.set_level(logging.DEBUG)
+    tokens = ["ann.jwt", "bob.jwt", "ann.jwt", "ann.narrower.jwt"] * 2
+    results = await asyncio.gather(*(exchanging.call("ping", caller=Principal(t[:3], token=t)) for t in tokens))
+    assert [each["message"] for each in results] == [f"Bearer for.{token}" for token in tokens]
+    grants = [each for each in api.requests if each.path == "/oauth/token"]
+    assert sorted(dict(each.form)["subject_token"] for each in grants) == sorted(set(tokens))
+    assert dict(grants[0].form) | {"subject_token": ""} == {
+        "grant_type": "urn:ietf:params:oauth:grant-type:token-exchange",
+        "subject_token": "",
+        "subject_token_type": "urn:ietf:params:oauth:token-type:access_token",
+        "audience": "forge",
+    }
+    assert (grants[0].headers["user-agent"], grants[0].headers["authorization"][:6]) == ("toolspec", "Basic ")
+    assert not any("x-key" in each.headers for each in api.requests)
+    error = await exchanging.call("star", caller=Principal("ann", token="ann.jwt"))
+    assert ".jwt" not in error.message + caplog.text
+
+
+@pytest.mark.parametrize("caller", ["ann", Principal("ann", token="revoked.jwt")])
+async def test_a_caller_whose_token_cannot_be_exchanged_never_reaches_the_api(exchanging, api, caller):
+    error = await exchanging.call("ping", caller=caller)
+    assert (error.code, "jwt" in error.message) == ("unauthenticated", False)
+    assert {each.path for each in api.requests} <= {"/oauth/token"}

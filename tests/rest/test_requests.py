@@ -65,10 +65,10 @@ async def test_headers_and_cookies_cannot_add_others(depot):
     assert "X-Trace is sent as a header" in await depot.refusal("list_items", {"X-Trace": "a\r\nHost: b"})
 
 
-async def test_a_form_has_plus_signs_and_brackets(depot):
-    request = await depot.request("search", q="a b", metadata={"k": "v"}, sizes=[1, 2])
+async def test_a_form_has_plus_signs_and_json_unless_a_style_says_otherwise(depot):
+    request = await depot.request("search", q="a b", metadata={"k": "v"}, sizes=[1, 2], range={"k": 1})
     assert request.headers["content-type"] == "application/x-www-form-urlencoded"
-    assert request.content == b"q=a+b&metadata%5Bk%5D=v&sizes=1&sizes=2"
+    assert request.content == b"q=a+b&metadata%5Bk%5D=v&sizes=1&sizes=2&range=%7B%22k%22%3A1%7D"
 
 
 async def test_an_upload_has_a_file_name_and_a_type(depot):

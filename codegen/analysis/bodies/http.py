@@ -7,18 +7,21 @@ from dataclasses import replace
 from pydantic import ValidationError
 
 from ... import ir
+from ...ir.expressions import Without
 from ...ir.http import Pin
 from ...json_schema.keywords import JsonObject, Schema, takes_other_keys
 from ...problems import At
+from ...runtime.data import INDEX
 from ...runtime.rest.auth import variables
 from ...runtime.rest.operation import FORM, JSON, MULTIPART, is_json, is_multipart, media_type
 from ...runtime.rest.request import PLACEHOLDER
 from ...spec.language import api as language
 from ..api import check_base_url, check_header_name, per_caller
-from ..callers import check_caller_name
+from ..callers import caller_root, check_caller_name
 from ..context import BodyContext, SpecContext
 from ..expressions import SPREAD, Reported, Scope, json_data
 from ..pins import PinnedInput, Place, form_of, pinned_input
+from ..reply_paths import impossible_paths
 from .kind import BodyKind
 
 _CONTENT_TYPES = {"json": JSON, "form": FORM, "multipart": MULTIPART}
@@ -36,6 +39,12 @@ def analyse(written: language.Http, context: BodyContext) -> ir.Http:
     request = _Request(written, context)
     returns = None if context.returns is None else context.result(_reply_scope(context), "$response")
     paths = [each.path for each in ir.find(returns, ir.Lookup) if each.variable == "response"]
+    spread = [each.source for each in ir.find(returns, Without)].count(ir.Lookup("response", ()))
+    names_keys = (
+        bool(paths) and paths.count(()) == spread and not any(INDEX.fullmatch(path[0]) for path in paths if path)
+    )
+    per_item = isinstance(returns, ir.Object) and names_keys and context.output is None
+    _check_paths(returns, written, context, per_item=per_item)
     body = ir.Http(
         method=written.method,
         path=written.path,
@@ -46,14 +55,28 @@ def analyse(written: language.Http, context: BodyContext) -> ir.Http:
         body=request.payload(),
         defaults=request.defaults() if source.spec.api.send_defaults else {},
         pins=(),
+        reply_headers=tuple(written.reply_headers),
         pinned_names=(),
         base_url=written.base_url,
         auth=_auth(written, source.spec.api, context),
         returns=returns,
-        per_item=isinstance(returns, ir.Object) and bool(paths) and all(paths) and context.output is None,
-        needs_json=any(paths) or any(ir.find(returns, ir.Each)),
+        per_item=per_item,
+        needs_json=any(paths) or any(ir.find(returns, ir.Each)) or spread > 0,
     )
     return request.with_pins(request.with_callers_values(request.with_other_arguments(body), source.spec.api))
+
+
+def _check_paths(
+    returns: ir.Expression | None, written: language.Http, context: BodyContext, *, per_item: bool
+) -> None:
+    tool = context.spec.source.spec.tools.get(context.name) if context.at[0] == "tools" else None
+    samples = [each.response for each in tool.examples if each.error is None] if tool else []
+    if per_item:
+        samples = [item for each in samples for item in (each if isinstance(each, list) else [each])]
+    if written.reply_keys:
+        samples += [dict.fromkeys(written.reply_keys), [dict.fromkeys(written.reply_keys)]]
+    for message in dict.fromkeys(impossible_paths(returns, {"response": samples})):
+        context.problems.add((*context.at[:-1], "returns"), message)
 
 
 def complete_input(written: language.Http, schema: JsonObject, at: At, spec: SpecContext) -> JsonObject:
@@ -79,6 +102,7 @@ def _reply_scope(context: BodyContext) -> Scope:
     problems = context.problems
     roots = {
         "response": json_data("response", {}, problems),
+        "caller": caller_root(context.spec.source),
         "status": json_data("status", {"type": "integer"}, problems),
         "headers": json_data("headers", {}, problems),
         "input": json_data("arguments", {"properties": {each.key: {} for each in context.input.fields}}, problems),
@@ -147,6 +171,7 @@ class _Request:
         needs = {
             "files": (is_multipart(kind), "`content_type: multipart`"),
             "encoding": (is_form, "`content_type: form` or `multipart`"),
+            "optional_body": (not is_whole, "a body of fields"),
             "binary": (is_whole and written.content_type is not None, "a `content_type`, and `body: $input.NAME`"),
             "content_type": (is_whole or is_form or is_json(kind), "`body: $input.NAME`, unless it is JSON or a form"),
         }
@@ -238,7 +263,10 @@ class _Request:
             used = (order.get(each.path[0], len(order)) for each in ir.find(field, ir.Lookup))
             return min(used, default=len(order))
 
-        return replace(payload, fields=tuple(sorted(fields.values(), key=position)))
+        ordered = tuple(sorted(fields.values(), key=position))
+        return replace(
+            payload, fields=ordered, is_optional=written.optional_body, nested_as_json=written.nested == "json"
+        )
 
     def _parameter(self, name: str, entry: object, at: At, place: str) -> ir.Parameter:
         if not isinstance(entry, dict):

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import urljoin, urlsplit
 
@@ -12,7 +12,10 @@ from ...runtime.rest.auth import HEADER_NAME, variables
 from ...runtime.rest.settings import BASE_URL
 from . import swagger
 from .document import Document, Unsupported, mapping, sequence, text
+from .operations import Operation
 from .tools import Slot
+
+_AUTHORIZATION: Slot = ("header", "authorization")
 
 
 def server_urls(document: Document, servers: object = None) -> list[str]:
@@ -32,7 +35,9 @@ def server_urls(document: Document, servers: object = None) -> list[str]:
 class Security:
     """The document's security schemes, each with variables of its own."""
 
-    def __init__(self, document: Document, spec_name: str, headers: Mapping[str, str]) -> None:
+    def __init__(
+        self, document: Document, spec_name: str, headers: Mapping[str, str], operations: Sequence[Operation]
+    ) -> None:
         self._document = document
         self._prefix = spec_name.upper()
         # A variable of `--header` must not also be sent as another scheme's key.
@@ -49,6 +54,15 @@ class Security:
                 declared[name] = swagger.security_scheme(document.resolved(each))
             except Unsupported as error:
                 document.warnings.append(f"the security scheme {name} is left out: {error}")
+        wholes = []
+        for operation in operations:
+            with suppress(Unsupported):  # The operation is left out, with a warning.
+                wholes.append(operation.complete(document))
+        asks_for_header = any(_AUTHORIZATION in _slots(whole) for whole in wholes)
+        if asks_for_header:
+            # That header is then how the API signs in, and a Basic scheme that no operation names is a leftover.
+            named = {name for whole in wholes for each in sequence(whole.get("security")) for name in mapping(each)}
+            declared = {k: v for k, v in declared.items() if k in named or text(v.get("scheme")).lower() != "basic"}
         self._key_count = Counter(text(each.get("type")) for each in declared.values())["apiKey"]
         for name, each in declared.items():
             if scheme := self._scheme(name, each):
@@ -57,13 +71,27 @@ class Security:
                 document.warnings.append(
                     f"the security scheme {name} is not supported; a `credentials` hook can sign in"
                 )
+        if asks_for_header and _AUTHORIZATION not in self.filled:
+            self.filled.add(_AUTHORIZATION)
+            value = self._own_variable("AUTHORIZATION")
+            self.schemes["Authorization"] = {"type": "api_key", "in": "header", "name": "Authorization", "value": value}
+            document.warnings.append(
+                f"operations take an Authorization header, which is never an argument: put its whole value in "
+                f"{variables(value)[0]}, or give it with --header"
+            )
 
     def requirement(self, whole: JsonObject) -> list[str | list[str]] | None:
         """An operation's `auth`, or None if any one scheme will do, as it does by default."""
-        if not isinstance(whole.get("security"), list):
-            return None
-        groups = [list(mapping(each)) for each in whole["security"]]
+        any_one: list[JsonObject] = [{name: []} for name in self.schemes]
+        groups = [
+            list(mapping(each)) for each in (whole["security"] if isinstance(whole.get("security"), list) else any_one)
+        ]
         usable = [names for names in groups if names and all(name in self.schemes for name in names)]
+        # A credential that the operation declares as a parameter is no argument, so its scheme must be sent.
+        for slot in _slots(whole):
+            filling = [name for name, scheme in self.schemes.items() if _slot_of(scheme) == slot]
+            if filling and not any(name in filling for names in usable for name in names):
+                usable = [[*names, name] for names in usable or [[]] for name in filling] + usable
         alternatives = [names[0] if len(names) == 1 else names for names in usable]
         is_default = sorted(usable) == [[name] for name in sorted(self.schemes)]
         return None if is_default or (any(groups) and not usable) else alternatives
@@ -91,7 +119,7 @@ class Security:
             return {"type": "api_key", "in": place, "name": key_name, "value": value} if key_name else None
         if not (kind in ("oauth2", "openIdConnect") or (kind == "http" and http_scheme in ("basic", "bearer"))):
             return None
-        self.filled.add(("header", "authorization"))
+        self.filled.add(_AUTHORIZATION)
         if kind == "http" and http_scheme == "basic":
             return {"type": "basic", "username": self._variable("USERNAME"), "password": self._variable("PASSWORD")}
         flow = mapping(mapping(written.get("flows")).get("clientCredentials"))
@@ -118,3 +146,11 @@ class Security:
 
     def _own_variable(self, suffix: str) -> str:
         return f"${{{self._variables.claim(f'{self._prefix}_{suffix}')}}}"
+
+
+def _slots(whole: JsonObject) -> list[Slot]:
+    return [(text(each.get("in")), text(each.get("name")).lower()) for each in whole["parameters"]]
+
+
+def _slot_of(scheme: JsonObject) -> Slot:
+    return (scheme["in"], scheme["name"].lower()) if scheme["type"] == "api_key" else _AUTHORIZATION

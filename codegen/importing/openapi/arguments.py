@@ -16,6 +16,8 @@ class Arguments:
     names: ArgumentNames
     properties: JsonObject = field(default_factory=dict)
     required: list[str] = field(default_factory=list)
+    dependent: dict[str, list[str]] = field(default_factory=dict)
+    """For a body that may be left out: the arguments that are required once this one is given."""
     others: Any = False
     """The schema of arguments that are not declared."""
 
@@ -35,5 +37,6 @@ class Arguments:
 
     def schema(self) -> JsonObject:
         """A misspelt argument is refused, since the API would ignore it and do something other than was meant."""
-        required = {"required": self.required} if self.required else {}
+        rules = {"required": self.required, "dependentRequired": self.dependent}
+        required = {key: rule for key, rule in rules.items() if rule}
         return {"properties": self.properties, **required, "additionalProperties": self.others}

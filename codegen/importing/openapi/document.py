@@ -22,6 +22,9 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 _ABSOLUTE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/\\]")
 # What these hold is data, in which `$ref` is a key like any other.
 _DATA_KEYS = ("example", "examples", "enum", "const")
+_SAMPLE_KEYS = ("example", "examples", "x-example", "default")
+# What examples have in place of RFC 3339: no offset, a space for the T, or an offset without its colon.
+_LOOSE_TIME = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?( ?[+-]\d{4})?| \d\d:.*(Z|[+-]\d\d:\d\d))")
 
 
 class Unsupported(Exception):
@@ -59,6 +62,7 @@ class Document:
         self.warnings: list[str] = []
         self._files: dict[str, Any] = {}
         self._bytes_read = 0
+        self._with_loose_times: set[str] = set()
         self._with_shared_properties: list[JsonObject] = []
         self.root = mapping(self._file(source.root))
         self.version = text(self.root.get("openapi") or self.root.get("swagger"))
@@ -91,6 +95,10 @@ class Document:
             seen.add(reference)
             found = mapping(self.target(reference)) | {key: each for key, each in found.items() if key != "$ref"}
         return found
+
+    def shows_loose_time(self, schema: JsonObject, name: str) -> bool:
+        """Whether the schema, or any property or parameter of this name, has an example that is not RFC 3339."""
+        return name in self._with_loose_times or any(_loose_times(schema.get(key), "") for key in _SAMPLE_KEYS)
 
     def _file(self, name: str) -> Any:
         if name not in self._files:
@@ -155,6 +163,9 @@ class Document:
             holds_data = is_data or key in _DATA_KEYS or key.startswith("x-")
             name = self._rewritten(key, file, depth, is_data=True)
             result[name] = self._rewritten(value, file, depth + 1, is_data=holds_data)
+        for key in _SAMPLE_KEYS if not is_data else ():
+            if key in result:
+                self._with_loose_times |= _loose_times(result[key], text(result.get("name")) if "in" in result else "")
         if isinstance(result.get("$ref"), str):
             result["$ref"] = self._from_folder(result["$ref"], file)
             if not is_data:
@@ -190,6 +201,16 @@ def _has_shared_properties(node: JsonObject) -> bool:
     """OpenAPI allows no reference in place of a schema's properties, but the tools that bundle documents do."""
     is_schema = node.get("type") == "object" or isinstance(node.get("required"), list)
     return is_schema and isinstance(mapping(node.get("properties")).get("$ref"), str)
+
+
+def _loose_times(sample: object, name: str) -> set[str]:
+    """The names under which a sample holds such a time. The name of a parameter stands for all that is in its own."""
+    if isinstance(sample, dict):
+        found = {each for key, value in sample.items() for each in _loose_times(value, key)}
+        return found | {name} if "value" in found else found  # As `examples` holds them.
+    if isinstance(sample, list):
+        return {each for item in sample for each in _loose_times(item, name)}
+    return {name} if isinstance(sample, str) and _LOOSE_TIME.fullmatch(sample) else set()
 
 
 def steps_of(pointer: str) -> list[str]:

@@ -15,6 +15,10 @@ _SCALAR_RULES = ("type", "enum", "const", "minimum", "maximum", "exclusiveMinimu
 _LONGEST_EXAMPLE = 80
 # The least and the greatest length of each format that a call is held to.
 _FORMAT_LENGTHS = {"uuid": (36, 36), "date": (10, 10), "date-time": (20, math.inf)}
+# A `date-time` whose offset may be left out.
+DATE_TIME_PATTERN = (
+    r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?( ?([Zz]|[+-][0-9]{2}:?[0-9]{2}))?$"
+)
 
 
 def is_nullable(node: JsonObject) -> bool:

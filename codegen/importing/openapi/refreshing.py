@@ -13,6 +13,9 @@ from .document import mapping, text
 from .links import link_tools, link_unlabelled, shape
 from .spec import HEAD_FILE, ImportedSpec, defaults_of
 
+# The keys of `http` that no import wrote while records had digests.
+_NEWER_KEYS = ("api_defaults", "reply_headers", "reply_keys", "nested")
+
 
 @dataclass(frozen=True)
 class Refresh:
@@ -91,7 +94,7 @@ def _with_digest(written: str | None, *candidates: Any) -> Any:
 
 
 def _in_older_form(tool: JsonObject) -> JsonObject:
-    http = {key: value for key, value in tool["http"].items() if key != "api_defaults"}
+    http = {key: value for key, value in tool["http"].items() if key not in _NEWER_KEYS}
     return {key: value for key, value in tool.items() if key != "operation"} | {"http": http}
 
 

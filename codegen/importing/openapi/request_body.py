@@ -39,6 +39,8 @@ class RequestBody:
     flat: JsonObject
     encoding: JsonObject
     is_required: bool
+    is_optional: bool
+    """Whether the document says so in as many words. Most that leave `required` out do need their body."""
     description: str
 
     @property
@@ -72,7 +74,8 @@ def choose_body(written: JsonObject, schemas: Schemas) -> RequestBody | None:
         if "*" in kind or "/" not in kind:
             kind = OCTET_STREAM if is_binary(flat) or kind.startswith(("image/", "audio/", "video/")) else JSON
         encoding, is_required = mapping(mapping(media).get("encoding")), written.get("required") is True
-        bodies.append(RequestBody(kind.strip(), schema, flat, encoding, is_required, text(written.get("description"))))
+        is_optional, description = written.get("required") is False, text(written.get("description"))
+        bodies.append(RequestBody(kind.strip(), schema, flat, encoding, is_required, is_optional, description))
     return min(bodies, key=_rank, default=None)
 
 
@@ -90,6 +93,8 @@ def add_body(body: RequestBody, method: str, arguments: Arguments, warn: Warn) -
         return {}
     if body.fields == {}:
         keys["body"] = {}
+    if media_type(body.content_type) == FORM and not arguments.schemas.is_swagger:
+        keys["nested"] = "json"
     if body.content_type != JSON or method not in ("POST", "PUT", "PATCH"):
         keys = {"content_type": _SHORT_NAMES.get(body.content_type, body.content_type), **keys}
     return keys
@@ -99,24 +104,37 @@ def _as_fields(body: RequestBody, arguments: Arguments, warn: Warn) -> JsonObjec
     own = plain_keywords(body.flat, warn)
     required = own.get("required", [])
     properties = dict.fromkeys(required, True) | mapping(own.get("properties"))
-    renamed, files = {}, []
+    renamed, files, names = {}, [], {}
+    may_be_left_out = body.is_optional and bool(required)
     for wire_name in dict.fromkeys([*mapping(own.get("properties")), *required]):
         node = properties[wire_name]
-        schema = _file_schema(node, arguments.schemas) if is_multipart(body.content_type) else None
+        schema = (
+            _file_schema(node, body.encoding.get(wire_name), arguments.schemas)
+            if is_multipart(body.content_type)
+            else None
+        )
         if schema is not None:
             files.append(wire_name)
-        name = arguments.add(
+        name = names[wire_name] = arguments.add(
             wire_name,
             "body",
             arguments.convert(node, wire_name) if schema is None else schema,
-            required=wire_name in required,
+            required=wire_name in required and not may_be_left_out,
             description=mapping(node).get("description") if schema is not None else None,
         )
         if name != wire_name:
             renamed[wire_name] = f"$input.{name}"
     if own.get("additionalProperties", False) is not False:
         arguments.others = arguments.convert(own["additionalProperties"], "other")
-    keys = {"body": renamed, "files": files, "encoding": _encoding(body, list(properties), files, warn)}
+    if may_be_left_out:
+        needed = {name: [names[each] for each in required if each != wire] for wire, name in names.items()}
+        arguments.dependent = {name: others for name, others in needed.items() if others}
+    keys = {
+        "body": renamed,
+        "optional_body": may_be_left_out,
+        "files": files,
+        "encoding": _encoding(body, list(properties), files, warn),
+    }
     return {key: value for key, value in keys.items() if value}
 
 
@@ -140,7 +158,9 @@ def _as_one_argument(body: RequestBody, arguments: Arguments, warn: Warn) -> Jso
         ]
         properties = {name: each for branch in branches for name, each in mapping(branch.get("properties")).items()}
         files = [
-            name for name, each in properties.items() if is_multipart(kind) and _file_schema(each, arguments.schemas)
+            name
+            for name, each in properties.items()
+            if is_multipart(kind) and _file_schema(each, body.encoding.get(name), arguments.schemas)
         ]
         keys |= {"files": files, "encoding": _encoding(body, list(properties), files, warn)}
     description = f"{body.description} In base64." if "binary" in keys else body.description
@@ -148,15 +168,22 @@ def _as_one_argument(body: RequestBody, arguments: Arguments, warn: Warn) -> Jso
     return {"body": f"$input.{name}", **{key: value for key, value in keys.items() if value}}
 
 
-def _file_schema(node: object, schemas: Schemas) -> JsonObject | None:
+def _file_schema(node: object, encoding: object, schemas: Schemas) -> JsonObject | None:
     """The schema of a part that is a file, or a list of files."""
+    kind = text(mapping(encoding).get("contentType"))
+
+    def is_file(flat: JsonObject) -> bool:
+        """Since OpenAPI 3.1, raw bytes are a part with no type."""
+        is_untyped = not flat.keys() & {*RULES, "contentEncoding"} and not (is_json(kind) or kind == "text/plain")
+        return is_binary(flat) or (is_untyped and (schemas.is_3_1 or not is_text(kind or "text/plain")))
+
     with suppress(Unsupported):
-        flat = schemas.flat(node)
+        flat = schemas.flat(node) if isinstance(node, dict) else {"type": "string"}
         for option in [flat, *(schemas.flat(each) for key in UNIONS for each in sequence(flat.get(key)))]:
-            if option.get("type") == "array" and is_binary(schemas.flat(option.get("items"))):
+            if option.get("type") == "array" and is_file(schemas.flat(option.get("items"))):
                 limits = {key: option[key] for key in ("minItems", "maxItems") if isinstance(option.get(key), int)}
                 return {"type": "array", "items": FILE_TYPE, **limits}
-            if is_binary(option):
+            if is_file(option):
                 return {"$ref": FILE_TYPE}
     return None
 

@@ -12,7 +12,7 @@ from ...problems import At, ProjectError
 from ..schemas.cleanup import as_schema
 from .document import Document, Unsupported, mapping, sequence, steps_of, text
 from .inheritance import UNIONS, has_rules, merged, parts_of
-from .keywords import is_nullable, plain_keywords
+from .keywords import DATE_TIME_PATTERN, is_nullable, plain_keywords
 from .unions import checkable
 
 MAX_TYPES = 50_000
@@ -26,6 +26,7 @@ class Schemas:
 
     def __init__(self, document: Document, hidden: Literal["readOnly", "writeOnly"], names: Namespace) -> None:
         self._document = document
+        self.is_swagger, self.is_3_1 = document.is_swagger, document.is_3_1
         self._hidden = hidden
         self._names = names
         self._name_of: dict[Hashable, str] = {}
@@ -96,6 +97,9 @@ class Schemas:
             )
 
         schema = plain_keywords(self._with_variants(node), lambda message: self._warn(where, message))
+        if schema.get("format") == "date-time" and self._document.shows_loose_time(node, where.rpartition(".")[2]):
+            del schema["format"]
+            schema |= {"pattern": schema.get("pattern", DATE_TIME_PATTERN)}
         return map_children(schema, child) | ({"nullable": True} if is_nullable(node) else {})
 
     def _with_notes(self, schema: Any, nodes: list[JsonObject], where: str) -> Any:

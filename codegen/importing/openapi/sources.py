@@ -10,6 +10,7 @@ from typing import Protocol
 from urllib.parse import quote, urljoin, urlsplit
 
 from ...problems import ProjectError
+from ...runtime.errors import SetupError
 from ...runtime.rest.auth import expand
 from ...runtime.rest.settings import CALLER_VALUE
 
@@ -102,6 +103,8 @@ class UrlSource:
     def read(self, name: str) -> bytes:
         import httpx2
 
+        from ...runtime.rest.network import cause_of, open_client
+
         deadline = time.monotonic() + self.timeout
 
         def stay_on_origin(request: httpx2.Request) -> None:
@@ -112,7 +115,7 @@ class UrlSource:
         hooks, content = {"request": [stay_on_origin]}, bytearray()
         try:
             with (
-                httpx2.Client(timeout=self.timeout, follow_redirects=True, event_hooks=hooks) as client,
+                open_client(httpx2.Client, timeout=self.timeout, follow_redirects=True, event_hooks=hooks) as client,
                 client.stream("GET", url, headers=self.headers) as response,
             ):
                 if response.status_code != 200:
@@ -126,7 +129,9 @@ class UrlSource:
                     if time.monotonic() > deadline:
                         raise ProjectError(f"{name} did not arrive within {self.timeout:g} seconds")
         except (httpx2.HTTPError, httpx2.InvalidURL) as error:
-            raise ProjectError(f"{name} can't be fetched ({type(error).__name__})") from None
+            raise ProjectError(f"{name} can't be fetched: {cause_of(error)}") from None
+        except SetupError as error:
+            raise ProjectError(str(error)) from None
         return bytes(content)
 
 

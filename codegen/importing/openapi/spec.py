@@ -14,9 +14,10 @@ from .access import Security, server_urls
 from .document import Document, Unsupported, mapping, text
 from .names import family_name, tool_names
 from .operations import Operation
+from .replies import NOTICE_SCHEMA, NOTICE_TYPE, output_schema, reply_keys
 from .request_body import FILE_SCHEMA, FILE_TYPE
 from .schemas import Schemas
-from .tools import build_tool, output_schema
+from .tools import build_tool
 
 MAX_OPERATIONS = 10_000
 # A tag's file never starts with an underscore.
@@ -76,10 +77,12 @@ def build_spec(
         found = f"more than the limit of {MAX_OPERATIONS:,}" if operations else "no"
         raise ProjectError("\n".join([f"{document.source.root} has {found} operations", *document.warnings]))
     names = tool_names(operations, earlier_names, taken.tools)
-    builder = _Builder(name, document, choices, [*names.values(), *taken.tools], taken.types)
+    selected = _selected(operations, names, choices, given)
+    security = Security(document, name, choices.headers, selected)
+    builder = _Builder(name, document, choices, security, [*names.values(), *taken.tools], taken.types)
     files: dict[str, JsonObject] = {}
     imported, ids, uses = {}, {}, Counter(each.id for each in operations)
-    for operation in _selected(operations, names, choices, given):
+    for operation in selected:
         label = operation.id if operation.id and uses[operation.id] == 1 else operation.key
         try:
             tool = builder.tool(operation, names[operation.key], label)
@@ -129,26 +132,36 @@ def _selected(
 
 class _Builder:
     def __init__(
-        self, name: str, document: Document, choices: Choices, tools: list[str], types: Collection[str]
+        self,
+        name: str,
+        document: Document,
+        choices: Choices,
+        security: Security,
+        tools: list[str],
+        types: Collection[str],
     ) -> None:
         self._name = name
         self._document = document
         self._choices = choices
-        self._security = Security(document, name, choices.headers)
+        self._security = security
         inputs = (pascal(f"{tool} input") for tool in tools)
-        type_names = Namespace([FILE_TYPE, *inputs, *types], separator="")
+        type_names = Namespace([FILE_TYPE, NOTICE_TYPE, *inputs, *types], separator="")
         self._requests = Schemas(document, "readOnly", type_names)
         self._responses = Schemas(document, "writeOnly", type_names)
         self._base_url = choices.base_url or next(iter(server_urls(document)), None)
-        self._has_files = False
+        self._has_files = self._has_notices = False
 
     def tool(self, operation: Operation, name: str, label: str) -> JsonObject:
         whole = operation.complete(self._document)
         tool = build_tool(operation, whole, name, self._requests, self._security.filled, partial(self._warn, name))
         http = tool.pop("http")
         self._has_files |= "files" in http
-        if self._choices.outputs and (output := output_schema(whole, name, self._document, self._responses)):
+        if self._choices.outputs and (
+            output := output_schema(whole, operation.method, name, self._document, self._responses)
+        ):
             tool["output"] = output
+            self._has_notices |= NOTICE_TYPE in mapping(output).get("anyOf", ())
+        http |= reply_keys(whole, self._document, self._responses)
         own_servers = [] if self._choices.base_url else server_urls(self._document, whole.get("servers", []))
         if own_servers and self._base_url not in own_servers:
             http["base_url"] = own_servers[0]
@@ -159,6 +172,7 @@ class _Builder:
 
     def types(self) -> JsonObject:
         types = self._requests.types() | self._responses.types() | ({FILE_TYPE: FILE_SCHEMA} if self._has_files else {})
+        types |= {NOTICE_TYPE: NOTICE_SCHEMA} if self._has_notices else {}
         return dict(sorted(types.items()))
 
     def head(self) -> JsonObject:

@@ -58,7 +58,10 @@ def _form(fields: list[JsonObject], consumes: list[str]) -> JsonObject:
     }
     encoding = {name: _style(each) for name, each in named.items()}
     kind = MULTIPART if has_file or (MULTIPART in kinds and FORM not in kinds) else FORM
-    return {"required": bool(schema["required"]), "content": {kind: {"schema": schema, "encoding": encoding}}}
+    return {
+        **({"required": True} if schema["required"] else {}),
+        "content": {kind: {"schema": schema, "encoding": encoding}},
+    }
 
 
 def _kept(parameter: JsonObject) -> JsonObject:

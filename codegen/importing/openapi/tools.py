@@ -11,13 +11,12 @@ from ...runtime.rest.request import PLACEHOLDER
 from ...spec.language.api import TRANSPORT_HEADERS
 from ..schemas.cleanup import Warn
 from .arguments import Arguments
-from .document import Document, Unsupported, mapping, sequence, text
+from .document import Unsupported, mapping, sequence, text
 from .names import ArgumentNames
 from .operations import Operation
 from .request_body import add_body, choose_body
 from .schemas import Schemas
 from .styles import style_options
-from .swagger import response_content
 
 # The key of `http` for each place of a parameter. The first to want a name gets it.
 _PLACES = {"path": "path_params", "query": "query", "header": "headers", "cookie": "cookies"}
@@ -55,22 +54,6 @@ def build_tool(
     if body is not None:
         http |= add_body(body, operation.method, arguments, warn)
     return {"description": _description(operation, whole), "input": arguments.schema(), "http": http}
-
-
-def output_schema(whole: JsonObject, name: str, document: Document, schemas: Schemas) -> Any:
-    """None unless every success has a JSON body with a schema."""
-    found = []
-    for status, written in mapping(whole.get("responses")).items():
-        if status.startswith("2"):
-            response = document.resolved(written)
-            content = response_content(response) if document.is_swagger else mapping(response.get("content"))
-            described = [mapping(media).get("schema") for kind, media in content.items() if is_json(kind)]
-            if not any(described):
-                return None
-            found.append(next(filter(None, described)))
-    converted = [schemas.convert(each, name, f"{name}'s response") for each in found]
-    distinct = [each for index, each in enumerate(converted) if each not in converted[:index]]
-    return {"anyOf": distinct} if len(distinct) > 1 else next(iter(distinct), None)
 
 
 def _path(written: str) -> str:
@@ -132,8 +115,6 @@ def _parameters(whole: JsonObject, path: str, filled: Collection[Slot], warn: Wa
             in_path[name] = {**parameter, "in": "path"}
         elif (place, name.lower()) in filled or (place == "header" and name.lower() in _IGNORED_HEADERS):
             continue
-        elif (place, name.lower()) == ("header", "authorization"):
-            warn("its Authorization header is not made an argument; give it with --header")
         elif place == "path":
             warn(f"the parameter `{name}` is not in the path, and is left out")
         elif place == "query" and re.search(rf"[?&]{re.escape(name)}(=|&|$)", path):

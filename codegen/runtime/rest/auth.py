@@ -3,14 +3,16 @@
 import base64
 import os
 import re
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..errors import SetupError
+from ..errors import SetupError, Unauthenticated
 from ..mcp.upstream import VARIABLE
 
 HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+_HEADER_VALUE = re.compile(r"(?! )[ -~]*(?<! )")
 
 
 @dataclass(frozen=True)
@@ -32,8 +34,9 @@ class Credentials:
     def check(self) -> None:
         """Raise SetupError, without quoting the value, if one can't be sent."""
         for name, value in (*self.headers.items(), *self.cookies.items()):
-            if not (HEADER_NAME.fullmatch(name) and isinstance(value, str) and re.fullmatch(r"[ -~]*", value)):
-                raise SetupError(f"The value of the API's header or cookie {name!r} must be one line of ASCII")
+            if not (HEADER_NAME.fullmatch(name) and isinstance(value, str) and _HEADER_VALUE.fullmatch(value)):
+                rule = "one line of ASCII, with no space at either end"
+                raise SetupError(f"The value of the API's header or cookie {name!r} must be {rule}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,7 +49,7 @@ class ApiKey:
         return [self.value]
 
     def credentials(self) -> Credentials | None:
-        if (value := expand(self.value)) is None:
+        if not (value := expand(self.value)):
             return None
         key = {self.name: value}
         return Credentials(*(key if self.place == place else {} for place in ("header", "query", "cookie")))
@@ -78,29 +81,75 @@ class Basic:
 
 
 @dataclass(frozen=True, kw_only=True)
-class OAuth2:
-    """The client credentials grant. A relative `token_url` is resolved against the API's base URL."""
+class Grant(ABC):
+    """A scheme whose token comes from a token endpoint. A relative `token_url` is resolved against the base URL."""
 
     token_url: str
     client_id: str
     client_secret: str
     scopes: Sequence[str] = ()
     params: Mapping[str, str] = field(default_factory=dict)
-    token: str = ""
-    """A ready access token, which is used in place of the grant if it is set."""
 
     def texts(self) -> list[str]:
-        return [self.client_id, self.client_secret, self.token]
+        return [self.client_id, self.client_secret]
 
     def credentials(self) -> Credentials | None:
-        return bearer(token) if (token := expand(self.token)) else None
+        return None
 
     @property
     def can_grant(self) -> bool:
         return bool(expand(self.client_id) and expand(self.client_secret))
 
+    def form(self, callers_token: str | None) -> dict[str, str]:
+        """The fields of the token request."""
+        scope = {"scope": " ".join(self.scopes)} if self.scopes else {}
+        fields = {key: expand(text) or "" for key, text in self.params.items()}
+        return self._grant_fields(callers_token) | fields | scope
 
-Scheme = ApiKey | Bearer | Basic | OAuth2
+    @abstractmethod
+    def _grant_fields(self, callers_token: str | None) -> dict[str, str]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class OAuth2(Grant):
+    """The client credentials grant."""
+
+    token: str = ""
+    """A ready access token, which is used in place of the grant if it is set."""
+
+    def texts(self) -> list[str]:
+        return [*super().texts(), self.token]
+
+    def credentials(self) -> Credentials | None:
+        return bearer(token) if (token := expand(self.token)) else None
+
+    def _grant_fields(self, callers_token: str | None) -> dict[str, str]:
+        return {"grant_type": "client_credentials"}
+
+
+@dataclass(frozen=True, kw_only=True)
+class TokenExchange(Grant):
+    """RFC 8693: the caller's token is traded for one that the API accepts."""
+
+    client_secret: str = ""
+    audience: str = ""
+    resource: str = ""
+
+    def _grant_fields(self, callers_token: str | None) -> dict[str, str]:
+        if not callers_token:
+            raise Unauthenticated("The API is called in the user's name, so this call needs the caller's own token")
+        targets = {"audience": expand(self.audience), "resource": expand(self.resource)}
+        if None in targets.values():
+            raise SetupError(f"The API's token request needs {' and '.join(variables(self.audience, self.resource))}")
+        return {
+            "grant_type": "urn:ietf:params:oauth:grant-type:token-exchange",
+            "subject_token": callers_token,
+            "subject_token_type": "urn:ietf:params:oauth:token-type:access_token",
+            **{key: value for key, value in targets.items() if value},
+        }
+
+
+Scheme = ApiKey | Bearer | Basic | OAuth2 | TokenExchange
 
 
 def bearer(token: str) -> Credentials:

@@ -22,11 +22,16 @@ _CODES = {
     **dict.fromkeys((413, 414), "too_large"),
     **dict.fromkeys((408, 502, 503, 504), "unavailable"),
 }
-# A gateway gives these when it has lost track of a request that it passed on.
-_LOST_BY_GATEWAY = (502, 504)
+# Any other status of 500 or more may come after a write was made, or from a gateway that has lost track of it.
+_NOT_ATTEMPTED = (501, 503, 505, 511)
 # Where APIs put their message, best first.
 _MESSAGE_KEYS = ("message", "detail", "error_description", "errorMessage", "msg", "error", "title")
-_DETAIL_KEYS = ("errors", "details")
+# Whatever else an error holds may say which fields are wrong. These keys never do.
+_NOISE = re.compile(
+    r"(stack|trace|traceback|stack_?trace|exception|debug|status(_?code)?|success|ok|type|instance|time(stamp)?"
+    r"|(trace|request|correlation)_?id|documentation_?url)",
+    re.IGNORECASE,
+)
 # Anything shorter is no secret, and replacing it would garble the message.
 _SHORTEST_SECRET = 4
 
@@ -37,7 +42,7 @@ def status_error(response: Response, *, is_read: bool, secrets: Iterable[str], a
     said = " ".join(redact(_message(response), secrets).split())
     said = said if len(said) <= MAX_MESSAGE_LENGTH else said[: MAX_MESSAGE_LENGTH - 1] + "…"
     message = f"{heading}: {said}" if said else heading
-    if response.status in _LOST_BY_GATEWAY and not is_read:
+    if response.status >= 500 and response.status not in _NOT_ATTEMPTED and not is_read:
         return outcome_unknown(message)
     code = _CODES.get(response.status, "upstream_error")
     seconds = None if response.retry_after is None else math.ceil(response.retry_after)
@@ -69,10 +74,13 @@ def _message(response: Response) -> str:
     if isinstance(data, str) and response.media_type == "text/html":
         title = re.search(r"<title>([^<]*)", data, re.IGNORECASE)
         return html.unescape(title[1] if title else re.sub(r"<[^<>]*>", " ", data))
-    if isinstance(data, dict) and isinstance(data.get("error"), dict):
-        data = data["error"]
-    if isinstance(data, dict):
-        texts = [data[key] for key in _MESSAGE_KEYS if data.get(key) and isinstance(data[key], str | list)]
-        if texts:
-            return " ".join(map(as_text, [texts[0], *(data[key] for key in _DETAIL_KEYS if data.get(key))]))
-    return as_text(data)
+    if not isinstance(data, dict):
+        return as_text(data)
+    if isinstance(data.get("error"), dict):
+        data = {key: value for key, value in data.items() if key != "error"} | data["error"]
+    best = next((key for key in _MESSAGE_KEYS if data.get(key) and isinstance(data[key], str | list)), None)
+    if best is None:
+        return as_text(data) if data else ""
+    rest = {key: value for key, value in data.items() if key != best and value and not _NOISE.fullmatch(key)}
+    rest = dict(sorted(rest.items(), key=lambda item: not isinstance(item[1], dict | list)))  # The end may be cut.
+    return " ".join(map(as_text, [data[best], *([rest] if rest else [])]))

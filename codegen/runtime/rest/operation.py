@@ -49,6 +49,10 @@ class Payload:
     """`whole` is base64 text, and its bytes are sent."""
     others_than: Sequence[str] | None = None
     """For an input that takes any keys: its declared names. Every other argument becomes a field."""
+    is_optional: bool = False
+    """Whether a call that gives no field sends no body, rather than an empty object."""
+    nested_as_json: bool = False
+    """Whether a form's nested values are JSON, rather than names with brackets."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +71,8 @@ class Operation:
     """The values of arguments that the call leaves out."""
     pins: Sequence[Pin] = ()
     pinned_names: Sequence[str] = ()
+    reply_headers: Sequence[str] = ()
+    """Headers of the response that the result shows."""
     base_url: str | None = None
     auth: Sequence[Sequence[str]] | None = None
     """Alternatives, each naming schemes that are sent together. Default: any one of the API's schemes."""

@@ -23,7 +23,9 @@ def encode_payload(payload: Payload, method: str, scope: Scope) -> tuple[str, by
     """The content type and the bytes, or None if this call has no body."""
     kind = payload.content_type
     value = _object(payload, scope) if payload.whole is ABSENT else evaluate(payload.whole, scope)
-    if value is ABSENT or (value is None and not is_json(kind)) or (value == {} and method in ("GET", "HEAD")):
+    if value is ABSENT or (value is None and not is_json(kind)):
+        return None
+    if value == {} and (payload.is_optional or method in ("GET", "HEAD")):
         return None
     if payload.binary:
         name = ".".join(payload.whole.path) if isinstance(payload.whole, Ref) else "the body"
@@ -33,7 +35,7 @@ def encode_payload(payload: Payload, method: str, scope: Scope) -> tuple[str, by
     if isinstance(value, dict) and (is_multipart(kind) or media_type(kind) == FORM):
         described = {each.name: each for each in spelled_out(payload.fields)}
         fields = [(described.get(name, Parameter(name)), each) for name, each in value.items() if each is not None]
-        return _multipart(kind, fields) if is_multipart(kind) else (kind, _form(fields))
+        return _multipart(kind, fields) if is_multipart(kind) else (kind, _form(fields, payload.nested_as_json))
     if isinstance(value, list) and media_type(kind).endswith(("ndjson", "jsonl")):
         return kind, "".join(f"{dumps(item)}\n" for item in value).encode()
     return kind, as_text(value).encode()
@@ -47,14 +49,15 @@ def _object(payload: Payload, scope: Scope) -> dict[str, Any]:
     return {name: value for name, value in members.items() if value is not ABSENT}
 
 
-def _form(fields: list[tuple[Parameter, object]]) -> bytes:
+def _form(fields: list[tuple[Parameter, object]], nested_as_json: bool) -> bytes:
     pairs = []
     for field, value in fields:
-        # OpenAPI has no form for nested values. Brackets are what Rails, PHP, Express and Stripe read.
-        needs_brackets = field.style is None and field.explode is None and is_nested(value)
-        pairs += as_pairs(
-            replace(field, style="deepObject") if needs_brackets else field, value, quote_plus, quote_plus
-        )
+        if field.style is None and field.explode is None and field.content_type is None and is_nested(value):
+            if not nested_as_json:
+                field = replace(field, style="deepObject")  # As Rails, PHP, Express and Stripe read it.
+            elif isinstance(value, dict):  # A list gives a pair for each item.
+                field = replace(field, content_type=JSON)
+        pairs += as_pairs(field, value, quote_plus, quote_plus)
     return "&".join(f"{quote_plus(name)}={value}" for name, value in pairs).encode()
 
 

@@ -2,11 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 from functools import partial
 from urllib.parse import quote, unquote
 
-from ..errors import InvalidInput
-from .operation import Operation, Parameter, Parameters, spelled_out
+from ..errors import Forbidden, InvalidInput
+from .operation import READ_METHODS, Operation, Parameter, Parameters, spelled_out
 from .payload import encode_payload
 from .styles import Escape, Pair, as_one_text, as_pairs
 from .values import ABSENT, Ref, Scope, evaluate
@@ -15,10 +16,10 @@ PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 escape: Escape = partial(quote, safe="")
 _escape_in_cookie: Escape = partial(quote, safe="!#$&'()*+/:<=>?@[]^`{|}")
-_escape_keeping_slashes: Escape = partial(quote, safe="/:@!$&'()*+,;=")
-_escape_keeping_reserved: Escape = partial(quote, safe="/:@!$'()*,;?")
 _escape_template: Escape = partial(quote, safe="/:@!$&'()*+,;=%?")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_LONE_PERCENT = re.compile(r"%(?![0-9A-Fa-f]{2})")
+_LONGEST_WHOLE_NUMBER = 100
 
 
 @dataclass(frozen=True)
@@ -36,14 +37,40 @@ class Request:
 
 def build_request(operation: Operation, scope: Scope) -> Request:
     """Raises InvalidInput for a value that has no safe form in its place."""
-    headers = {each.name.lower(): _header(each, value) for each, value in _given(operation.headers, scope)}
+    scope = {**scope, "input": _with_whole_numbers(scope["input"])}
+    headers = {each.name.lower(): _header(each, value, operation) for each, value in _given(operation.headers, scope)}
     content = None
     if operation.payload is not None and (encoded := encode_payload(operation.payload, operation.method, scope)):
         content_type, content = encoded
         headers.setdefault("content-type", content_type)
+    for each, value in _given(operation.query, scope) if operation.method not in READ_METHODS else ():
+        if value == [] and not as_pairs(each, value, str):  # `DELETE /items` with no `id` may mean them all.
+            raise InvalidInput(f"{_argument(each)} can't be an empty list, since the API would see no value at all")
     query = _pairs(operation.query, scope, escape)
     cookies = _pairs(operation.cookies, scope, _escape_in_cookie)
     return Request(operation.method, _path(operation, scope), query, headers, cookies, content)
+
+
+def _with_whole_numbers(data: object) -> object:
+    """JSON Schema takes 2.0 for an integer, but an API that parses "2.0" as one fails."""
+    if isinstance(data, dict):
+        return {key: _with_whole_numbers(value) for key, value in data.items()}
+    if isinstance(data, list):
+        return list(map(_with_whole_numbers, data))
+    if isinstance(data, float | Decimal) and (number := Decimal(str(data))).is_finite():
+        return (
+            int(number) if number.adjusted() < _LONGEST_WHOLE_NUMBER and number == number.to_integral_value() else data
+        )
+    return data
+
+
+def _escape_reserved(text: str, safe: str) -> str:
+    """RFC 6570's reserved expansion, which also leaves alone what is escaped already."""
+    return quote(_LONE_PERCENT.sub("%25", text), safe=f"%{safe}")
+
+
+_escape_keeping_slashes: Escape = partial(_escape_reserved, safe="/:@!$&'()*+,;=")
+_escape_keeping_reserved: Escape = partial(_escape_reserved, safe="/:@!$'()*,;?")
 
 
 def _path(operation: Operation, scope: Scope) -> str:
@@ -86,11 +113,20 @@ def _pairs(parameters: Parameters, scope: Scope, escape_value: Escape) -> list[P
     return pairs
 
 
-def _header(parameter: Parameter, value: object) -> str:
+def _header(parameter: Parameter, value: object, operation: Operation) -> str:
     text = as_one_text(parameter, value, str)
     if _CONTROL.search(text):
         raise InvalidInput(f"{_argument(parameter)} is sent as a header, so it must be one line of text")
-    return text.strip(" \t")
+    if text != text.strip(" \t"):  # HTTP drops these, so the tenants "acme" and "acme " would be one.
+        source = parameter.source
+        if (
+            isinstance(source, Ref)
+            and source.root == "input"
+            and all(pin.path != source.path for pin in operation.pins)
+        ):
+            raise InvalidInput(f"{_argument(parameter)} is sent as a header, so it can't start or end with a space")
+        raise Forbidden(f"The value for the API's header {parameter.name} starts or ends with a space")
+    return text
 
 
 def _given(parameters: Parameters, scope: Scope) -> list[tuple[Parameter, object]]:

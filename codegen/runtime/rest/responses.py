@@ -11,6 +11,7 @@ from typing import Any
 
 import httpx2
 
+from ..data import loads
 from .operation import is_json, is_text, media_type
 
 
@@ -20,7 +21,9 @@ class Response:
     headers: httpx2.Headers = field(repr=False)
     content: bytes = field(repr=False)
     encoding: str
-    is_cut: bool
+    is_cut: bool = False
+    is_lost: bool = False
+    """Whether only the head has arrived."""
 
     @property
     def media_type(self) -> str:
@@ -56,7 +59,7 @@ class Response:
         return self.content.decode(self.encoding, errors="replace")
 
     def json(self) -> Any:
-        return json.loads(self.text().removeprefix("\ufeff"))
+        return loads(self.text().removeprefix("\ufeff"))
 
     def data(self, *, expects_json: bool = False) -> Any:
         """The content as JSON if it is that, and otherwise as text. With `expects_json`, its label is ignored."""
@@ -64,6 +67,10 @@ class Response:
             with suppress(ValueError, RecursionError):
                 return self.json()
         return self.text()
+
+
+def head_of(streamed: httpx2.Response) -> Response:
+    return Response(streamed.status_code, streamed.headers, b"", "utf-8", is_lost=True)
 
 
 async def read_response(streamed: httpx2.Response, limit: int) -> Response:
@@ -75,4 +82,20 @@ async def read_response(streamed: httpx2.Response, limit: int) -> Response:
             if len(content) > limit:
                 break
     encoding = streamed.encoding or "utf-8"
-    return Response(streamed.status_code, streamed.headers, bytes(content[:limit]), encoding, len(content) > limit)
+    response = Response(streamed.status_code, streamed.headers, bytes(content[:limit]), encoding, len(content) > limit)
+    if response.status < 300 and not response.is_cut and _ends_early(response):
+        raise httpx2.RemoteProtocolError("The JSON ends in the middle")
+    return response
+
+
+def _ends_early(response: Response) -> bool:
+    """Without a length, a connection that breaks looks like the end of the content. Only the JSON itself can tell."""
+    if "content-length" in response.headers or not (is_json(response.media_type) or not response.media_type):
+        return False
+    try:
+        response.json()
+    except json.JSONDecodeError as error:
+        return error.doc.lstrip().startswith(("{", "[", '"')) and error.msg != "Extra data"
+    except (ValueError, RecursionError):
+        pass
+    return False

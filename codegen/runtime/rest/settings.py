@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 from ..errors import SetupError
-from .auth import Credentials, Scheme, expand, read_variable, variables
+from .auth import ApiKey, Credentials, Scheme, expand, read_variable, variables
 
 CALLER_VALUE = re.compile(r"[${]caller\.")
 BASE_URL = re.compile(r"https?://(\[[0-9a-f:.]+\]|[^\s/?#@:\[\]{}\\]+)(:\d{1,5})?(/[^\s?#{}]*)?", re.IGNORECASE)
@@ -38,6 +39,11 @@ class ApiSettings:
         if not BASE_URL.fullmatch(url):
             raise SetupError(f"The API's base URL, which {self.base_url_variable} replaces, must be {BASE_URL_RULE}")
         return url.rstrip("/")
+
+    def without_credentials(self) -> Self:
+        """For requests to a stand-in: no secret is sent, and no token is asked for."""
+        unset = dict.fromkeys(self.auth, ApiKey(name="unset", value=""))
+        return replace(self, headers={}, query={}, auth=unset, credentials=None)
 
     def fixed_credentials(self) -> Credentials:
         """The `headers` and `query` whose variables are set."""

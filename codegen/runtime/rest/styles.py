@@ -1,8 +1,10 @@
 """Write a value in one of OpenAPI's parameter styles."""
 
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 
 from ..data import as_text, dumps
+from ..errors import InvalidInput
 from .operation import Parameter, is_json
 
 # Escapes one piece of text. The delimiters between pieces are added afterwards, so that the two can't be confused.
@@ -10,6 +12,7 @@ Escape = Callable[[str], str]
 Pair = tuple[str, str]
 
 _DELIMITERS = {"spaceDelimited": " ", "pipeDelimited": "|", "tabDelimited": "\t"}
+_MOST_ZEROS = 100
 
 
 def as_pairs(parameter: Parameter, value: object, escape: Escape, delimit: Escape = str) -> list[Pair]:
@@ -23,7 +26,7 @@ def as_pairs(parameter: Parameter, value: object, escape: Escape, delimit: Escap
         if isinstance(value, list) and is_nested(value):
             return [(name, escape(dumps(value)))]  # OpenAPI has no form for a list of objects, and APIs expect JSON.
         delimiter = delimit(_DELIMITERS[style]) if style in _DELIMITERS else ","
-        return [(name, delimiter.join(_pieces(value, escape)))]
+        return [(name, _joined(name, _pieces(value, escape), delimiter, value))]
     members = value.items() if isinstance(value, dict) else [(name, value)]
     return [(key, escape(_text(item))) for key, member in members for item in _items(member)]
 
@@ -33,11 +36,15 @@ def as_one_text(parameter: Parameter, value: object, escape: Escape) -> str:
     if parameter.content_type is not None:
         return escape(serialized(value, parameter.content_type))
     if parameter.style in _DELIMITERS:
-        return escape(_DELIMITERS[parameter.style]).join(_pieces(value, escape))
+        return _joined(parameter.name, _pieces(value, escape), escape(_DELIMITERS[parameter.style]), value)
     if parameter.explode and isinstance(value, dict):
         pieces = [f"{escape(key)}={escape(_text(each))}" for key, each in value.items() if each is not None]
     else:
-        pieces = _pieces(value, escape) if parameter.explode else [",".join(_pieces(value, escape))]
+        pieces = (
+            _pieces(value, escape)
+            if parameter.explode
+            else [_joined(parameter.name, _pieces(value, escape), ",", value)]
+        )
         if parameter.style == "matrix":
             pieces = [escape(parameter.name) + (f"={piece}" if piece else "") for piece in pieces]
     if parameter.style in ("label", "matrix"):
@@ -62,6 +69,12 @@ def _bracketed(name: str, value: object) -> Iterator[Pair]:
         yield name, _text(value)
 
 
+def _joined(name: str, pieces: list[str], delimiter: str, value: object) -> str:
+    if isinstance(value, dict | list) and any(delimiter in piece for piece in pieces):
+        raise InvalidInput(f"An item of {name} holds the character that separates its items, so the API would split it")
+    return delimiter.join(pieces)
+
+
 def _pieces(value: object, escape: Escape) -> list[str]:
     if isinstance(value, dict):
         value = [piece for key, member in value.items() if member is not None for piece in (key, member)]
@@ -73,6 +86,7 @@ def _items(value: object) -> list[object]:
 
 
 def _text(value: object) -> str:
-    # JSON Schema takes 2.0 for an integer, but an API that parses "2.0" as one fails.
-    is_whole = isinstance(value, float) and value.is_integer() and abs(value) < 2**53
-    return as_text(value).removesuffix(".0") if is_whole else as_text(value)
+    """Few APIs read an exponent in a parameter."""
+    if isinstance(value, float | Decimal) and abs((number := Decimal(str(value))).adjusted()) < _MOST_ZEROS:
+        return format(number, "f")
+    return as_text(value)

@@ -49,6 +49,10 @@ class Http(Part):
     """`json` (the default), `form`, `multipart`, or a media type."""
     body: Any = None
     """A mapping of fields, or one value that is the whole body."""
+    optional_body: bool = False
+    """A call that gives none of the body's fields sends no body, rather than an empty object."""
+    nested: Literal["brackets", "json"] = "brackets"
+    """How a form writes a nested value that has no style: as `a[b]=1`, or as JSON."""
     binary: bool = False
     """The body is base64 text, whose bytes are sent."""
     files: list[str] = []
@@ -59,6 +63,10 @@ class Http(Part):
     """This request's own server."""
     auth: Annotated[list[str | list[str]] | None, WithJsonSchema({"type": "array"})] = None
     """Schemes of `api.auth`, of which the first that is set is sent. An inner list is sent together."""
+    reply_headers: list[str] = []
+    """Headers of the reply that the result shows, such as one with the next page's cursor."""
+    reply_keys: list[str] = []
+    """The keys that the reply, or each of its items, is known to have. They show a misspelling in `returns`."""
     pin: Pins = {}
     """As `api.pin`, for this request alone."""
     api_defaults: dict[str, Any] = {}
@@ -68,7 +76,7 @@ class Http(Part):
 class AuthScheme(Part):
     """One way to sign in. Its `type` says which of the other keys it takes."""
 
-    type: Literal["api_key", "bearer", "basic", "oauth2"]
+    type: Literal["api_key", "bearer", "basic", "oauth2", "token_exchange"]
     name: str | None = None
     in_: Literal["header", "query", "cookie"] | None = Field(default=None, alias="in")
     value: str | None = None
@@ -80,8 +88,11 @@ class AuthScheme(Part):
     client_id: str | None = None
     client_secret: str | None = None
     scopes: list[str] | None = None
+    audience: str | None = None
+    """The API for which an exchange asks a token, by its name at the provider. `resource` names it by its URL."""
+    resource: str | None = None
     params: dict[str, str] | None = None
-    """More fields for the token request, such as `audience`."""
+    """More fields for the token request."""
 
 
 class Api(Part):
