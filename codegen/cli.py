@@ -1,4 +1,4 @@
-"""`python -m codegen`. Each module of `commands` holds one `command`."""
+"""`python -m codegen`, or `toolspec`. Each module of `commands` holds one `command`."""
 
 import atexit
 import gc
@@ -56,7 +56,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         epilog=example("check"),
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    group.main(args, prog_name="python -m codegen")
+    group.main(args, prog_name="toolspec" if Path(sys.argv[0]).stem == "toolspec" else "python -m codegen")
 
 
 def example(arguments: str) -> str:

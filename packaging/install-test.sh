@@ -32,8 +32,8 @@ test "$(find venv -name py.typed | grep -cE '/(codegen|codeplane|generated)/py.t
 echo "A new project works at once"
 mkdir small own
 cd small
-python -m codegen init > /dev/null
-python -m codegen
+toolspec init > /dev/null
+toolspec
 python -m codegen check
 pytest -q generated
 python -m generated.library call borrow_book '{"member_id": "m1", "title": "Emma"}' | says Emma

@@ -44,12 +44,21 @@ class Printed(io.TextIOBase):
 
 
 def own_traceback(error: BaseException) -> str:
-    """The exception, with the frames that belong neither to Toolspec nor to another installed library."""
+    """The exception after its causes, with the frames that belong neither to Toolspec nor to another library."""
     if isinstance(error, UnexpectedExit) and error.__cause__ is not None:
         error = error.__cause__
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if not _is_library(frame.filename)]
-    lines = [f"{_place(frame.filename)}, line {frame.lineno}, in {frame.name}\n    {frame.line}\n" for frame in frames]
-    return "".join([*lines, *traceback.format_exception_only(error)]).rstrip()
+    whole = traceback.TracebackException.from_exception(error)
+    parts = [whole]
+    for part in parts:
+        part.stack = _OwnFrames(frame for frame in part.stack if not _is_library(frame.filename))
+        parts += filter(None, [part.__cause__, part.__context__, *(part.exceptions or ())])
+    return "".join(whole.format()).rstrip()
+
+
+class _OwnFrames(traceback.StackSummary):
+    def format_frame_summary(self, frame_summary: traceback.FrameSummary, **_: object) -> str:
+        place = f"{_place(frame_summary.filename)}, line {frame_summary.lineno}, in {frame_summary.name}"
+        return f"  {place}\n    {frame_summary.line}\n"
 
 
 def _is_library(filename: str) -> bool:

@@ -1,6 +1,5 @@
 """The inputs of a form, from a tool's schema. What is typed is sent as it is, and the tool validates it."""
 
-import json
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ import traitlets
 
 from ..problems import suggestion
 from ..runtime.client import UNSET
-from ..runtime.data import JsonObject, as_text, dumps, lookup
+from ..runtime.data import JsonObject, as_text, dumps, loads, lookup
 from ..runtime.display.catalogue import kind_of
 from ..runtime.values.limits import describe
 
@@ -27,6 +26,10 @@ class Field:
     widget: Any
     read: Callable[[], object]
     """The argument, or UNSET if the field is blank."""
+
+    @property
+    def is_secret(self) -> bool:
+        return isinstance(self.widget, widgets.Password)
 
 
 def _typed_date(text: str, widget: object) -> date | str | None:
@@ -60,7 +63,7 @@ def fields(
         part, path = _without_null(written), (*at, name)
         required = needed and name in schema.get("required", ())
         value = lookup(values, *path)
-        if part.get("properties") and not part.get("additionalProperties"):
+        if part.get("properties") and not part.get("additionalProperties") and not _is_marked_secret(part):
             if not isinstance(value, Mapping | None):
                 raise TypeError(f"{describe(path)} takes a mapping of {', '.join(part['properties'])}")
             if unknown := next((key for key in value or () if key not in part["properties"]), None):
@@ -91,6 +94,9 @@ def _without_null(schema: object) -> JsonObject:
 
 def _input(schema: JsonObject, value: Any, name: str) -> tuple[Any, Callable[[], object]]:
     kind, default = schema.get("type"), schema.get("default")
+    is_text = kind == "string"
+    if _holds_secret(schema):
+        return _typed_input(widgets.Password(), value, is_text=is_text)
     hint = f"default: {as_text(default)}" if default is not None else ""
     choices = [True, False] if kind == "boolean" else [each for each in schema.get("enum", ()) if each is not None]
     if choices:
@@ -108,17 +114,30 @@ def _input(schema: JsonObject, value: Any, name: str) -> tuple[Any, Callable[[],
         day = _DateText(value=_typed_date(_shown_date(value, None), None), placeholder=hint or "YYYY-MM-DD")
         day.continuous_update = False
         return day, lambda: day.value or UNSET
-    is_text = kind == "string"
     is_long = kind in ("array", "object") or (is_text and schema.get("maxLength", 0) > _ONE_LINE)
     # A box of one line would drop a starting value's newlines.
     box = widgets.Textarea(rows=2) if is_long or (is_text and "\n" in str(value)) else widgets.Text()
-    # An update for each key can queue behind a slow kernel, and be overtaken by the click on Run.
-    box.continuous_update = False
     box.placeholder = hint or (schema.get("format", "") if is_text else kind_of(schema))
     if kind in ("array", "object") and not hint:
         box.placeholder = f"JSON: {box.placeholder}"
+    return _typed_input(box, value, is_text=is_text)
+
+
+def _typed_input(box: Any, value: object, *, is_text: bool) -> tuple[Any, Callable[[], object]]:
+    # An update for each key can queue behind a slow kernel, and be overtaken by the click on Run.
+    box.continuous_update = False
     box.value = "" if value is None else as_text(value) if is_text else dumps(value)
     return box, lambda: (box.value or UNSET) if is_text else _decoded(box.value)
+
+
+def _is_marked_secret(schema: JsonObject) -> bool:
+    return schema.get("writeOnly") is True or schema.get("format") == "password"
+
+
+def _holds_secret(schema: object) -> bool:
+    if isinstance(schema, dict):
+        return _is_marked_secret(schema) or any(map(_holds_secret, schema.values()))
+    return isinstance(schema, list) and any(map(_holds_secret, schema))
 
 
 def _chosen(value: object, choices: list[Any], name: str) -> object:
@@ -130,6 +149,6 @@ def _chosen(value: object, choices: list[Any], name: str) -> object:
 def _decoded(text: str) -> object:
     """What isn't JSON is sent as text, for the tool to take or refuse."""
     try:
-        return json.loads(text) if text.strip() else UNSET
+        return loads(text) if text.strip() else UNSET
     except (ValueError, RecursionError):
         return text

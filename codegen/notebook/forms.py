@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import ipywidgets as widgets
@@ -10,7 +11,7 @@ from markupsafe import Markup
 
 from ..runtime import ConfirmationRequired, InternalError, InvalidInput, SetupError, ToolError
 from ..runtime.auth.identity import without_identity
-from ..runtime.client import UNSET, BaseClient
+from ..runtime.client import UNSET, BaseClient, Delivered
 from ..runtime.data import JsonObject, to_data
 from ..runtime.display.catalogue import heading
 from ..runtime.display.markup import View, join, page, tag
@@ -22,11 +23,39 @@ from .confirming import Prompt
 from .feedback import Printed, own_traceback
 from .fields import Field, fields, free_field
 from .formatters import bound_tool
-from .pressing import ENTER_DELAY_SECONDS, Trigger
+from .locking import lock_during_cells, locked_if_slow
+from .pressing import Trigger
 from .workspace import open_forms
 
 _OTHERS = "…"
 _STOPPED = "The call was stopped. It may have taken effect before that."
+
+
+@dataclass(frozen=True)
+class _Entries:
+    """A form as it was when it was submitted."""
+
+    client: BaseClient
+    schema: JsonObject
+    values: dict[tuple[str, ...], object]
+
+    def arguments(self) -> JsonObject:
+        arguments: JsonObject = {}
+        for path, value in self.values.items():
+            if not path:
+                if value is not UNSET and not isinstance(value, dict):
+                    raise InvalidInput(f"{_OTHERS} must be a JSON object")
+                arguments = {**value, **arguments} if isinstance(value, dict) else arguments
+                continue
+            holder, schema = arguments, self.schema
+            for step in path[:-1]:
+                # An object that is required is sent even if it is empty, so that complaints name its fields.
+                if value is UNSET and step not in schema.get("required", ()):
+                    break
+                holder, schema = holder.setdefault(step, {}), schema.get("properties", {}).get(step, {})
+            if value is not UNSET:
+                holder[path[-1]] = value
+        return arguments
 
 
 class Form:
@@ -44,56 +73,79 @@ class Form:
         self._printed = Printed(self._show_printed)
         self._printed_at = 0.0
         self._running = False
-        self._trigger = Trigger(self.run, lambda: [self._client, *(field.read() for field in self._fields.values())])
-        self._button = widgets.Button(description="Run", button_style="primary", icon="play", layout={"width": "8em"})
+        self._outcome: Markup | None = None
+        self._earlier: Markup | None = None
+        self._trigger = Trigger(self._run, self._entries)
+        self._button = widgets.Button(description="Run", button_style="primary", icon="play", layout={"width": "10em"})
         self._button.on_click(lambda _: self._trigger.press())
         self._heading, self._console, self._output = widgets.HTML(), widgets.HTML(), widgets.HTML()
         self._rows = widgets.GridBox(layout={"grid_template_columns": "minmax(0, 1fr)"})
-        self._prompt = Prompt(self._run)
+        self._prompt = Prompt(lambda confirmed: self._run(self._entries(), confirmed=confirmed))
         self._box = widgets.VBox(
             [self._heading, self._rows, self._button, self._console, self._output, self._prompt.box]
         )
         self._box.add_class("toolspec-form")
         self._build(to_data(values))
         open_forms.add(self)
+        lock_during_cells()
 
     def run(self) -> None:
         """What the Run button does."""
-        self._run(None)
+        self._run(self._entries())
 
     def confirm(self) -> None:
         """What the Confirm button does, once a run has asked for it."""
         self._prompt.confirm()
 
-    def _run(self, confirmed: JsonObject | None) -> None:
-        """Call the tool with the arguments that the person confirmed, or else with what is in the fields."""
+    def set_locked(self, is_locked: bool) -> None:
+        for widget in (*self.inputs.values(), self._button):
+            widget.disabled = is_locked
+        if not self._running:
+            self._button.description = "Kernel busy" if is_locked else "Run"
+
+    def _entries(self) -> _Entries:
+        return _Entries(self._client, self._schema, {field.path: field.read() for field in self._fields.values()})
+
+    def _run(self, entries: _Entries, keeps_earlier: bool = False, confirmed: JsonObject | None = None) -> None:
+        """Call the tool with the arguments that the person confirmed, or else with what was in the fields.
+
+        `keeps_earlier` is for a press that waited behind another, whose outcome the person has not seen yet.
+        """
         self._prompt.dismiss()
-        # The button is not disabled meanwhile, since that would take the keyboard's focus from it.
         self._button.description = "Running"
-        self.result, self.errors = None, {}
-        self._printed.text = self._console.value = self._output.value = ""
-        self._running, shown = True, None
+        if keeps_earlier:
+            self._earlier = join(self._earlier, tag("div.part", self._outcome, *map(_alert, self._field_errors())))
+        else:
+            self._earlier, self._printed.text, self._console.value = None, "", ""
+        self.result, self.errors, self._outcome, self._running = None, {}, None, True
+        self._show(None)
         try:
-            with self._printed.capturing():
-                arguments = self._arguments() if confirmed is None else confirmed
-                self.result = background.wait(self._call(arguments, is_confirmed=confirmed is not None))
-            shown = value_html(self.result)
+            with locked_if_slow(), self._printed.capturing():
+                arguments = entries.arguments() if confirmed is None else confirmed
+                call = self._call(entries.client, arguments, is_confirmed=confirmed is not None)
+                self.result, content = background.wait(call)
+            beside = value_html(content) if content and content is not self.result else None
+            self._outcome = join(value_html(self.result), beside)
         except ConfirmationRequired as required:
             self.errors = {"": required.message}
             self._prompt.ask(required.question or required.message, arguments)
         except (ToolError, SetupError) as error:
             self.errors = self._by_field(error)
-            shown = self._error_html(error)
+            self._outcome = self._error_html(error)
         except KeyboardInterrupt:
             self.errors = {"": _STOPPED}
-            shown = tag("div.note", _STOPPED, role="alert")
+            self._outcome = tag("div.note", _STOPPED, role="alert")
             raise
         finally:
             self._running = False
             self._button.description = "Run"
-            self._output.value = page(shown) if shown else ""
+            self._show(self._outcome)
             self._show_printed()
             self._show_notes()
+
+    def _field_errors(self) -> list[str]:
+        """The errors that stand beside a field or in a question, which the next run takes away."""
+        return [error for name, error in self.errors.items() if name or self._outcome is None]
 
     def _repr_mimebundle_(self, **options: object) -> dict[str, object]:
         return {**self._box._repr_mimebundle_(**options), "text/plain": repr(self)}
@@ -123,6 +175,7 @@ class Form:
         for name, field in made.items():
             field.widget.description = f"{name} *" if field.required else name
             field.widget.on_msg(self._on_field_message)
+            field.widget.observe(self._on_field_change, "value")
         self._fields = {name: self._fields.get(name, field) for name, field in made.items()}
         self.inputs = {name: field.widget for name, field in self._fields.items()}
         self._notes = {name: widgets.HTML(layout={"flex": "1 1 14em"}) for name in self._fields}
@@ -140,7 +193,11 @@ class Form:
 
     def _on_field_message(self, widget: object, content: JsonObject, buffers: object) -> None:
         if content.get("event") == "submit":
-            self._trigger.press(ENTER_DELAY_SECONDS)
+            self._trigger.press(text_follows=True)
+
+    def _on_field_change(self, change: object) -> None:
+        self._prompt.dismiss()  # Its question is about other values.
+        self._trigger.take_text()
 
     def _error_html(self, error: Exception) -> Markup | None:
         """An error that belongs to no field. The author of a handler that crashed is the one who reads it."""
@@ -148,7 +205,7 @@ class Form:
             return None
         cause = error.__cause__ if isinstance(error, InternalError) else None
         frames = None if cause is None else tag("pre.block", own_traceback(cause))
-        return join(tag("div.error", self.errors[""], role="alert"), frames)
+        return join(_alert(self.errors[""]), frames)
 
     def _show_printed(self) -> None:
         if self._printed.text and not (self._running and time.monotonic() < self._printed_at + SECONDS_BETWEEN_UPDATES):
@@ -157,39 +214,23 @@ class Form:
 
     def _show_progress(self, view: View) -> None:
         if self._running:  # A call that was stopped may still report.
-            self._output.value = page(view.html)
+            self._show(view.html)
+
+    def _show(self, latest: Markup | None) -> None:
+        self._output.value = page(join(self._earlier, latest)) if self._earlier or latest else ""
 
     def _show_notes(self) -> None:
         for name, field in self._fields.items():
             error = self.errors.get(name)
-            note = tag("div.error", error, role="alert") if error else tag("div.faint", field.description)
+            note = _alert(error) if error else tag("div.faint", field.description)
             self._notes[name].value = page(note)
 
-    def _arguments(self) -> JsonObject:
-        arguments: JsonObject = {}
-        for field in self._fields.values():
-            value = field.read()
-            if not field.path:
-                if value is not UNSET and not isinstance(value, dict):
-                    raise InvalidInput(f"{_OTHERS} must be a JSON object")
-                arguments = {**value, **arguments} if isinstance(value, dict) else arguments
-                continue
-            holder, schema = arguments, self._schema
-            for step in field.path[:-1]:
-                # An object that is required is sent even if it is empty, so that complaints name its fields.
-                if value is UNSET and step not in schema.get("required", ()):
-                    break
-                holder, schema = holder.setdefault(step, {}), schema.get("properties", {}).get(step, {})
-            if value is not UNSET:
-                holder[field.path[-1]] = value
-        return arguments
-
-    async def _call(self, arguments: JsonObject, *, is_confirmed: bool) -> object:
+    async def _call(self, client: BaseClient, arguments: JsonObject, *, is_confirmed: bool) -> Delivered:
         with reporting(self._name, self._show_progress) as progress:
             if is_confirmed:
-                async with self._client._confirming() as client:
-                    return await client._send(self._name, arguments, progress)
-            return await self._client._send(self._name, arguments, progress)
+                async with client._confirming() as confirming:
+                    return await confirming._deliver(self._name, arguments, progress)
+            return await client._deliver(self._name, arguments, progress)
 
     def _by_field(self, error: Exception) -> dict[str, str]:
         """Each complaint begins with its parameter's path. What names no field is kept under the empty name."""
@@ -199,10 +240,16 @@ class Form:
         found: dict[str, list[str]] = {}
         for complaint in re.split(rf"; (?=(?:{names})[ .\[])", error.message):
             named = re.match(rf"({names})[ .\[]", complaint)
-            found.setdefault(named[1] if named else "", []).append(complaint)
+            is_secret = named is not None and self._fields[named[1]].is_secret
+            shown = complaint.partition(" (got ")[0] if is_secret else complaint
+            found.setdefault(named[1] if named else "", []).append(shown)
         return {name: "; ".join(complaints) for name, complaints in found.items()}
 
 
 def _takes_others(schema: JsonObject) -> bool:
     is_open = any(schema.get(key) for key in ("additionalProperties", "patternProperties", "anyOf", "oneOf", "allOf"))
     return is_open or "$ref" in schema
+
+
+def _alert(message: str) -> Markup:
+    return tag("div.error", message, role="alert")

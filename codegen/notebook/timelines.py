@@ -1,12 +1,11 @@
 """An agent's run as a timeline of messages, calls and results."""
 
-import json
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from markupsafe import Markup
 
-from ..runtime.data import as_text
+from ..runtime.data import as_text, dumps, loads
 from ..runtime.display.markup import View, count, join, tag
 from ..runtime.display.values import value_html
 from .reloading import loaded_toolsets
@@ -72,7 +71,7 @@ def _arguments(text: str) -> str:
     arguments = _decoded(text)
     if not isinstance(arguments, dict):
         return text
-    return ", ".join(f"{name}={json.dumps(value, ensure_ascii=False)}" for name, value in arguments.items())
+    return ", ".join(f"{name}={dumps(value)}" for name, value in arguments.items())
 
 
 def _text(content: object) -> str:
@@ -83,6 +82,6 @@ def _text(content: object) -> str:
 
 def _decoded(text: str) -> object:
     try:
-        return json.loads(text)
+        return loads(text)
     except (ValueError, RecursionError):
         return text

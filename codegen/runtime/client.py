@@ -159,7 +159,7 @@ class BaseClient:
     async def _call(self, tool: str, returns: TypeForm[T], arguments: Mapping[str, object]) -> T:
         """A generated method's call. None means "left out", except for a parameter that admits null."""
         properties = (self._registry.get_schema(tool) or {})["inputSchema"].get("properties", {})
-        validator = self._registry.get_tool(tool)._input
+        validator = self._registry.get_tool(tool).input_validator
         sent = {
             name: value
             for name, value in arguments.items()

@@ -5,10 +5,11 @@ import os
 import re
 import secrets
 import shutil
+import sqlite3
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import nbformat
@@ -44,13 +45,37 @@ tools:
     output: {row: chores}
     create: {table: chores, set: {title: $input.title, due: $input.due}}
   work: {description: Do the work., input: {properties: {seconds: {type: number}}}, handler: "__main__:work"}
+  list: {description: List the chores., output: {type: array, items: {row: chores}}, list: {table: chores}}
+  drop:
+    description: Drop a chore.
+    confirm: Drop chore {input.id}?
+    input: {properties: {id: chores.id}, required: [id]}
+    delete: {table: chores, where: {id: $input.id}}
+  badge:
+    description: Draw a badge.
+    input: {properties: {pin: {type: string, secret: true, pattern: "^[0-9]+$"}}, required: [pin]}
+    handler: __main__:badge
+resources:
+  logo: {uri: "chores://logo", description: The logo., mime_type: image/svg+xml, handler: "__main__:logo"}
+evals:
+  - {ask: Add a chore., calls: [{tool: add}]}
 """
 WORK = """import time
 def work(args, call):
     print("starting")
     call.report_progress(1, 2)
     time.sleep(args.seconds)
-    return 1 / 0"""
+    return 1 / 0
+
+from codegen.runtime import File, Result
+SVG = "<svg xmlns='http://www.w3.org/2000/svg' width='40' height='20'><rect width='40' height='20' fill='teal'/></svg>"
+def logo(args, call):
+    return SVG
+def badge(args, call):
+    try:
+        return Result({"level": {"1234": 3}[args.pin]}, File(SVG.encode(), "image/svg+xml"))
+    except KeyError as error:
+        raise RuntimeError("No such badge") from error"""
 FORMS = nbformat.v4.new_notebook(
     cells=[
         nbformat.v4.new_code_cell(source)
@@ -65,7 +90,8 @@ FORMS = nbformat.v4.new_notebook(
     metadata={"kernelspec": {"name": "python3", "display_name": "Python 3"}},
 )
 
-expect.set_options(timeout=120_000)
+TIMEOUT_MS = int(os.environ.get("BROWSER_TIMEOUT_MS", 120_000))
+expect.set_options(timeout=TIMEOUT_MS)
 
 
 @pytest.fixture(scope="module")
@@ -120,7 +146,7 @@ def having_run(browser, lab, name):
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     with browser.new_context(viewport={"width": 1180, "height": 1000}) as context:
         page = context.new_page()
-        page.set_default_timeout(120_000)
+        page.set_default_timeout(TIMEOUT_MS)
         page.goto(lab(name))
         page.wait_for_function(
             "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel?.status === 'idle'"
@@ -189,7 +215,7 @@ def test_filling_in_a_form_and_pressing_run_shows_the_new_row(browser, lab):
 
 
 @pytest.mark.parametrize(
-    "name", ["quickstart", "your_own_tools", "sql", "todo_list", "agent", "import_a_server", "codeplane"]
+    "name", ["quickstart", "your_own_tools", "sql", "todo_list", "agent", "evals", "import_a_server", "codeplane"]
 )
 def test_a_notebook_runs_twice_and_nothing_is_wider_than_its_cell(browser, lab, name):
     with having_run(browser, lab, name) as page:
@@ -197,6 +223,8 @@ def test_a_notebook_runs_twice_and_nothing_is_wider_than_its_cell(browser, lab, 
         command(page, "notebook:run-all-cells")
         expect(prompts.last).to_have_text(f"[{2 * prompts.count()}]:")
         expect(page.locator(".toolspec").first).to_be_visible()
+        for case in page.locator(".toolspec summary").all()[1::2]:
+            case.click()
         photograph(page, name)
         assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts() == []
         assert page.evaluate("[...document.querySelectorAll('.toolspec')].every(e => e.scrollWidth <= e.clientWidth)")
@@ -260,11 +288,95 @@ def test_a_form_shows_a_handlers_output_its_crash_and_an_interrupt(forms):
     working.screenshot(path=SCREENSHOTS / "form-crash.png")
 
 
+@pytest.mark.parametrize("cause", ["cell", "form"])
+def test_no_submission_is_lost_while_the_kernel_is_busy(forms, cause):
+    page, adding, working = forms
+    if cause == "cell":
+        add_cell(page, "time.sleep(5)")
+    else:
+        retype(working, "seconds", "5").press("Enter")
+    expect(adding.get_by_role("button", name="Kernel busy")).to_be_disabled()
+    expect(adding.get_by_label("title")).to_be_disabled()
+    titles = [f"{verb} after the {cause}" for verb in ("Iron", "Fold", "Pack")]
+    for title in titles:
+        retype(adding, "title", title).press("Enter")
+    expect(result(adding, "title").last).to_have_text(titles[-1])
+    expect(add_cell(page, "await chores.list()").get_by_text(f"after the {cause}")).to_have_text(titles)
+
+
+def test_an_eval_shows_progress_and_an_interrupt_gives_the_rows_and_forms_back(forms):
+    page, adding, _ = forms
+    retype(adding, "title", "Polish").press("Enter")
+    expect(result(adding, "title").last).to_have_text("Polish")
+    running = add_cell(
+        page,
+        "import asyncio\nfrom agents.testing import ModelStep, ScriptedModel\n"
+        "async def think(request):\n    await asyncio.Future()\n"
+        "await chores.eval(ScriptedModel([ModelStep.respond(think)]))",
+    )
+    expect(running.locator(".toolspec")).to_contain_text("0/1 Add a chore.")
+    command(page, "notebook:interrupt-kernel")
+    expect(adding.get_by_role("button", name="Run")).to_be_enabled()
+    expect(add_cell(page, "await chores.list()").locator("tbody")).to_contain_text("Polish")
+
+
+def test_a_form_hides_a_secret_and_shows_a_picture_beside_data_and_a_crashs_cause(forms):
+    badge = add_cell(forms[0], "form(chores.badge)").locator(".toolspec-form")
+    expect(retype(badge, "pin", "hunter2")).to_have_attribute("type", "password")
+    badge.get_by_role("button", name="Run").click()
+    expect(badge.get_by_role("alert")).to_contain_text("must match")
+    expect(badge).not_to_contain_text("hunter2")
+    retype(badge, "pin", "9").press("Enter")
+    expect(badge).to_contain_text(re.compile("KeyError.*direct cause.*RuntimeError: No such badge", re.S))
+    retype(badge, "pin", "1234").press("Enter")
+    expect(result(badge, "level")).to_have_text("3")
+    expect(badge.locator("img")).to_have_js_property("naturalWidth", 40)
+
+
+def test_a_cell_shows_an_svg_resource_as_a_picture_and_a_crashs_cause(forms):
+    page = forms[0]
+    expect(add_cell(page, "await chores.logo_resource()").locator("img")).to_have_js_property("naturalWidth", 40)
+    crash = add_cell(page, "await chores.badge(pin='9')").locator(".jp-OutputArea-output").last
+    expect(crash).to_contain_text(re.compile("InternalError.*RuntimeError: No such badge.*KeyError", re.S))
+
+
+def test_a_question_goes_when_it_is_answered_or_its_values_change(forms):
+    dropping = add_cell(forms[0], "old = await chores.add(title='Old')\nform(chores.drop, id=old.id)")
+    run, confirm = (dropping.get_by_role("button", name=name) for name in ("Run", "Confirm"))
+    number = dropping.get_by_label("id *").input_value()
+    retype(dropping, "id *", "999").press("Enter")
+    expect(dropping.get_by_role("alert")).to_have_text("Drop chore 999?")
+    retype(dropping, "id *", number).press("Tab")
+    expect(dropping).not_to_contain_text("Drop chore 999?")
+    expect(confirm).to_be_hidden()
+    run.click()
+    expect(dropping.get_by_role("alert")).to_have_text(f"Drop chore {number}?")
+    confirm.dblclick()
+    expect(result(dropping, "title")).to_have_text("Old")
+    expect(dropping).not_to_contain_text(f"Drop chore {number}?")
+
+
+def test_a_cell_leaves_the_real_database_when_its_flag_is_removed_or_it_starts_fresh(forms, tmp_path):
+    page, real = forms[0], tmp_path / "real.db"
+    spec = CHORES.strip().partition("\n")[2].replace("name: chores", "name: errands")
+    for flags, title in [
+        (f"--database sqlite:///{real}", "Real"),
+        ("", "Trial"),
+        (f"--database sqlite:///{real}", "Too"),
+    ]:
+        expect(add_cell(page, f"%%toolspec --user ann {flags}\n{spec}").locator(".toolspec")).to_be_visible()
+        expect(result(add_cell(page, f"await errands.add(title={title!r})"), "title")).to_have_text(title)
+    expect(add_cell(page, f"%%toolspec --fresh\n{spec}")).to_contain_text("no longer uses the real database")
+    expect(result(add_cell(page, "await errands.add(title='Fresh')"), "id")).to_have_text("1")
+    with closing(sqlite3.connect(real)) as connection:
+        assert connection.execute("SELECT title FROM chores").fetchall() == [("Real",), ("Too",)]
+
+
 def test_a_form_follows_the_user_of_its_edited_cell(forms):
     page, adding, _ = forms
 
     def rerun(magic):
-        page.locator(".jp-CodeCell .cm-line", has_text="%%toolspec").click()
+        page.locator(".jp-CodeCell .cm-line", has_text="%%toolspec").first.click()
         for key in ("End", "Shift+Home"):
             page.keyboard.press(key)
         page.keyboard.type(magic)

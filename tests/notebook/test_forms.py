@@ -129,8 +129,50 @@ def test_a_tool_that_asks_runs_once_when_confirm_is_pressed_with_the_arguments_o
     deleting = form(desk.delete_ticket, id=1)
     deleting.confirm()  # Nothing has been asked yet.
     deleting.run()
-    assert ("Delete ticket 1" in deleting._prompt._question.value, desk.blocking.list_tickets().total) == (True, 2)
+    assert ("Delete ticket 1" in deleting._prompt._text.value, desk.blocking.list_tickets().total) == (True, 2)
     deleting.inputs["id"].value = "2"
+    deleting.confirm()  # The question went with the value that it was about.
+    assert (deleting._prompt._text.value, desk.blocking.list_tickets().total) == ("", 2)
+    deleting.inputs["id"].value = "1"
+    deleting.run()
     deleting.confirm()
     deleting.confirm()
     assert (deleting.result, [each.id for each in desk.blocking.list_tickets().tickets]) == ({"deleted": 1}, [2])
+
+
+def test_a_form_hides_secrets_and_shows_pictures_and_the_causes_of_a_crash(build):
+    client = build(
+        """
+        spec: 1
+        name: vault
+        tools:
+          enter:
+            description: Log in.
+            input:
+              properties:
+                word: {type: string, secret: true, pattern: "^[a-z]+$"}
+                keys: {type: array, items: {type: string, format: password}}
+            handler: vault_logic:enter
+        """,
+        vault_logic="""
+        from codegen.runtime import File, Result
+        def enter(args, call):
+            if args.word == "crash":
+                try:
+                    {}["door"]
+                except KeyError as error:
+                    raise RuntimeError("No way in") from error
+            return Result({"keys": len(args.keys)}, File(b"<svg><script/></svg>", "image/svg+xml"))
+        """,
+    ).client.Client()
+    entering = form(client.enter, word="hunter2", keys=["a"])
+    assert [type(widget).__name__ for widget in entering.inputs.values()] == ["Password", "Password"]
+    entering.run()
+    assert "must match" in entering.errors["word"] and "hunter2" not in entering.errors["word"]
+    entering.inputs["word"].value = "open"
+    entering.run()
+    assert entering.result == {"keys": 1}
+    assert '<img src="data:image/svg+xml;base64,' in entering._output.value and "script" not in entering._output.value
+    entering.inputs["word"].value = "crash"
+    entering.run()
+    assert all(words in entering._output.value for words in ("KeyError", "direct cause", "RuntimeError: No way in"))

@@ -1,5 +1,6 @@
 """MCP content blocks as HTML: a picture, a player, or a link that saves the file."""
 
+import base64
 import importlib
 import re
 from collections.abc import Mapping
@@ -14,7 +15,7 @@ _MEDIA_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+", re.ASCII)
 
 
 def media_html(block: Mapping[Any, Any]) -> Markup | None:
-    """None unless this is a binary content block, or a resource's binary contents."""
+    """None unless this is a binary content block, or a resource's contents that are binary or a picture."""
     match block:
         case {"type": "resource", "resource": Mapping() as resource}:
             return media_html(resource)
@@ -22,6 +23,9 @@ def media_html(block: Mapping[Any, Any]) -> Markup | None:
             return _element(data, mime_type, "file")
         case {"uri": str(uri), "blob": str(data)}:
             return _element(data, str(block.get("mimeType")), unquote(uri.rpartition("/")[2]) or "file")
+        case {"uri": str(), "text": str(text), "mimeType": str(mime_type)} if mime_type.lower().startswith("image/"):
+            # SVG travels as text. In an `img`, its scripts don't run and it loads nothing.
+            return _element(base64.b64encode(text.encode(errors="replace")).decode(), mime_type, "file")
     return None
 
 

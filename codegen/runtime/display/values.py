@@ -29,7 +29,8 @@ def value_html(value: object, depth: int = 0) -> Markup:
     if depth > _DEEPEST:
         return tag("span.faint", "…")
     if isinstance(value, ContentBlocks):
-        return join(*(tag("div", value_html(block.get("text", block), depth + 1)) for block in value))
+        blocks = (media_html(block) or value_html(block.get("text", block), depth + 1) for block in value)
+        return join(*(tag("div", block) for block in blocks))
     if (fields := fields_of(value)) is not None:
         return media_html(fields) or _object(fields, depth + 1)
     if isinstance(value, list | tuple):

@@ -107,7 +107,7 @@ class ModelCalls:
                 raise InvalidInput("arguments must be a JSON object, and these are not valid JSON") from None
         if target.strict:
             with suppress(RecursionError):  # The dispatcher refuses what is nested so deep.
-                arguments = decoded(arguments, tool._input)
+                arguments = decoded(arguments, tool.input_validator)
         if not isinstance(arguments, Mapping):
             return {} if arguments is None else arguments
         named = {target.renamed.get(name, name): value for name, value in arguments.items()}

@@ -147,7 +147,7 @@ class Wrapper:
             raise InvalidInput("arguments must be a JSON object, and these are not valid JSON") from None
         if self.definition["strict"]:
             with suppress(RecursionError):  # The dispatcher refuses what is nested so deep.
-                arguments = decoded(arguments, self.tool._input)
+                arguments = decoded(arguments, self.tool.input_validator)
         if principal.subject is not None and isinstance(arguments, dict):
             # The model is never shown this parameter, so whatever it sends there is not its to choose.
             arguments.pop(self.tool.toolset.identity, None)
