@@ -111,3 +111,30 @@ def test_diff_calls_it_breaking_when_the_model_gets_a_pinned_parameter():
 
     found = compare(package("{pin: {org: $caller.id}}"), package("{}"))
     assert "ownership-changed" in {each.rule.id for each in found}
+
+
+@pytest.mark.parametrize(
+    ("body", "returns", "properties"),
+    [
+        ("get: {table: notes, where: {id: $input.id}}", "{$spread: $row, $omit: [text]}", ["id"]),
+        (
+            "sql: 'SELECT id, text FROM notes WHERE id > :id'",
+            "{$each: $rows, $where: {text: a}, $omit: [id]}",
+            ["text"],
+        ),
+    ],
+)
+def test_omit_shapes_the_output_schema_of_a_database_tool(body, returns, properties):
+    def tool(returns):
+        table = "{shared: true, columns: {id: {type: integer, key: true}, text: {type: string}}}"
+        written = (
+            f"{{description: D, input: {{properties: {{id: notes.id}}, required: [id]}}, {body}, returns: {returns}}}"
+        )
+        return lower(
+            load_text(f"spec: 1\nname: x\ntables: {{notes: {table}}}\ntools: {{t: {written}}}", "x.yaml")
+        ).tools[0]
+
+    schema = tool(returns).definition["outputSchema"]
+    assert list(schema.get("items", schema)["properties"]) == properties
+    with pytest.raises(SpecError, match="unknown property `body`"):
+        tool(returns.replace("$omit: [", "$omit: [body, "))

@@ -63,7 +63,7 @@ class Refresh:
         return merge(spec, files, base | {"tools": earlier}, keep=self.keep, refused=self.refused)
 
     def upgrade(self, spec: SpecFiles) -> Entries:
-        """The record's base. An older record has only digests, and its tools lack `operation` and `api_defaults`."""
+        """The record's base. An older record has only digests, and its tools lack `operation` and the newer keys."""
         if not self.record.digests:
             return {section: dict(entries) for section, entries in self.record.base.items()}
         new, base = entries_of(self.imported.files), Entries()
@@ -80,10 +80,13 @@ class Refresh:
             written = self.record.digests.get("tools", {}).get(self.record.names[key])
             earlier = _with_digest(written, ours[name], theirs and _in_older_form(theirs))
             # Where it is not known which defaults the person wrote, none is sent, as before.
-            defaults = defaults_of(earlier or ours[name], spec.entries("types"))
+            added = {
+                "api_defaults": defaults_of(earlier or ours[name], spec.entries("types")),
+                "reply_keys": theirs and theirs["http"].get("reply_keys"),
+            }
             label = self.imported.ids.get(now, key)
-            spec.put("tools", name, _in_newer_form(ours[name], label, defaults))
-            base["tools"][name] = earlier and _in_newer_form(earlier, label, defaults)
+            spec.put("tools", name, _in_newer_form(ours[name], label, added))
+            base["tools"][name] = earlier and _in_newer_form(earlier, label, added)
         if base["api"].pop("send_defaults", None) is False:
             spec.remove("api", "send_defaults")
         return base
@@ -98,9 +101,9 @@ def _in_older_form(tool: JsonObject) -> JsonObject:
     return {key: value for key, value in tool.items() if key != "operation"} | {"http": http}
 
 
-def _in_newer_form(tool: JsonObject, operation: str, defaults: JsonObject) -> JsonObject:
+def _in_newer_form(tool: JsonObject, operation: str, added: JsonObject) -> JsonObject:
     others = {key: value for key, value in tool.items() if key != "http"}
-    return others | {"operation": operation, "http": tool["http"] | ({"api_defaults": defaults} if defaults else {})}
+    return others | {"operation": operation, "http": {**tool["http"], **{k: v for k, v in added.items() if v}}}
 
 
 def _moved_with_own_placeholders(base: JsonObject | None, ours: JsonObject, theirs: JsonObject) -> str | None:
