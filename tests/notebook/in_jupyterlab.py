@@ -45,7 +45,7 @@ tools:
     output: {row: chores}
     create: {table: chores, set: {title: $input.title, due: $input.due}}
   work: {description: Do the work., input: {properties: {seconds: {type: number}}}, handler: "__main__:work"}
-  list: {description: List the chores., output: {type: array, items: {row: chores}}, list: {table: chores}}
+  all: {description: List the chores., output: {type: array, items: {row: chores}}, list: {table: chores}}
   drop:
     description: Drop a chore.
     confirm: Drop chore {input.id}?
@@ -301,7 +301,7 @@ def test_no_submission_is_lost_while_the_kernel_is_busy(forms, cause):
     for title in titles:
         retype(adding, "title", title).press("Enter")
     expect(result(adding, "title").last).to_have_text(titles[-1])
-    expect(add_cell(page, "await chores.list()").get_by_text(f"after the {cause}")).to_have_text(titles)
+    expect(add_cell(page, "await chores.all()").get_by_text(f"after the {cause}")).to_have_text(titles)
 
 
 def test_an_eval_shows_progress_and_an_interrupt_gives_the_rows_and_forms_back(forms):
@@ -317,7 +317,7 @@ def test_an_eval_shows_progress_and_an_interrupt_gives_the_rows_and_forms_back(f
     expect(running.locator(".toolspec")).to_contain_text("0/1 Add a chore.")
     command(page, "notebook:interrupt-kernel")
     expect(adding.get_by_role("button", name="Run")).to_be_enabled()
-    expect(add_cell(page, "await chores.list()").locator("tbody")).to_contain_text("Polish")
+    expect(add_cell(page, "await chores.all()").locator("tbody")).to_contain_text("Polish")
 
 
 def test_a_form_hides_a_secret_and_shows_a_picture_beside_data_and_a_crashs_cause(forms):
