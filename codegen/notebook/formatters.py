@@ -5,7 +5,7 @@ from types import MethodType
 from typing import Any
 
 from ..runtime import BaseMCPTool, Model
-from ..runtime.client import BaseClient, BlockingClient
+from ..runtime.client import BaseClient, BlockingClient, ClientHandle
 from ..runtime.display.catalogue import catalogue, tool_view
 from ..runtime.display.markup import page
 from ..runtime.display.values import MOST_ROWS, value_html
@@ -13,14 +13,12 @@ from ..runtime.registry import Registry
 from .timelines import timeline
 
 
-def bound_tool(method: object) -> tuple[BaseClient, str] | None:
+def bound_tool(method: object) -> tuple[ClientHandle, str] | None:
     """The client and the wire name behind `client.some_tool` or `client.blocking.some_tool`."""
-    if not isinstance(method, MethodType):
+    if not isinstance(method, MethodType) or not isinstance(method.__self__, BaseClient | BlockingClient):
         return None
-    client = method.__self__._client if isinstance(method.__self__, BlockingClient) else method.__self__
-    if isinstance(client, BaseClient) and method.__name__ in client._tools:
-        return client, client._tools[method.__name__]
-    return None
+    handle = ClientHandle(method.__self__)
+    return (handle, handle.tools[method.__name__]) if method.__name__ in handle.tools else None
 
 
 def register(shell: Any) -> None:
@@ -56,4 +54,4 @@ def _list(items: list[object]) -> object:
 
 def _method(method: MethodType) -> dict[str, str] | None:
     found = bound_tool(method)
-    return None if found is None else tool_view(found[0]._registry.get_tool(found[1])).bundle()
+    return None if found is None else tool_view(found[0].registry.get_tool(found[1])).bundle()

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from ..runtime import ConfirmationRequired, InternalError, InvalidInput, SetupError, ToolError
 from ..runtime.auth.identity import without_identity
-from ..runtime.client import UNSET, BaseClient, Delivered
+from ..runtime.client import UNSET, BaseClient, ClientHandle, Delivered
 from ..runtime.data import JsonObject, to_data
 from ..runtime.display.catalogue import heading
 from ..runtime.display.markup import View, join, page, tag
@@ -35,7 +35,7 @@ _STOPPED = "The call was stopped. It may have taken effect before that."
 class _Entries:
     """A form as it was when it was submitted."""
 
-    client: BaseClient
+    client: ClientHandle
     schema: JsonObject
     values: dict[tuple[str, ...], object]
 
@@ -66,7 +66,7 @@ class Form:
         if found is None:
             raise TypeError("form takes a client's method, as form(library.lend_book)")
         self._client, self._name = found
-        self._tool = self._client._registry.get_tool(self._name)
+        self._tool = self._client.registry.get_tool(self._name)
         self.result: Any = None
         self.errors: dict[str, str] = {}
         self._fields: dict[str, Field] = {}
@@ -153,18 +153,18 @@ class Form:
     def __repr__(self) -> str:
         return f"<form for {self._name}({', '.join(self._fields)})>"
 
-    def _follow(self, old: object, new: BaseClient) -> None:
+    def follow(self, old: object, new: BaseClient) -> None:
         """Call through the client that a magic has bound in the place of this form's. What was typed stays."""
-        if self._client is old:
-            self._client, self.result, self.errors = new, None, {}
+        if self._client.client is old:
+            self._client, self.result, self.errors = ClientHandle(new), None, {}
             self._console.value = self._output.value = ""
             self._prompt.dismiss()
             self._build({})
 
     def _build(self, values: JsonObject) -> None:
         """Lay out the fields. Whether the identity is one of them depends on the client."""
-        user, is_known = self._client._user, self._client._user is not None or self._client._token is not None
-        identity = self._tool.toolset.identity if is_known else None
+        user = self._client.user
+        identity = self._tool.toolset.identity if self._client.knows_caller else None
         self._schema = without_identity(self._tool.schema["inputSchema"], identity)
         made = {describe(field.path): field for field in fields(self._schema, values)}
         unlisted = {key: value for key, value in values.items() if key not in self._schema.get("properties", ())}
@@ -225,12 +225,9 @@ class Form:
             note = _alert(error) if error else tag("div.faint", field.description)
             self._notes[name].value = page(note)
 
-    async def _call(self, client: BaseClient, arguments: JsonObject, *, is_confirmed: bool) -> Delivered:
+    async def _call(self, client: ClientHandle, arguments: JsonObject, *, is_confirmed: bool) -> Delivered:
         with reporting(self._name, self._show_progress) as progress:
-            if is_confirmed:
-                async with client._confirming() as confirming:
-                    return await confirming._deliver(self._name, arguments, progress)
-            return await client._deliver(self._name, arguments, progress)
+            return await client.deliver(self._name, arguments, progress, is_confirmed=is_confirmed)
 
     def _by_field(self, error: Exception) -> dict[str, str]:
         """Each complaint begins with its parameter's path. What names no field is kept under the empty name."""

@@ -14,7 +14,7 @@ from ..problems import Problem, ProjectError, SpecError, suggestion
 from ..runtime import SetupError, ToolError
 from ..runtime.auth.claim_flags import claim_option
 from ..runtime.bodies.handler import Handler
-from ..runtime.client import BaseClient
+from ..runtime.client import ClientHandle
 from ..spec.loading import load_text
 from . import formatters, saving
 from .reloading import loaded_toolsets
@@ -122,7 +122,7 @@ def _toolspec(
         handlers = {tool.name: tool.body.handler for tool in package.tools if isinstance(tool.body, ir.Handler)}
         if local := [name for name, path in handlers.items() if path.startswith("__main__:")]:
             notes.append(f"Before serving it, move the handlers of {', '.join(local)} from the notebook to a module.")
-    display(client._catalogue(notes))
+    display(client.catalogue(notes))
 
 
 @click.command(epilog="Example: %codegen library --user ann")
@@ -159,12 +159,12 @@ def _codegen(
     done = f"{len(changes) - removed} written, {removed} removed" if changes else "up to date"
     print(f"{place.shown(out)}: {done}. Clients: {', '.join(bound) or 'none'}")
     for client in clients if names else ():
-        display(client._catalogue(list(_missing_handlers(client))))
+        display(client.catalogue(list(_missing_handlers(client))))
 
 
-def _missing_handlers(client: BaseClient) -> Iterator[str]:
+def _missing_handlers(client: ClientHandle) -> Iterator[str]:
     """Not errors, since a handler that uses the package's tables can only be defined after it."""
-    for tool in client._registry:
+    for tool in client.registry:
         try:
             tool.body.check_setup(tool.toolset)
         except SetupError as error:

@@ -10,7 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from ..runtime.bodies.handler import Handler
-from ..runtime.client import BaseClient
+from ..runtime.client import BaseClient, move_clients
 from ..runtime.toolset import Toolset
 
 _Modules = dict[str, ModuleType]
@@ -46,9 +46,7 @@ def reload(package: str, folder: Path, root: Path, names: dict[str, Any], accept
         _forget(_inside(package))
         _install(old)
         raise
-    for each in list(BaseClient._alive):
-        if type(each).__module__ == client.__module__:
-            each._become(client)
+    move_clients(client)
     _rebind(names, old)
 
 

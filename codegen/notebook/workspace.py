@@ -15,7 +15,7 @@ from .. import ir
 from ..emit.rendering import render
 from ..output import update
 from ..project import Project
-from ..runtime.client import BaseClient
+from ..runtime.client import BaseClient, ClientHandle
 from ..runtime.toolset import Toolset
 from .reloading import loaded_toolsets, reload
 from .scratch import Policy
@@ -107,7 +107,7 @@ class Workspace:
 
     def bind(
         self, name: str, place: Place, user: str | None, claims: dict[str, object]
-    ) -> tuple[BaseClient, list[str]]:
+    ) -> tuple[ClientHandle, list[str]]:
         """Put a client in the notebook under the spec's name, and give it with the notices that go with that.
 
         Without `user`, a client that is there already stays, unless this very cell had named its user before.
@@ -119,17 +119,18 @@ class Workspace:
         if user is not None or is_user_removed:
             self._user_cells[name] = None if is_user_removed else self.cell_id
         if isinstance(old, BaseClient) and type(old) is kind:
-            if not is_user_removed and (user, claims) in ((None, {}), (old._user, old._claims)):
-                return old, notices
-            if old._server is not None:
+            handle = ClientHandle(old)
+            if not is_user_removed and (user, claims) in ((None, {}), (handle.user, handle.claims)):
+                return handle, notices
+            if not handle.is_in_process:
                 notices.append(f"{name} was a client of a server. It now runs the tools in this kernel.")
         elif name in self._names:
             notices.append(f"Your variable {name}, of type {type(old).__name__}, was replaced by the spec's client.")
         client: BaseClient = kind(user=user, claims=claims)
         self._names[name] = client
         for form in list(open_forms):
-            form._follow(old, client)
-        return client, notices
+            form.follow(old, client)
+        return ClientHandle(client), notices
 
     def has_unsaved_edits(self, package: str, folder: Path) -> bool:
         """Whether a cell's version of the package is loaded, and differs from the one in the project's folder."""

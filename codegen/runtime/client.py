@@ -120,12 +120,7 @@ class BaseClient:
         return f"<{type(self).__name__}: {len(self._registry)} tools>"
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
-        return self._catalogue().bundle()
-
-    def _catalogue(self, notes: Sequence[str] = ()) -> View:
-        from .display.catalogue import catalogue
-
-        return catalogue(self._registry, self._user, notes, {tool: method for method, tool in self._tools.items()})
+        return ClientHandle(self).catalogue().bundle()
 
     def _new_connection(self) -> Connection | None:
         if self._server is None:
@@ -137,17 +132,6 @@ class BaseClient:
         connection = Connection(opener, peer="The server", marks_numbers=has_own_transport(self._server))
         weakref.finalize(self, connection.close, wait=False)
         return connection
-
-    def _confirming(self) -> Self:
-        """A client like this one, for a call that the person has just confirmed."""
-        return type(self)(self._server, user=self._user, token=self._token, claims=self._claims, confirm=True)
-
-    def _become(self, successor: type[BaseClient]) -> None:
-        """Take on a newer version of the package. A server that runs the old one is ended."""
-        self.__class__ = successor
-        if self._connection is not None and self._server == "stdio":
-            self._connection.close()
-            self._connection = self._new_connection()
 
     def _progress(self, tool: str) -> AbstractContextManager[Progress | None]:
         if self._on_progress is None and "ipykernel" in sys.modules:
@@ -278,6 +262,42 @@ class BlockingClient:
 
     def _repr_mimebundle_(self, **_: object) -> dict[str, str]:
         return self._client._repr_mimebundle_()
+
+
+class ClientHandle:
+    """What a notebook needs of a client. The client can't offer it itself, since its public names are its tools'."""
+
+    def __init__(self, client: BaseClient | BlockingClient) -> None:
+        self.client = client = client._client if isinstance(client, BlockingClient) else client
+        self.registry = client._registry
+        self.tools = client._tools
+        """The wire name of each method's tool."""
+        self.user, self.claims = client._user, client._claims
+        self.knows_caller = client._user is not None or client._token is not None
+        self.is_in_process = client._server is None
+
+    def catalogue(self, notes: Sequence[str] = ()) -> View:
+        from .display.catalogue import catalogue
+
+        return catalogue(self.registry, self.user, notes, {tool: method for method, tool in self.tools.items()})
+
+    async def deliver(self, tool: str, arguments: JsonObject, progress: Progress, *, is_confirmed: bool) -> Delivered:
+        """Make a call, and display nothing. `is_confirmed` is for one that the person has just confirmed."""
+        old = self.client
+        if not is_confirmed:
+            return await old._deliver(tool, arguments, progress)
+        async with type(old)(old._server, user=old._user, token=old._token, claims=old._claims, confirm=True) as client:
+            return await client._deliver(tool, arguments, progress)
+
+
+def move_clients(successor: type[BaseClient]) -> None:
+    """Give each client of a reloaded package its new class. A server that runs the old version is ended."""
+    for client in list(BaseClient._alive):
+        if type(client).__module__ == successor.__module__:
+            client.__class__ = successor
+            if client._connection is not None and client._server == "stdio":
+                client._connection.close()
+                client._connection = client._new_connection()
 
 
 # Bounded, so that it doesn't keep every version of a package that a notebook has reloaded.

@@ -1,6 +1,5 @@
 """A tool set as a catalogue, and one tool in full."""
 
-import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -120,7 +119,7 @@ def _form(title: str, definition: JsonObject, badge: str | None = None) -> Marku
 
 def _folded(data: object, indent: str = "", key: str = "") -> str:
     """Indented JSON, in which whatever is short stays on one line."""
-    line = indent + key + json.dumps(data, ensure_ascii=False)
+    line = indent + key + dumps(data, indent=0)
     if len(line) <= _JSON_WIDTH or not isinstance(data, dict | list) or not data:
         return line
     keys = [f"{dumps(name)}: " for name in data] if isinstance(data, dict) else [""] * len(data)

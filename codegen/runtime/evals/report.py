@@ -46,7 +46,7 @@ class Report:
             name: _diff(earlier.definitions.get(name), self.definitions.get(name))
             for name in {**self.definitions, **earlier.definitions}
         }
-        models = list(dict.fromkeys([earlier._model_label, self._model_label]))
+        models = list(dict.fromkeys([earlier.model_label, self.model_label]))
         return comparison_view(self.spec, " → ".join(models), pairs, {name: d for name, d in diffs.items() if d})
 
     def records(self) -> list[JsonObject]:
@@ -69,11 +69,11 @@ class Report:
         return {"spec": self.spec, "model": self.model, **self.total.figures(), "error": self.error, "cases": cases}
 
     @property
-    def _model_label(self) -> str:
+    def model_label(self) -> str:
         return "scripted model" if self.is_scripted else self.model
 
     def _view(self) -> View:
-        return report_view(self.spec, self._model_label, self.cases, self.error)
+        return report_view(self.spec, self.model_label, self.cases, self.error)
 
     def __repr__(self) -> str:
         return self._view().text

@@ -43,9 +43,9 @@ class AgentCall:
         has no parameter for go along as they were sent.
         """
         given = {name: value for name, value in arguments.items() if value is not None or name in self.sent}
-        return await self._dispatch(self.sent | given)
+        return await self.dispatch(self.sent | given)
 
-    async def _dispatch(self, arguments: object) -> Any:
+    async def dispatch(self, arguments: object) -> Any:
         self.outcome = await self.tool.dispatch(
             arguments, caller=self.principal, request_id=self.request_id, confirm=self.confirm
         )
@@ -78,7 +78,7 @@ class Wrapper:
                 call.sent = self.tool.validate(arguments, caller=call.principal)
             except ToolError:
                 # The function takes valid arguments only. The dispatcher words the refusal, and logs it.
-                await call._dispatch(arguments)
+                await call.dispatch(arguments)
                 raise
             given = {name: call.sent.get(wire) for name, wire in self.wire_names.items()}
             sentence = await self.function(call, **given)
