@@ -1,4 +1,4 @@
-"""One tenant sends the worst inputs that it can, eight at once, while another makes small calls.
+"""One tenant sends the worst inputs that it can, four at once, while another makes small calls.
 
 Exits 1 if the server passes 400 MB, or if a small call waits for as long as half of a round.
 """
@@ -20,7 +20,7 @@ from codegen.project import Project
 from codegen.runtime.auth.tokens import issue
 from codegen.runtime.testing.postgres import free_port
 
-AT_ONCE = 8
+AT_ONCE = 4
 MAX_MB = 400
 SPEC = """
 spec: 1

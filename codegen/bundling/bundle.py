@@ -19,6 +19,7 @@ from .user_code import UserCode, find_user_code
 _CODEGEN = Path(__file__).parents[1]
 # Hidden files hold secrets, as `.env` does, and a database file holds users' data.
 _LEFT_OUT = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "*.db", "*.db-*", "*.sqlite", "*.sqlite3")
+_FOR_TESTS = ("tests", "evals.py")
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,9 @@ def plan_bundle(project: Project, name: str, more_requirements: Sequence[str] = 
     roots = [root, Path.cwd().resolve(), project.specs.resolve().parent]
     included, code = _with_user_code(packages, name, roots, parent)
     folder = f"src/{parent.replace('.', '/')}"
-    texts = {f"{folder}/{path}": text for path, text in render(included).items() if path.split("/")[1] != "tests"}
+    texts = {
+        f"{folder}/{path}": text for path, text in render(included).items() if path.split("/")[1] not in _FOR_TESTS
+    }
     module, version = f"{parent}.{name}", packages[name].server.version
     context = {
         "package": packages[name],
@@ -69,6 +72,7 @@ def write_bundle(bundle: Bundle, folder: Path) -> None:
         new = Path(scratch, "new")
         shutil.copytree(_CODEGEN / "runtime", new / "src/codegen/runtime", ignore=_LEFT_OUT)
         shutil.rmtree(new / "src/codegen/runtime/testing")
+        (new / "src/codegen/runtime/commands/eval.py").unlink()  # It needs `testing`.
         for source in bundle.code.sources.values():
             if source.is_dir():
                 shutil.copytree(source, new / "src" / source.name, ignore=_LEFT_OUT)

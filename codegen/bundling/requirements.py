@@ -8,6 +8,7 @@ from packaging.utils import canonicalize_name
 
 from .. import ir
 from ..problems import ProjectError
+from ..runtime.rest.auth import Grant
 from .user_code import UserCode
 
 _SERVER = (
@@ -30,6 +31,8 @@ _SERVER = (
 )
 _DATABASE = ("aiosqlite", "alembic", "platformdirs", "psycopg", "rapidfuzz", "sqlalchemy", "sqlmodel")
 _ISOLATION = ("sqlglot",)
+_API = ("socksio",)
+_OAUTH = ("authlib",)
 _AGENT = ("openai", "openai-agents")
 
 
@@ -55,6 +58,10 @@ def _libraries(package: ir.Package) -> Iterator[str]:
     has_hooks = any(tool.policy.before or tool.policy.after for tool in package.served)
     if package.tables and (has_handlers or has_hooks):
         yield from _ISOLATION
+    if package.api:
+        yield from _API
+        if any(isinstance(scheme, Grant) for scheme in package.api.auth.values()):
+            yield from _OAUTH
     if package.agent:
         yield from _AGENT
 

@@ -22,6 +22,7 @@ from .errors import ToolError
 
 JsonObject = dict[str, Any]
 
+_PLAIN = frozenset({type(None), str, int, float, bool})
 INDEX = re.compile(r"-?[0-9]{1,9}")
 _ORDERS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
@@ -92,12 +93,12 @@ def to_data(value: object, keep_bytes: bool = False) -> Any:
 
     Bytes are read as UTF-8. With `keep_bytes` they are BytesText, which `with_base64` must then replace.
     """
-    if value is None or type(value) in (str, int, float, bool):
+    if type(value) in _PLAIN:
         return value
     if isinstance(value, Mapping):
         return {key if isinstance(key, str) else as_text(key): to_data(item, keep_bytes) for key, item in value.items()}
     if isinstance(value, list | tuple | set | frozenset):
-        return [to_data(item, keep_bytes) for item in value]
+        return [item if type(item) in _PLAIN else to_data(item, keep_bytes) for item in value]
     if isinstance(value, BaseModel):
         return to_data(value.model_dump(by_alias=True, warnings=False), keep_bytes)
     if dataclasses.is_dataclass(value):

@@ -24,6 +24,7 @@ TABLE = "tables: {notes: {shared: true, columns: {id: {type: integer, key: true}
 LISTING = "tools: {notes: {description: List., list: {table: notes}}}\n"
 HANDLING = "tools: {work: {description: Work., handler: 'logic.tools:work'}}\n"
 FETCHING = "api: {base_url: 'http://127.0.0.1:9'}\ntools: {get: {description: Get., http: {method: GET, path: /}}}\n"
+OAUTH = "{type: oauth2, token_url: 'http://127.0.0.1:9/token', client_id: a, client_secret: '${KEY}'}"
 WORK = {"logic/__init__.py": "", "logic/tools.py": "def work(args, call): return 1"}
 
 
@@ -56,6 +57,7 @@ def own_files():
         (FETCHING, set()),
         (HANDLING, set()),
         (FETCHING + "audit: true", {"sqlalchemy"}),
+        (FETCHING.replace("9'}", f"9', auth: {{login: {OAUTH}}}}}"), {"authlib"}),
         (TABLE + LISTING, {"sqlalchemy"}),
         (TABLE + HANDLING, {"sqlalchemy", "sqlglot"}),
         (FETCHING + "agent: {name: A, instructions: Help.}", {"sqlalchemy", "openai-agents"}),
@@ -63,7 +65,7 @@ def own_files():
 )
 def test_a_bundle_asks_only_for_the_libraries_that_its_spec_needs(bundle, spec, expected):
     bundle(spec)
-    optional = {"sqlalchemy", "sqlglot", "openai-agents", "ruff", "pytest", "jinja2", "pyyaml", "toolspec"}
+    optional = {"sqlalchemy", "sqlglot", "openai-agents", "ruff", "pytest", "jinja2", "pyyaml", "toolspec", "authlib"}
     assert libraries() & optional == expected
 
 
@@ -77,6 +79,7 @@ def test_every_library_that_the_runtime_imports_is_one_that_a_bundle_can_ask_for
                 elif isinstance(node, ast.ImportFrom) and not node.level:
                     imported.add(node.module.partition(".")[0])
     known = {*requirements._SERVER, *requirements._DATABASE, *requirements._ISOLATION, *requirements._AGENT}
+    known |= {*requirements._API, *requirements._OAUTH}
     known |= {"mcp-types", "pydantic-core"}  # Parts of mcp and pydantic, which pin them.
     installed = metadata.packages_distributions()
     third_party = imported - sys.stdlib_module_names

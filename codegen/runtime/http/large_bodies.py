@@ -1,6 +1,7 @@
 """Give each tenant a share of the memory for large requests. Parsed, a body takes up to 30 times its size."""
 
 import asyncio
+import gc
 from collections import deque
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ class LargeBodies:
 
     def __init__(self) -> None:
         self._queues: dict[Hashable, deque[Waiter]] = {}
+        self._uncollected_bytes = 0
 
     @contextmanager
     def paced(self, tenant: Hashable, scope: Scope, receive: Receive) -> Iterator[Receive]:
@@ -41,8 +43,17 @@ class LargeBodies:
             yield paced_receive
         finally:
             if waiter is not None:
-                self._queues[tenant].remove(waiter)
-                self._admit(tenant)
+                # By then the request's frames have ended, and hold none of its data.
+                asyncio.get_running_loop().call_soon(self._release, tenant, waiter, received)
+
+    def _release(self, tenant: Hashable, waiter: Waiter, size: int) -> None:
+        # A call's data is held in reference cycles, and Python collects by the count of objects, not by their size.
+        self._uncollected_bytes += size
+        if self._uncollected_bytes > MAX_ARGUMENT_BYTES // 2:
+            self._uncollected_bytes = 0
+            gc.collect()
+        self._queues[tenant].remove(waiter)
+        self._admit(tenant)
 
     def _admit(self, tenant: Hashable) -> None:
         total = 0

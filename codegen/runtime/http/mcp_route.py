@@ -20,10 +20,12 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
-from ..data import JsonObject, dumps, loads, lookup
+from ..data import JsonObject, dumps, loads
+from ..json_schema.subschemas import all_schemas
 from ..mcp.access import SCOPE_KEY, Access
 from ..mcp.batches import BATCH_VERSION, batch_refusal, member_refusal
 from ..mcp.server import ToolServer
+from ..values.limits import LARGE_TEXT_BYTES
 from .mcp_replies import BufferedReply, accepting_both, as_event_stream, replaying, unmarking, until_disconnect
 from .replies import MAX_BODY_BYTES, json_reply, parsed, read_body
 
@@ -39,7 +41,11 @@ class McpRoute:
         self._scoped = {tool.tool_name: tool for tool in access.registry if tool.policy.allow.scopes}
         self._has_scopes = any(each.policy.allow.scopes for each in access.registry.served)
         self._direct = server._direct_calls(access)
-        self._checks_headers = {name for name, schema in self._direct.schemas.items() if "x-mcp-header" in repr(schema)}
+        self._checks_headers = {
+            tool.tool_name
+            for tool in access.registry
+            if any("x-mcp-header" in each for each in all_schemas(tool.schema["inputSchema"]))
+        }
 
     @property
     def added_routes(self) -> list[Route]:
@@ -109,7 +115,12 @@ class McpRoute:
 
     async def _answer_by_sdk(self, request: Request, body: bytes, message: Any, send: Send) -> None:
         scope = accepting_both(request.scope)
-        scope[SCOPE_KEY] = replace(scope[SCOPE_KEY], arguments=lookup(message, "params", "arguments"))
+        match message:
+            case {"method": "tools/call", "params": {"name": str(name), "arguments": dict(arguments)} as params}:
+                scope[SCOPE_KEY] = replace(scope[SCOPE_KEY], arguments=arguments)
+                # The SDK would parse them again, on the event loop, though it needs them only to check headers.
+                if len(body) > LARGE_TEXT_BYTES and name in self._access.registry and name not in self._checks_headers:
+                    body = dumps({**message, "params": {**params, "arguments": {}}}).encode()
         await self._hand_to_sdk(scope, replaying(body, request.receive), unmarking(send))
 
     async def _answer_whole(self, request: Request, body: bytes, message: Any) -> BufferedReply:

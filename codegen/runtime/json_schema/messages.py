@@ -1,6 +1,5 @@
 """Say what is wrong with a value, so that a model can correct itself: where, what, and what is allowed."""
 
-import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
@@ -11,9 +10,9 @@ from jsonschema_rs import ValidationError
 from ..data import JsonObject, dumps
 from ..values.limits import Path, describe
 from .parameters import unknown_parameter
+from .subschemas import all_schemas
 
 _MOST = 10
-_SECRET = re.compile(r'"writeOnly":true|"secret":true|"format":"password"')
 
 _TYPES = {"array": "an array", "integer": "an integer", "null": "null", "object": "an object"}
 _FORMATS = {
@@ -124,8 +123,12 @@ def _got(path: Path, value: object, root: JsonObject) -> str:
 
 def _may_be_secret(path: Path, root: JsonObject) -> bool:
     """Whether the parameter that the path starts with holds a secret anywhere. A message ends up in chats and logs."""
-    text = dumps(root.get("properties", {}).get(path[0], root) if path else root)
-    return bool(_SECRET.search(dumps(root) if '"$ref"' in text else text))
+    parts = list(all_schemas(root.get("properties", {}).get(path[0], root) if path else root))
+    if any("$ref" in each for each in parts):
+        parts += all_schemas({"$defs": root.get("$defs")})
+    return any(
+        True in (each.get("writeOnly"), each.get("secret")) or each.get("format") == "password" for each in parts
+    )
 
 
 def _either(types: Iterable[str]) -> str:

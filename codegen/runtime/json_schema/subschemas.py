@@ -1,6 +1,6 @@
 """Where a schema holds other schemas."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 # Keywords that hold schemas: by name, in a list, or one alone.
@@ -29,3 +29,13 @@ def map_children(schema: dict[str, Any], change: Callable[[Any, tuple[str | int,
         elif key in ALONE:
             result[key] = change(value, (key,))
     return result
+
+
+def all_schemas(schema: object) -> Iterator[dict[str, Any]]:
+    """The schema, and every schema in it or in its `$defs`, but for `true` and `false`."""
+    if isinstance(schema, dict):
+        yield schema
+        children = list(schema["$defs"].values()) if isinstance(schema.get("$defs"), dict) else []
+        map_children(schema, lambda child, _: children.append(child))
+        for child in children:
+            yield from all_schemas(child)

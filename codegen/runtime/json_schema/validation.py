@@ -5,7 +5,7 @@ from typing import Any
 
 import jsonschema_rs
 
-from ..data import JsonObject, dumps
+from ..data import JsonObject
 from ..errors import InvalidInput
 from ..values.limits import Path
 from .backtracking import gave_up, slow_key_patterns, try_keys
@@ -14,6 +14,7 @@ from .large_values import first_fault
 from .messages import describe_errors
 from .parameters import named_parameters
 from .repair import Repair
+from .subschemas import all_schemas
 
 Schema = JsonObject | bool
 
@@ -36,14 +37,14 @@ class Validator:
 
     @cached_property
     def mentions_base64(self) -> bool:
-        return '"contentEncoding":"base64"' in dumps(self.schema)
+        return any(each.get("contentEncoding") == "base64" for each in all_schemas(self.schema))
 
     def compiled(self, part: Schema | None = None) -> jsonschema_rs.Validator:
         """The compiled form of the schema, or of one part of it."""
         part = self.schema if part is None else part
         if id(part) not in self._compiled:
             shared: JsonObject = {key: self.schema[key] for key in ("$schema", "$defs") if key in self.schema}
-            if "$defs" in shared and "$ref" not in dumps(part):
+            if "$defs" in shared and not any("$ref" in each for each in all_schemas(part)):
                 del shared["$defs"]  # They may be many, and each part would compile them again.
             whole = {**shared, **part} if isinstance(part, dict) else part
             # Holding the part keeps its id from being used again.

@@ -107,6 +107,8 @@ class Upstream:
     def _why_not(self, cause: BaseException, statuses: list[int]) -> str:
         from mcp.shared.exceptions import ConnectionClosedError, MCPError
 
+        from ..rest.network import cause_of
+
         if isinstance(cause, TimeoutError):
             return f"did not answer within {self.timeout:g} seconds"
         if self.command and isinstance(cause, OSError):
@@ -118,7 +120,7 @@ class Upstream:
             return f"answered with HTTP {statuses[-1]}{advice}"
         if isinstance(cause, MCPError) and cause.__cause__ is None:
             return f"does not speak MCP, or refused to: {cause.message[:300]}"
-        return f"can't be reached ({type(cause.__cause__ or cause).__name__})"
+        return f"can't be reached: {cause_of(cause.__cause__ or cause)}"
 
     @asynccontextmanager
     async def _transport(self, project: Path, statuses: list[int], *, sse: bool) -> AsyncIterator[Any]:
