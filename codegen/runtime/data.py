@@ -73,9 +73,11 @@ def exact_number(value: Decimal) -> float | Decimal:
     return value if value.is_finite() and Decimal(repr(rounded)) != value else rounded
 
 
-def read_number(text: str) -> float | Decimal:
+def read_number(text: str) -> int | float | Decimal:
     """The JSON data for a number's text that has a fraction or an exponent."""
     rounded = float(text)
+    if 2**53 < abs(rounded) <= 2**63 and (value := Decimal(text)) == int(value):
+        return int(value)  # As a 64-bit key, the float would be a neighbour of the number that it prints as.
     if repr(rounded) == text:
         return rounded
     try:

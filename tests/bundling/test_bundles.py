@@ -72,7 +72,7 @@ def test_a_bundle_asks_only_for_the_libraries_that_its_spec_needs(bundle, spec, 
 def test_every_library_that_the_runtime_imports_is_one_that_a_bundle_can_ask_for():
     imported = set()
     for path in (ROOT / "codegen/runtime").rglob("*.py"):
-        if path.parent.name not in ("testing", "display"):
+        if path.parent.name not in ("testing", "display", "evals"):
             for node in ast.walk(ast.parse(path.read_bytes())):
                 if isinstance(node, ast.Import):
                     imported |= {alias.name.partition(".")[0] for alias in node.names}

@@ -73,8 +73,12 @@ def till(folder, opened):
 def test_a_number_is_a_decimal_only_if_a_float_would_change_it(number):
     text = f"{Decimal(str(number)):e}"
     [read] = loads(f"[{text}]")
-    assert isinstance(read, float) == (Decimal(repr(float(text))) == Decimal(text))
+    assert isinstance(read, int) or isinstance(read, float) == (Decimal(repr(float(text))) == Decimal(text))
     assert exactly(dumps([read, "\ud800"])) == [Decimal(text), "\ud800"]
+
+
+def test_a_large_key_with_an_exponent_is_the_number_that_was_written():
+    assert int(loads("1.234567890123457e+18")) == 1234567890123457000
 
 
 def test_rest_and_mcp_over_http(till, serve):
