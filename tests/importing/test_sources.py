@@ -155,3 +155,14 @@ def test_a_later_import_names_its_changes_and_keeps_edits(folder):
     assert folder.spec.read_text() == before
     assert changes in folder.said()
     assert "title: Mine  # Why.\n    description: New." in folder.spec.read_text()
+
+
+def test_check_asks_the_server_that_the_spec_names_and_follows_a_renamed_tool(folder):
+    folder.run("--include", "env", "--", *SERVER)
+    renamed = folder.spec.read_text().replace("  env:\n", "  mine:\n").replace("forward: true", "forward: env")
+    folder.spec.write_text(renamed)
+    assert "is in line" in folder.said("--check")
+    record = folder.spec.with_suffix(".import-record.json")
+    for file in (folder.spec, record):  # As if the server had described the tool otherwise at the time.
+        file.write_text(re.sub(r'(description"?): ("[^"]*"|.*)', r'\1: "Old."', file.read_text()))
+    assert "changes the tool mine: description" in folder.said("--check", status=1)

@@ -206,3 +206,12 @@ def test_a_record_of_the_release_is_read_with_its_edits(folder):
     assert list(found) == ["list_tickets", "get_ticket", "delete_ticket", "alive"]
     assert (found["alive"].body.path, found["get_ticket"].description) == ("/health", "Mine.")
     assert (found["list_tickets"].body.defaults, folder.data["api"]) == ({"status": "open"}, {"base_url": BASE[1]})
+
+
+def test_a_spec_whose_files_were_all_removed_is_written_afresh(folder):
+    folder.imports(desk(), *BASE)
+    first = folder.data
+    for path in folder.spec.glob("*.yaml"):
+        path.unlink()
+    folder.run()
+    assert folder.data == first

@@ -32,6 +32,8 @@ def import_openapi(project: Project, name: str, source: Source, choices: Choices
     require_free_name(project, name, folder)
     existing, record = read_spec_files(folder), read_record(folder)
     whole = top_level(existing)
+    if record and not existing:
+        record = Record(choices=record.choices)  # The spec's files were removed to start afresh.
     if record is None and "api" in whole and not mode.force:
         raise ProjectError(
             f"{folder} has an `api` already, without a readable {record_path(folder).name} that tells which tools "

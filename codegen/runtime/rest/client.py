@@ -49,7 +49,8 @@ class ApiClient:
     async def send(self, exchange: Exchange) -> Response:
         """A response whose status is below 400, and which for a write says that it was made. Raises ToolError."""
         response = await asyncio.wrap_future(background.submit(self._send_in_time(exchange)))
-        for name in {"location", "link"}.intersection(response.headers):
+        shown = {"location", "link", *map(str.lower, exchange.operation.reply_headers)}
+        for name in shown.intersection(response.headers):
             response.headers[name] = redact(response.headers[name], exchange.secrets)
         if response.status >= 400:
             advice = self._credentials.advice(exchange, response.status)
