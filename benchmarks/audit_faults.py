@@ -19,7 +19,6 @@ import sqlalchemy as sa
 import codegen
 from benchmarks.fault_clients import Client, Tally
 from benchmarks.faults import USERS, drive, token, two_replicas
-from codegen.runtime.db.urls import parse_url
 
 TENANTS = 10
 SPEC = """
@@ -135,7 +134,7 @@ def judge(writes: dict[str, Write], rows: list[Row], trail: list[Row], *, is_apa
 
 
 def read(url: str, table: str) -> list[Row]:
-    with sa.create_engine(parse_url(url), poolclass=sa.NullPool).connect() as connection:
+    with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
         return [dict(row) for row in connection.exec_driver_sql(f"SELECT * FROM {table}").mappings()]
 
 

@@ -24,7 +24,6 @@ import jwt
 import sqlalchemy as sa
 
 import codegen
-from codegen.runtime.db.urls import parse_url
 from codegen.runtime.testing.postgres import free_port, throwaway_cluster
 
 USERS = 8
@@ -137,7 +136,7 @@ def trial(backend: str, project: Path, calls: int) -> bool:
         server = subprocess.Popen(command, env=os.environ | settings, stderr=subprocess.DEVNULL)
         stack.callback(server.kill)
         run, ended_in = asyncio.run(drive(server, port, calls))
-        with sa.create_engine(parse_url(url), poolclass=sa.NullPool).connect() as connection:
+        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
             stored = set(connection.exec_driver_sql("SELECT text FROM entries").scalars())
     wrongs = {
         "acknowledged writes are missing": len(run.acknowledged - stored),

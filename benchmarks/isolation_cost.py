@@ -21,8 +21,8 @@ import sqlalchemy as sa
 from sqlmodel import Field, Session, SQLModel, col, func, insert, select, update
 
 from codegen.runtime.db import columns
-from codegen.runtime.db.connecting import WRITES, sync_engine
 from codegen.runtime.db.database import Database
+from codegen.runtime.db.orm import WRITES
 from codegen.runtime.testing.postgres import throwaway_cluster
 
 USER = "me"
@@ -131,7 +131,7 @@ def measure(backend: str, new_database: Callable[[], str]) -> list[bool]:
         closing(filled(new_database(), 1_000_000)) as large,
         small.sync_session(USER, write=True) as confined,
         large.sync_session(USER, write=True) as among_many,
-        Session(sync_engine(small.url).execution_options(**{WRITES: True})) as plain,
+        Session(small.engine.execution_options(**{WRITES: True})) as plain,
     ):
         return [
             *compare(f"{backend}, by hand and confined", (plain, True), (confined, False), 1.1),

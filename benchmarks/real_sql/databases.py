@@ -14,7 +14,6 @@ import psycopg
 import sqlalchemy as sa
 
 from codegen.naming import snake
-from codegen.runtime.db.connecting import parse_url
 from codegen.runtime.testing.postgres import Cluster, find_programs
 
 
@@ -29,7 +28,7 @@ class Database:
         return self.url.startswith("sqlite")
 
     def engine(self) -> sa.Engine:
-        return sa.create_engine(parse_url(self.url), poolclass=sa.NullPool)
+        return sa.create_engine(self.url, poolclass=sa.NullPool)
 
     def fingerprint(self) -> str:
         """A digest of its whole dump, or of its file."""

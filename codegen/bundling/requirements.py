@@ -16,6 +16,7 @@ _SERVER = (
     "click",
     "fastapi",
     "httpx2",
+    "greenlet",
     "jsonschema-rs",
     "mcp",
     "msgspec",
@@ -29,7 +30,7 @@ _SERVER = (
     "typing-extensions",
     "uvicorn",
 )
-_DATABASE = ("aiosqlite", "alembic", "platformdirs", "psycopg", "rapidfuzz", "sqlalchemy", "sqlmodel")
+_DATABASE = ("alembic", "platformdirs", "psycopg", "rapidfuzz", "sqlalchemy", "sqlmodel")
 _ISOLATION = ("sqlglot",)
 _API = ("socksio",)
 _OAUTH = ("authlib",)

@@ -163,7 +163,12 @@ class Toolset:
                 from .db.database import Database
 
                 self._database = Database(
-                    self.database_url, self.name, self.metadata, dialect=self.dialect, external=self.external
+                    self.database_url,
+                    self.name,
+                    self.metadata,
+                    dialect=self.dialect,
+                    external=self.external,
+                    tenants=self.tenants,
                 )
             return self._database
 

@@ -8,9 +8,9 @@ from contextlib import closing, contextmanager
 
 import psycopg
 import pytest
-import sqlalchemy as sa
 
-from codegen.runtime.db.urls import parse_url, pool_size, timeout
+from codegen.runtime.db import engines
+from codegen.runtime.db.engines.sqlite.connections import Sqlite
 from codegen.runtime.errors import SetupError, Unavailable
 
 pytestmark = pytest.mark.long
@@ -52,7 +52,7 @@ async def test_a_lock_that_lasts_refuses_every_queued_call_and_keeps_nothing(tod
         calls = asyncio.gather(*(tasks.call("add_task", user_id="ann", title="Late") for _ in range(200)))
         errors = await asyncio.wait_for(calls, 30)  # One after the other, they would take at least 40 seconds.
     for error in errors:
-        assert_plain(error, "nothing was changed")
+        assert_plain(error, "the database was not changed")
         assert error.retryable
     assert await todo(database_url).call("list_tasks", user_id="ann") == []
 
@@ -65,18 +65,16 @@ async def test_a_handler_gives_up_on_a_lock_too(shop, database_url):
     assert (await shop.use_database(database_url).call("place_order", customer="ann", order_id=1))["total"] == 0
 
 
-async def test_a_full_sqlite_file_loses_nothing(todo, tmp_path):
-    def limit(connection, _):
-        connection.execute("PRAGMA max_page_count=20")
+async def test_a_full_sqlite_file_loses_nothing(todo, tmp_path, monkeypatch):
+    def connect_with_limit(engine, connect=Sqlite.connect):
+        (connection := connect(engine)).execute("PRAGMA max_page_count=20").close()
+        return connection
 
-    sa.event.listen(sa.pool.Pool, "connect", limit)
-    try:
-        tasks = todo(f"sqlite:///{tmp_path / 'small.db'}")
-        await tasks.call("add_task", user_id="ann", title="Kept")
-        assert_plain(await tasks.call("add_task", user_id="ann", title="x" * 200_000), "full")
-        assert [task["title"] for task in await tasks.call("list_tasks", user_id="ann")] == ["Kept"]
-    finally:
-        sa.event.remove(sa.pool.Pool, "connect", limit)
+    monkeypatch.setattr(Sqlite, "connect", connect_with_limit)
+    tasks = todo(f"sqlite:///{tmp_path / 'small.db'}")
+    await tasks.call("add_task", user_id="ann", title="Kept")
+    assert_plain(await tasks.call("add_task", user_id="ann", title="x" * 200_000), "full")
+    assert [task["title"] for task in await tasks.call("list_tasks", user_id="ann")] == ["Kept"]
 
 
 async def test_postgresqls_report_of_a_full_disk_is_a_plain_error(todo, postgres_url):
@@ -134,7 +132,7 @@ async def test_a_wrong_password_is_told_to_no_one(todo, postgres_cluster, caplog
 )
 def test_a_bad_url_is_refused_without_being_quoted(url):
     with pytest.raises(SetupError, match=r"URL") as refusal:
-        timeout(parsed := parse_url(url)), pool_size(parsed)
+        engines.for_url(url)
     assert "hunter2" not in str(refusal.value)
 
 
@@ -149,5 +147,5 @@ def test_closing_leaves_no_thread(shop, database_url):
     asyncio.run(use())
     shop.toolset.toolset.close()
     for thread in set(threading.enumerate()) - before:
-        thread.join(5)  # aiosqlite's ends just after it has answered.
+        thread.join(5)
     assert set(threading.enumerate()) <= before

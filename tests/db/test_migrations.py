@@ -264,7 +264,7 @@ def test_the_printed_sql_changes_nothing_and_is_the_whole_migration(versions, fi
     script = applying.script(second.engine, second.name, second.metadata)
     assert "-- Cut to 3 characters the column notes.title in 1 row (needs --allow-data-loss)" in script
     assert versions.snapshot() == before
-    if second.url.get_backend_name() == "sqlite":
+    if second.url.scheme == "sqlite":
         with closing(sqlite3.connect(second.url.database)) as connection:
             connection.executescript(script)
     else:

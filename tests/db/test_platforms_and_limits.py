@@ -32,7 +32,9 @@ async def test_one_callers_slow_calls_leave_room_for_another(database):
 
     def slow(connection):
         while not release.is_set():
-            connection.execute(sa.text("SELECT pg_sleep(0.05)")) if connection.dialect.is_async else release.wait()
+            connection.execute(
+                sa.text("SELECT pg_sleep(0.05)")
+            ) if connection.dialect.name != "sqlite" else release.wait()
 
     await database.run(select_one, "ann", write=False)
     anns = [asyncio.ensure_future(database.run(slow, "ann", write=False)) for _ in range(40)]

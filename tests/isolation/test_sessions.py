@@ -282,7 +282,7 @@ def test_a_caught_error_never_turns_a_lost_write_into_a_success(shop, database, 
         with database.sync_session("ann", write=True) as session:
             handler(session)
     except Conflict as error:
-        assert (database.url.get_backend_name(), error.message) == (
+        assert (database.url.scheme, error.message) == (
             "postgresql",
             "Product with this sku already exists",
         )

@@ -8,14 +8,14 @@ import subprocess
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import httpx2
 import psutil
 import pytest
-import sqlalchemy as sa
 
 from codegen.runtime import InternalError, Unavailable
+from codegen.runtime.process.fair_queue import Share
 from codegen.runtime.process.handler_threads import HandlerPool, shared_pool
 from codegen.runtime.testing import rows
 
@@ -108,21 +108,21 @@ async def test_one_users_hanging_handlers_leave_threads_for_everything_else(slow
 
 async def test_a_full_pool_refuses_in_time_and_never_runs_what_it_refused():
     pool, resume, ran = HandlerPool(max_threads=2, max_per_user=1, timeout=0.05), threading.Event(), []
-    hanging = [asyncio.create_task(pool.run(user, resume.wait)) for user in ("ann", "bob")]
+    hanging = [asyncio.create_task(pool.run(Share(user), resume.wait)) for user in ("ann", "bob")]
     await asyncio.sleep(0)
     for user in ("ann", "cy"):
         with pytest.raises(Unavailable):
-            await pool.run(user, lambda: ran.append("refused"))
+            await pool.run(Share(user), lambda: ran.append("refused"))
     resume.set()
     await asyncio.gather(*hanging)
-    await pool.run("cy", lambda: ran.append("later"))
+    await pool.run(Share("cy"), lambda: ran.append("later"))
     assert ran == ["later"]
 
 
 async def test_waiting_users_take_turns():
     pool, resume, order = HandlerPool(max_threads=1, max_per_user=1, timeout=60), threading.Event(), []
-    calls = [asyncio.create_task(pool.run("ann", resume.wait))]
-    calls += [asyncio.create_task(pool.run(user, lambda user=user: order.append(user))) for user in "aaab"]
+    calls = [asyncio.create_task(pool.run(Share("ann"), resume.wait))]
+    calls += [asyncio.create_task(pool.run(Share(user), lambda user=user: order.append(user))) for user in "aaab"]
     await asyncio.sleep(0)
     resume.set()
     await asyncio.gather(*calls)
@@ -153,9 +153,11 @@ async def test_a_cancelled_handler_gives_up_its_locks_and_never_commits(slow, lo
     assert (call.cancelled(), stored(slow)) == (True, ["second"])
 
 
-async def test_a_cancellation_waits_for_a_commit_that_has_begun(slow, logic):
+async def test_a_cancellation_waits_for_a_commit_that_has_begun(slow, logic, monkeypatch):
     assert stored(slow) == []
-    sa.event.listen(slow.toolset.toolset.database.engine, "commit", lambda _: logic.pause())
+    with closing(slow.toolset.toolset.database.pool.engine.connect()) as link:
+        commit = type(link).commit
+    monkeypatch.setattr(type(link), "commit", lambda link: (logic.pause(), commit(link)))
     call = asyncio.create_task(slow.call("plain", user="ann", code="add('kept')"))
     assert await asyncio.to_thread(logic.reached.wait, 30)
     call.cancel()

@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from .protocol import Body, Invocation, OutputMismatch, Reply
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
+    from ..db.connection import Connection
 
 log = logging.getLogger("toolspec")
 
@@ -32,7 +32,7 @@ class Query(Body):
 
         def work(connection: Connection) -> Reply:
             try:
-                return Reply(invocation.respond(to_jsonable_python(query(connection, args, *caller))))
+                return Reply(invocation.respond(to_jsonable_python(query(connection.sqlalchemy(), args, *caller))))
             except OutputMismatch as mismatch:
                 # During a deployment, a newer replica may store a value that this one's schema lacks.
                 if not invocation.toolset.database.is_ahead(connection):

@@ -10,7 +10,7 @@ from ..errors import Unavailable
 from .protocol import Body, Invocation, Reply
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
+    from ..db.connection import Connection
 
 log = logging.getLogger("toolspec")
 
@@ -27,12 +27,11 @@ class Sql(Body):
 
     async def run(self, invocation: Invocation) -> Reply:
         from ..db.executor import Executor
-        from ..db.failures import MISMATCH, statement_errors
-        from ..db.urls import timeout
+        from ..db.failures import MISMATCH
 
         query = getattr(invocation.toolset.module("queries"), self.function)
         args, call = invocation.typed_arguments(), invocation.call
-        seconds = self.timeout or timeout(invocation.toolset.database.url)
+        seconds = self.timeout or invocation.toolset.database.timeout
 
         def work(connection: Connection) -> Reply:
             result = query(Executor(connection, seconds), args, call.principal)
@@ -43,5 +42,4 @@ class Sql(Body):
                 message = "A row doesn't fit the types in the spec; the server's log says how, and `verify` may say why"
                 raise Unavailable(message, code=MISMATCH, retryable=False) from None
 
-        with statement_errors():
-            return await invocation.transaction.run(work)
+        return await invocation.transaction.run(work)

@@ -73,9 +73,6 @@ def command(registry: Registry) -> click.Command:
 
 
 def _absolute(database_url: str) -> str:
-    from ..db.connecting import parse_url
+    from ..db import engines
 
-    url = parse_url(database_url)
-    if url.get_backend_name() != "sqlite":
-        return database_url
-    return url.set(database=os.path.abspath(url.database or "")).render_as_string()
+    return engines.for_url(database_url).portable_url(database_url)

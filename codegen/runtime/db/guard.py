@@ -18,10 +18,9 @@ from sqlalchemy.engine.default import DefaultExecutionContext
 
 from ..call import ALL_ROWS
 from ..errors import SetupError, ToolError
-from .failures import failed_check, too_many_values, transaction_ended
+from .failures import failed_check, redact, too_many_values, transaction_ended
 from .ownership import owner_value
 from .policy.refusal import Refused
-from .redacting import redact
 
 if TYPE_CHECKING:
     from .prepared import Prepared, Preparer, Style
@@ -104,7 +103,7 @@ class Guard:
 
     def failed(self, connection: sa.Connection, error: sa.exc.DBAPIError) -> ToolError | None:
         """Note a statement's error before the handler sees it. Returns the error to raise in its place, if any."""
-        replacement = failed_check(error, self._statements.metadata)
+        replacement = failed_check(error, lambda: self._statements.metadata)
         redact(error)
         if self._failure is None and not error.connection_invalidated and _has_lost_transaction(connection):
             self._failure = (connection, replacement or error)

@@ -10,8 +10,8 @@ import sqlalchemy as sa
 from sqlalchemy.engine import ObjectKind
 
 from ..errors import SetupError
-from .connecting import sync_engine
-from .urls import external_url
+from . import engines
+from .orm import standalone_engine
 
 # A table's schema and name. The schema is None for `public`, and on SQLite.
 Name = tuple[str | None, str]
@@ -104,7 +104,7 @@ class LiveTable:
 @contextmanager
 def connect(url: str) -> Iterator[sa.Connection]:
     """A connection to a database that exists. Any failure is a SetupError that holds no part of the URL."""
-    engine = sync_engine(external_url(url))
+    engine = standalone_engine(engines.for_url(url, external=True))
     try:
         with engine.connect() as connection:
             if connection.dialect.name == "postgresql":

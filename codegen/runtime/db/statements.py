@@ -1,19 +1,13 @@
 """Build each form of statement once. Building one, and finding its compiled form, takes longer than running it."""
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass
+from typing import Any
 
 import sqlalchemy as sa
 
 from ..data import Blob
 from ..values.results import max_reply_bytes, reply_too_large
-
-if TYPE_CHECKING:
-    from .compiled import CompiledStatement
-
-# The execution option of a PostgreSQL engine that no guard watches, and so may be sent a `CompiledStatement`.
-WITHOUT_CURSOR = "toolspec_without_cursor"
 
 Row = dict[str, Any]
 Where = Sequence[sa.ColumnElement[bool]]
@@ -65,22 +59,12 @@ def fetch(
     values = dict(parameters or {})
     if (cached := _cached_statement(table, form, build, where, values)) is None:
         return read(db.execute(build().where(*where), parameters))
-    if not db.get_execution_options().get(WITHOUT_CURSOR) or table.metadata.info.get("external"):
-        return read(db.execute(cached.statement, values))
-    if (names := tuple(values)) not in cached.compiled:
-        from .compiled import CompiledStatement
-
-        if len(cached.compiled) >= _MOST_FORMS:
-            cached.compiled.clear()
-        cached.compiled[names] = CompiledStatement(cached.statement, db.dialect, names)
-    return cached.compiled[names].fetch(db, values)
+    return read(db.execute(cached.statement, values))
 
 
 @dataclass(frozen=True)
 class _CachedStatement:
     statement: sa.Executable
-    compiled: dict[tuple[str, ...], "CompiledStatement"] = field(default_factory=dict)
-    """For PostgreSQL, by the names of the parameters."""
 
 
 def _cached_statement(

@@ -1,60 +1,67 @@
 """`DATABASE_URL`. Messages never quote it, as it may hold a password."""
 
-from pathlib import Path
-
-from sqlalchemy import URL, make_url
-from sqlalchemy.exc import ArgumentError
+import re
+from dataclasses import dataclass, field
+from urllib.parse import parse_qsl, unquote
 
 from ..errors import SetupError
 
-# The parameters that are ours, and no driver's.
-OWN_PARAMETERS = ("timeout", "pool_size")
+# Not `urlsplit`, which ends a password at `#`, `?` or `/`, and takes only one host.
+_URL = re.compile(
+    r"(?P<scheme>\w+)(?:\+\w+)?://(?:(?P<user>[^:/]*)(?::(?P<password>[^@]*))?@)?"
+    r"(?P<hosts>[^/?]*)(?:/(?P<database>[^?]*))?(?:\?(?P<query>.*))?"
+)
+_HOST = re.compile(r"(?:\[([^\]]+)\]|([^:\[\]]*))(?::([0-9]*))?")
+_NOT_A_URL = "DATABASE_URL is not a URL; write sqlite:///file.db or postgresql://user@host/name"
 
 
-def parse_url(text: str) -> URL:
-    """The URL, with our driver in place of any that it names."""
+@dataclass(frozen=True)
+class Url:
+    scheme: str
+    """Without any driver that the URL names."""
+    user: str
+    password: str = field(repr=False)
+    hosts: tuple[tuple[str, str], ...]
+    """Each with its port. Either may be empty."""
+    database: str
+    query: tuple[tuple[str, str], ...] = field(repr=False)
+    """The parameters that are the driver's."""
+    timeout: float
+    """How many seconds a call waits for a lock, a connection or an answer."""
+    pool_size: int
+
+
+def parse_url(text: str) -> Url:
+    if (found := _URL.fullmatch(text.strip())) is None:
+        raise SetupError(_NOT_A_URL)
+    parts = found.groupdict("")
+    if "@" in parts["hosts"]:
+        # The rest of the password would be taken for the host, which error messages name.
+        raise SetupError("An @ in the password of DATABASE_URL must be written as %40")
+    query = parse_qsl(parts["query"])
+    own = {"timeout": "10", "pool_size": "10"}
+    given = own | dict(query)
+    return Url(
+        scheme=parts["scheme"],
+        user=unquote(parts["user"]),
+        password=unquote(parts["password"]),
+        hosts=tuple(map(parse_host, parts["hosts"].split(","))) if parts["hosts"] else (),
+        database=unquote(parts["database"]),
+        query=tuple(pair for pair in query if pair[0] not in own),
+        timeout=_timeout(given["timeout"]),
+        pool_size=_pool_size(given["pool_size"]),
+    )
+
+
+def parse_host(text: str) -> tuple[str, str]:
+    if (found := _HOST.fullmatch(text)) is None:
+        raise SetupError(_NOT_A_URL)
+    return unquote(found[1] or found[2]), found[3] or ""
+
+
+def _timeout(text: str) -> float:
     try:
-        url = make_url(text.strip())
-    except (ArgumentError, ValueError):
-        raise SetupError("DATABASE_URL is not a URL; write sqlite:///file.db or postgresql://user@host/name") from None
-    backend = url.get_backend_name()
-    if backend in ("postgres", "postgresql"):
-        if "@" in (url.host or ""):
-            # The rest of the password would be taken for the host, which error messages name.
-            raise SetupError("An @ in the password of DATABASE_URL must be written as %40")
-        return url.set(drivername="postgresql+psycopg")
-    if backend != "sqlite":
-        raise SetupError("DATABASE_URL must start with sqlite:// or postgresql://")
-    if url.database in (None, "", ":memory:"):
-        raise SetupError("DATABASE_URL must name a file, since each connection would have a memory database of its own")
-    if url.host or url.username:
-        raise SetupError("A SQLite URL has no host; write sqlite:///relative.db or sqlite:////absolute.db")
-    return url.set(drivername="sqlite")
-
-
-def external_url(text: str) -> URL:
-    """The URL of a database that must exist already. SQLite is told not to create its file."""
-    url = parse_url(text)
-    if not is_sqlite(url):
-        return url
-    if "uri" not in url.query:
-        url = url.set(database=Path(url.database or "").absolute().as_uri())
-    return url.update_query_dict({"uri": "true", "mode": "ro" if url.query.get("mode") == "ro" else "rw"})
-
-
-def may_create(url: URL) -> bool:
-    """Whether a SQLite file is ours to create and to set up."""
-    return url.query.get("mode") not in ("ro", "rw")
-
-
-def is_sqlite(url: URL) -> bool:
-    return url.get_backend_name() == "sqlite"
-
-
-def timeout(url: URL) -> float:
-    """How many seconds a call waits for a lock, a connection or PostgreSQL's answer."""
-    try:
-        seconds = float(str(url.query.get("timeout", 10)))
+        seconds = float(text)
     except ValueError:
         seconds = 0
     if not 0 < seconds <= 86_400:
@@ -62,9 +69,7 @@ def timeout(url: URL) -> float:
     return seconds
 
 
-def pool_size(url: URL) -> int:
-    """How many calls of one kind use PostgreSQL at a time."""
-    text = str(url.query.get("pool_size", 10))
+def _pool_size(text: str) -> int:
     if not (text.isdecimal() and len(text) <= 3 and int(text) > 0):
         raise SetupError("The pool_size in DATABASE_URL must be a whole number from 1 to 999")
     return int(text)

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ..bodies.protocol import Invocation
@@ -37,12 +37,7 @@ class Hook:
                 await resolve(self.path)(self.typed_arguments(), call, *response)
             return
         sync_call = SyncCall.of(call)
-        if not invocation.toolset.has_tables:
-            await run_in_thread(call, lambda: self.run_sync(sync_call, *response))
-        else:
-            # The transaction belongs to the event loop, so the hook runs there, where it can't wait for a report.
-            sync_call.dispatcher = replace(invocation, sessions={True: call.session.sync_session}, progress=None)
-            await call.session.run_sync(lambda _: self.run_sync(sync_call, *response))
+        await run_in_thread(call, lambda: self.run_sync(sync_call, *response))
 
 
 def check_hook(path: str, parameters: tuple[str, ...], *, in_thread: bool) -> None:

@@ -6,8 +6,8 @@ import asyncio
 import copy
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext
-from typing import TYPE_CHECKING, Any
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING
 
 from ..auth.policy import Policy
 from ..bodies.protocol import Invocation, Proceed, Reply, Transaction
@@ -18,8 +18,8 @@ from .hooks import Hook
 from .served_tool import ServedTool
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-    from sqlalchemy.orm import Session
+    from ..db import transaction as db
+    from ..db.connection import Connection
 
 
 async def transact(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
@@ -39,7 +39,7 @@ class CallTransaction(Transaction):
         self._hooks = [hook for hook in (self._before, self._after) if hook is not None]
         self._seconds = policy.timeout
         self._timeout: asyncio.Timeout | None = None
-        self._committed_late: Reply | None = None
+        self._transaction: db.Transaction | None = None
 
     async def serve(self, body: Callable[[], Awaitable[Reply]], *, transactional: bool) -> Reply:
         """Run a body within the tool's timeout. One that opens no transaction gets one, if its hooks need it."""
@@ -54,83 +54,44 @@ class CallTransaction(Transaction):
         except Exception:
             if not self._timeout.expired():
                 raise
-        if self._committed_late is not None:
-            return self._committed_late
         raise self._timed_out()
 
     async def run(self, work: Callable[[Connection], Reply]) -> Reply:
-        if any(hook.is_async for hook in self._hooks):
-            return await self.run_async(lambda: self._call.session.run_sync(_on_connection, work))
-        if self._hooks or self._seconds is not None:
-            # Hooks need a session, and only a session's transaction can be ended from outside.
-            return await self.run_in_thread(lambda call: _on_connection(call.session, work))
+        async def body() -> Reply:
+            assert self._transaction is not None
+            is_last = self._after is None and self._record is None and self._seconds is None
+            return await self._transaction.run(work, commit=is_last)
 
-        def recorded(connection: Connection) -> Reply:
-            reply = work(connection)
-            if self._record is not None:
-                self._record(connection)
-            return reply
+        return await self.run_async(body, needs_session=False)
 
-        return await self._toolset.database.run(recorded, self._call.principal, write=self._write)
-
-    async def run_async(self, work: Callable[[], Awaitable[Reply]]) -> Reply:
-        call, toolset = self._call, self._toolset
-        session = toolset.database.session(call.principal, write=self._write) if toolset.has_tables else nullcontext()
-        sessions = self._invocation.sessions
-        async with session as sessions[False]:
-            if self._before is not None:
-                await self._before.run(self._invocation)
-            reply = await work()
-            if reply.error is not None:
-                if toolset.has_tables:
-                    await call.session.rollback()
-                return reply
-            if self._after is not None:
-                await self._after.run(self._invocation, copy.deepcopy(reply.response))
-            if self._record is not None:
-                await call.session.run_sync(_on_connection, self._record)
-            if self._timeout is not None:
-                await self._stop_clock(self._timeout)
+    async def run_async(self, work: Callable[[], Awaitable[Reply]], *, needs_session: bool = True) -> Reply:
+        toolset, record, reply = self._toolset, self._record, Reply()
+        if toolset.has_tables:
+            self._transaction = toolset.database.transaction(self._call.principal, write=self._write)
+        with suppress(_Failed):
+            async with self._transaction or nullcontext() as transaction:
+                if transaction is not None and (needs_session or self._hooks):
+                    self._invocation.sessions[False] = transaction.session
+                    self._invocation.sessions[True] = transaction.sync_session
+                if self._before is not None:
+                    await self._before.run(self._invocation)
+                reply = await work()
+                if reply.error is not None:
+                    raise _Failed
+                if self._after is not None:
+                    await self._after.run(self._invocation, copy.deepcopy(reply.response))
+                if transaction is not None and record is not None:
+                    await transaction.run(lambda connection: record(connection.sqlalchemy()))
+                if self._timeout is not None:
+                    await self._stop_clock(self._timeout)
         return reply
 
     async def run_in_thread(self, work: Callable[[SyncCall], Reply]) -> Reply:
-        call, reply = SyncCall.of(self._call), Reply()
-
-        def steps() -> Reply:
-            nonlocal reply
-            if self._before is not None:
-                self._before.run_sync(call)
-            reply = work(call)
-            if self._after is not None:
-                self._after.run_sync(call, copy.deepcopy(reply.response))
-            if self._record is not None:
-                _on_connection(call.session, self._record)
-            return reply
-
-        if not self._toolset.has_tables:
-            return await run_in_thread(self._call, steps)
-
-        from ..db.cancelling import CancellableTransaction
-
-        database, transaction = self._toolset.database, CancellableTransaction()
-
-        def steps_in_transaction() -> Reply:
-            with transaction.guarding(
-                database.sync_session(call.principal, write=self._write)
-            ) as self._invocation.sessions[True]:
-                return steps()
-
-        try:
-            return await run_in_thread(self._call, steps_in_transaction)
-        except asyncio.CancelledError:
-            if await transaction.cancel():
-                self._committed_late = reply
-            raise
+        call = SyncCall.of(self._call)
+        return await self.run_async(lambda: run_in_thread(self._call, lambda: work(call)))
 
     async def _stop_clock(self, timeout: asyncio.Timeout) -> None:
         """The commit is next, and is never cut short, since its outcome would be unknown."""
-        if self._toolset.has_tables:
-            await self._call.session.flush()
         # A handler may have blocked the event loop, or swallowed its cancellation.
         if timeout.expired() or asyncio.get_running_loop().time() >= (timeout.when() or 0):
             raise self._timed_out()
@@ -143,13 +104,5 @@ class CallTransaction(Transaction):
         return TimedOut(message, retryable=not self._write)
 
 
-def _on_connection(session: Session, work: Callable[[Connection], Any]) -> Any:
-    """Run Toolspec's own statements in a session's transaction. They carry their own limit to the caller's rows."""
-    from ..db.scoped import unguarded
-
-    session.flush()
-    try:
-        with unguarded(session) as connection:
-            return work(connection)
-    finally:
-        session.expire_all()  # What a hook loaded before may have changed.
+class _Failed(Exception):
+    """Rolls back the transaction of a body whose reply is an error."""

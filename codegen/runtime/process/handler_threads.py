@@ -1,7 +1,7 @@
 """The threads that plain (`def`) handlers run in.
 
 They are kept apart from the event loop's own executor, which name lookups and key fetches need. They are daemons, so
-a handler that hangs can't keep the process alive. `ThreadPoolExecutor` offers neither that nor a share for each user.
+a handler that hangs can't keep the process alive, which it would in a `ThreadPoolExecutor`.
 """
 
 import asyncio
@@ -10,11 +10,8 @@ import contextvars
 import os
 import queue
 import threading
-import time
-from collections import Counter, deque
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future
-from dataclasses import dataclass, field
 from functools import cache, partial
 from typing import Any, TypeVar
 
@@ -22,6 +19,8 @@ from ..call import Call
 from ..errors import Unavailable
 from ..settings import positive_integer
 from .exits import UnexpectedExit
+from .fair_queue import FairQueue, Share
+from .waiting import spawn
 
 T = TypeVar("T")
 
@@ -32,98 +31,52 @@ _QUEUE_TIMEOUT_SECONDS = 10
 EXIT_WAIT_SECONDS = 2
 
 
-@dataclass(eq=False)
-class _Job:
-    user: Hashable
-    work: Callable[[], Any]
-    future: Future[Any] = field(default_factory=Future)
-
-
 class HandlerPool:
-    """At most `max_threads` threads, of which one user holds at most `max_per_user`. Waiting users take turns.
-
-    A waiting job is refused once no job of its user has started for `timeout` seconds. A long queue that keeps
-    moving is therefore served to its end.
-    """
+    """Work is refused once none of its user's has started for `timeout` seconds, so a queue that moves is served."""
 
     def __init__(self, max_threads: int, max_per_user: int, timeout: float) -> None:
-        self._max_threads, self._max_per_user, self._timeout = max_threads, max_per_user, timeout
+        self._places, self._timeout = FairQueue(max_threads, max_per_user), timeout
         self._changed = threading.Condition()
-        self._running: Counter[Hashable] = Counter()
-        self._waiting: dict[Hashable, deque[_Job]] = {}
-        self._last_start: dict[Hashable, float] = {}
-        self._ready: queue.SimpleQueue[_Job] = queue.SimpleQueue()
-        self._threads = 0
+        self._ready: queue.SimpleQueue[tuple[Share | None, Callable[[], Any], Future[Any]]] = queue.SimpleQueue()
+        self._threads = self._running = 0
 
-    async def run(self, user: Hashable, work: Callable[[], T]) -> T:
-        """Raises Unavailable if no thread comes free in time. A cancellation drops the work unless it has started."""
-        job = _Job(user, partial(contextvars.copy_context().run, work))
+    async def run(self, share: Share | None, work: Callable[[], T]) -> T:
+        """Without a share, the work starts at once. A cancellation drops the work unless it has started."""
+        if share is not None and not await spawn(partial(self._places.take, share, self._timeout, patient=True)):
+            raise Unavailable("The server is busy with earlier calls, so the handler was not started; try again later")
+        future: Future[T] = Future()
         with self._changed:
-            self._waiting.setdefault(user, deque()).append(job)
-            self._last_start.setdefault(user, time.monotonic())
-            self._start_jobs()
-        future: Future[T] = job.future
-        finished = asyncio.wrap_future(future)
-        try:
-            remaining = self._timeout
-            while not (future.running() or future.done()):
-                if remaining <= 0 and future.cancel():
-                    raise Unavailable("The server is busy with earlier calls, so this one was not run. Try again later")
-                await asyncio.wait([finished], timeout=max(remaining, 0))
-                remaining = self._last_start.get(user, 0) + self._timeout - time.monotonic()
-            return await finished
-        finally:
-            finished.cancel()
-            if future.cancel():
-                self._forget(job)
+            self._running += 1
+            self._ready.put((share, partial(contextvars.copy_context().run, work), future))
+            if self._threads < self._running:
+                self._threads += 1
+                threading.Thread(target=self._serve, name="toolspec-handler", daemon=True).start()
+        return await asyncio.wrap_future(future)
 
     def wait_until_idle(self, timeout: float) -> bool:
         with self._changed:
             return self._changed.wait_for(lambda: not self._running, timeout)
 
-    def _forget(self, job: _Job) -> None:
-        """Drop a cancelled job now, since the queue behind hanging handlers may never move."""
-        with self._changed:
-            jobs = self._waiting.get(job.user, deque())
-            if job in jobs:
-                jobs.remove(job)
-                if not jobs:
-                    del self._waiting[job.user], self._last_start[job.user]
-
-    def _start_jobs(self) -> None:
-        while self._running.total() < self._max_threads:
-            user = next((user for user in self._waiting if self._running[user] < self._max_per_user), None)
-            if user is None:
-                return
-            jobs = self._waiting.pop(user)
-            job = jobs.popleft()
-            if jobs:  # The user goes to the back of the line.
-                self._waiting[user], self._last_start[user] = jobs, time.monotonic()
-            else:
-                del self._last_start[user]
-            if job.future.set_running_or_notify_cancel():
-                self._running[user] += 1
-                self._ready.put(job)
-                if self._threads < self._running.total():
-                    self._threads += 1
-                    threading.Thread(target=self._serve, name="toolspec-handler", daemon=True).start()
-
     def _serve(self) -> None:
         while True:
-            self._run(self._ready.get())
+            self._run(*self._ready.get())
 
-    def _run(self, job: _Job) -> None:
+    def _run(self, share: Share | None, work: Callable[[], Any], future: Future[Any]) -> None:
+        settle = None
         try:
-            settle = partial(job.future.set_result, job.work())
+            if future.set_running_or_notify_cancel():
+                settle = partial(future.set_result, work())
         except BaseException as raised:
             # A future refuses StopIteration, and the rest would read as the waiting task's own exit or cancellation.
             is_ordinary = isinstance(raised, Exception) and not isinstance(raised, StopIteration | CancelledError)
-            settle = partial(job.future.set_exception, raised if is_ordinary else UnexpectedExit(raised))
+            settle = partial(future.set_exception, raised if is_ordinary else UnexpectedExit(raised))
         with self._changed:
-            self._running -= Counter([job.user])
-            self._start_jobs()
+            self._running -= 1
             self._changed.notify_all()
-        settle()
+        if share is not None:
+            self._places.give_back(share)
+        if settle is not None:
+            settle()
 
 
 def shared_pool() -> HandlerPool:
@@ -140,6 +93,10 @@ def _pool_of_process(pid: int) -> HandlerPool:
     return pool
 
 
-async def run_in_thread(call: Call, work: Callable[[], T]) -> T:
-    """Run blocking work for a call in the shared pool. Without callers to tell apart, each tool has a share."""
-    return await shared_pool().run((call.tool,) if call.caller is None else call.caller, work)
+async def run_in_thread(call: Call, work: Callable[[], T], *, nested: bool = False, tenants: Sequence[str] = ()) -> T:
+    """Run blocking work for a call in the shared pool. Without callers to tell apart, each tool has a share.
+
+    A `nested` call waits for no place, since the call that made it may hold the last one.
+    """
+    share = Share((call.tool,)) if call.caller is None else Share.of(call.principal, tenants)
+    return await shared_pool().run(None if nested else share, work)

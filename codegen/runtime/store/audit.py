@@ -10,9 +10,9 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..data import JsonObject, dumps, loads, to_data
-from ..db.connecting import WRITES
 from ..db.database import Database
 from ..db.failures import tool_errors
+from ..db.orm import WRITES
 from .tables import audit, upsert
 
 log = logging.getLogger("toolspec")

@@ -8,16 +8,16 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..db.connecting import sync_engine
+from ..db import engines
+from ..db.orm import standalone_engine
 from ..db.policy.lexer import quote_name, quote_text
 from ..db.types import SqlType, parse_type
-from ..db.urls import parse_url
 from .samples import BUILT_IN, sample_text
 
 
 def create_copy(url: str, metadata: sa.MetaData) -> None:
     """Create the tables in an empty database."""
-    engine = sync_engine(parse_url(url))
+    engine = standalone_engine(engines.for_url(url))
     try:
         with engine.begin() as db:
             for statement in _statements(list(metadata.tables.values()), db.dialect.name):

@@ -8,8 +8,8 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..engines.sqlite.connections import WRITES
 from ..failures import is_outage
+from ..orm import WRITES
 from .ddl import Ddl, run
 from .plan import MigrationRefused, Plan, Risk, Statement
 from .planning import make_plan
@@ -50,7 +50,7 @@ def migrate(
 
 def script(engine: sa.Engine, spec: str, metadata: sa.MetaData) -> str:
     """The migration as SQL, with its plan in comments. Nothing is changed."""
-    with engine.connect() as connection, _without_reply_timeout(connection):
+    with engine.connect() as connection, _without_time_limit(connection):
         plan = make_plan(connection, spec, metadata)
     plan.check(list(Risk))
     if not plan.statements:
@@ -75,7 +75,7 @@ def _alone(engine: sa.Engine) -> Iterator[sa.Connection]:
             with connection.begin():
                 yield connection
         else:
-            with connection.begin(), _without_reply_timeout(connection) as seconds:
+            with connection.begin(), _without_time_limit(connection) as seconds:
                 # Under a stricter default, the snapshot would be from before the wait for the turn.
                 run(connection, "SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
                 run(connection, _TAKE_TURN)
@@ -85,17 +85,14 @@ def _alone(engine: sa.Engine) -> Iterator[sa.Connection]:
 
 
 @contextmanager
-def _without_reply_timeout(connection: sa.Connection) -> Iterator[float]:
+def _without_time_limit(connection: sa.Connection) -> Iterator[float]:
     """Lift the limit on the time of a PostgreSQL statement, as indexing a large table may take any. Gives the limit."""
     driver: Any = connection.connection.driver_connection
-    if not hasattr(driver, "reply_timeout"):
-        yield 0
-        return
-    seconds, driver.reply_timeout = driver.reply_timeout, math.inf
+    seconds, driver.patience = driver.patience, math.inf
     try:
         yield seconds
     finally:
-        driver.reply_timeout = seconds
+        driver.patience = seconds
 
 
 def _execute(connection: sa.Connection, statement: Statement) -> None:

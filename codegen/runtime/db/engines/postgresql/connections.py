@@ -1,27 +1,57 @@
-"""Connections to PostgreSQL that never wait for ever, and that say when a commit's outcome is unknown."""
+"""Connections to PostgreSQL that never wait for ever, and that say when a commit's outcome is unknown.
 
+No setting outlives its transaction and no statement is prepared, so a transaction pooler may stand in between.
+"""
+
+import asyncio
 import math
+import re
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import psycopg
+from psycopg import pq, waiting
 from psycopg.abc import PQGen
-from sqlalchemy import URL, Engine, create_engine, event
-from sqlalchemy.exc import ArgumentError
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
 
 from ....errors import SetupError
-from ...failures import NO_ANSWER, OUTCOME_UNKNOWN
-from ...statements import WITHOUT_CURSOR
-from ...urls import OWN_PARAMETERS, pool_size, timeout
-from .event_loops import on_selector_loop
+from ....process.waiting import is_on_loop, pause
+from ...statement import Result
+from ...urls import parse_host
+from ..base.connections import Begin, Engine, Query, Status
+from .errors import NO_ANSWER, OUTCOME_UNKNOWN
+from .loading import read_result
+from .pipelining import Command, exchange
 
 T = TypeVar("T")
 
 _CANCEL_SECONDS = 2
-_ROLLED_BACK = ("40001", "40P01")
+# How much longer than the server's own timeout the client waits, in case the server is frozen.
+_GRACE_SECONDS = 2
+# How often a wait looks at the clock.
+_INTERVAL = 0.1
+_STATUSES = {
+    pq.TransactionStatus.IDLE: Status.IDLE,
+    pq.TransactionStatus.INTRANS: Status.IN_TRANSACTION,
+    pq.TransactionStatus.INERROR: Status.FAILED,
+}
+# How values and statements are written. Each transaction sets these, since a reload or a pooler can change a session's.
+_FORMATS = {
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "3",
+    "bytea_output": "hex",
+    "standard_conforming_strings": "on",
+    "array_nulls": "on",
+}
+_BEGIN = {False: "BEGIN ISOLATION LEVEL READ COMMITTED", True: "BEGIN ISOLATION LEVEL REPEATABLE READ"}
+_TAKES_A_LOCK = re.compile(r"\bFOR\s+(NO\s+KEY\s+|KEY\s+)?(UPDATE|SHARE)\b|\bpg_\w*advisory|^\s*LOCK\b", re.IGNORECASE)
+_HAS_STATE = "SELECT txid_current_if_assigned() IS NOT NULL OR EXISTS (SELECT FROM pg_cursors WHERE name <> '')"
+_SAVEPOINT = re.compile(r"(RELEASE |ROLLBACK TO )?SAVEPOINT ")
+_READ_ONLY = [Command(b"SAVEPOINT toolspec_read"), Command(b"SET TRANSACTION READ ONLY")]
+# Releasing the savepoint lifts READ ONLY, and keeps the locks that the statement took.
+_READ_WRITE = [Command(b"RELEASE SAVEPOINT toolspec_read")]
 
 
 class NoAnswer(psycopg.OperationalError):
@@ -32,140 +62,155 @@ class OutcomeUnknown(psycopg.OperationalError):
     sqlstate = OUTCOME_UNKNOWN
 
 
-class _Connection(psycopg.Connection[Any]):
-    """The limit is kept here, since a pooler drops the server's own settings and a frozen server ignores them."""
+class _Link(psycopg.Connection[Any]):
+    """The time limit is kept here, since a frozen server would ignore its own."""
 
-    reply_timeout = math.inf
+    is_interrupted = False
+    patience = math.inf
+    formats: tuple[tuple[str, str], ...] = ()
+    _is_abandoned = False
+    _restart: list[Command] | None = None
+    """In a transaction at REPEATABLE READ: the commands that would begin it again at READ COMMITTED."""
 
-    def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
+    @property
+    def status(self) -> Status:
+        if self._is_abandoned or self.pgconn.pipeline_status != pq.PipelineStatus.OFF:
+            return Status.BROKEN
+        return _STATUSES.get(self.pgconn.transaction_status, Status.BROKEN)  # type: ignore[call-overload,no-any-return]
+
+    def run(self, query: Query, begin: Begin | None) -> Result:
+        limits = () if query.timeout is None else (("statement_timeout", str(math.ceil(query.timeout * 1000))),)
+        after: list[Command] = []
+        if query.alone and begin is not None:
+            # The commands of one exchange are a transaction by themselves.
+            before = [_setting((*self.formats, *begin.settings, ("transaction_read_only", "on"), *limits))]
+        else:
+            before = self._opening(query.text, begin)
+            if limits:
+                before.append(_setting(limits))
+                after.append(Command(b"SET LOCAL statement_timeout TO DEFAULT"))
+            if query.read_only:
+                before += _READ_ONLY
+                after += _READ_WRITE
+        command = Command(query.text.encode(), [None if text is None else text.encode() for text in query.values])
+        usual = self.patience
+        self.patience = usual if query.timeout is None else query.timeout + _GRACE_SECONDS
         try:
-            return super().wait(_within(self.reply_timeout, gen), *args, **kwargs)
-        except NoAnswer:
-            with suppress(psycopg.Error):
-                self.cancel_safe(timeout=_CANCEL_SECONDS)
-            self.close()
+            return read_result(query, self.wait(exchange(self.pgconn, [*before, command, *after]))[len(before)])
+        finally:
+            self.patience = usual
+
+    def expect(self, statement: str, begin: Begin | None) -> None:
+        if commands := self._opening(statement, begin):
+            self.wait(exchange(self.pgconn, commands))
+        if self._restart is not None and _SAVEPOINT.match(statement):
+            self._restart.append(Command(statement.encode()))
+
+    def _opening(self, statement: str, begin: Begin | None) -> list[Command]:
+        """A transaction that takes a lock before it has written runs at READ COMMITTED, to see what it waited for."""
+        commands = []
+        if begin is not None:
+            settings = _setting((*self.formats, *begin.settings))
+            is_repeatable = begin.repeatable_read and begin.write and not _TAKES_A_LOCK.search(statement)
+            self._restart = [Command(b"ROLLBACK"), Command(_BEGIN[False].encode()), settings] if is_repeatable else None
+            commands = [Command(_BEGIN[is_repeatable].encode()), settings]
+        elif self._restart is not None and _TAKES_A_LOCK.search(statement):
+            restart, self._restart = self._restart, None
+            has_written = (
+                "SELECT txid_current_if_assigned() IS NOT NULL OR EXISTS (SELECT FROM pg_cursors WHERE name > '')"
+            )
+            commands = [] if self.execute(_HAS_STATE).fetchall()[0][0] else restart
+        return commands
+
+    def wait(self, gen: PQGen[T], *_: Any, **__: Any) -> T:
+        """In a greenlet on the event loop, this awaits."""
+        limited = self._within_patience(gen)
+        try:
+            if is_on_loop():
+                return pause(waiting.wait_async(limited, self.pgconn.socket, interval=_INTERVAL))
+            return waiting.wait(limited, self.pgconn.socket, interval=_INTERVAL)
+        except BaseException as error:
+            # Other than by the server's own error, the exchange was left unfinished.
+            self._is_abandoned |= isinstance(error, NoAnswer) or not isinstance(error, psycopg.Error)
             raise
+
+    def _within_patience(self, gen: PQGen[T]) -> PQGen[T]:
+        deadline = time.monotonic() + self.patience
+        try:
+            wanted = next(gen)
+            while True:
+                ready = yield wanted
+                if not ready and (self.is_interrupted or time.monotonic() > deadline):
+                    raise NoAnswer(f"no answer in {self.patience:.3g} seconds")
+                wanted = gen.send(ready)
+        except StopIteration as done:
+            value: T = done.value
+            return value
 
     def commit(self) -> None:
-        with _committing():
-            super().commit()
-
-
-class _AsyncConnection(psycopg.AsyncConnection[Any]):
-    reply_timeout = math.inf
-
-    async def wait(self, gen: PQGen[T], *args: Any, **kwargs: Any) -> T:
         try:
-            return await on_selector_loop(super().wait(_within(self.reply_timeout, gen), *args, **kwargs))
-        except NoAnswer:
+            super().commit()
+        except psycopg.OperationalError as error:
+            if error.sqlstate in ("40001", "40P01"):  # The server has rolled back.
+                raise
+            raise OutcomeUnknown(f"during a commit: {error}") from None
+
+    def close(self) -> None:
+        if self._is_abandoned:
             with suppress(psycopg.Error):
-                await self.cancel_safe(timeout=_CANCEL_SECONDS)
-            await self.close()
-            raise
-
-    async def cancel_safe(self, *, timeout: float = 30.0) -> None:
-        await on_selector_loop(super().cancel_safe(timeout=timeout))
-
-    async def commit(self) -> None:
-        with _committing():
-            await super().commit()
+                self.cancel_safe(timeout=_CANCEL_SECONDS)
+        super().close()
 
 
-def _within(seconds: float, exchange: PQGen[T]) -> PQGen[T]:
-    """One exchange with the server. psycopg resumes it ten times a second, whether or not the socket is ready."""
-    deadline = time.monotonic() + seconds
-    try:
-        wanted = next(exchange)
-        while True:
-            ready = yield wanted
-            if not ready and time.monotonic() > deadline:
-                raise NoAnswer(f"no answer in {seconds:g} seconds")
-            wanted = exchange.send(ready)
-    except StopIteration as done:
-        result: T = done.value
-        return result
+@lru_cache(maxsize=256)
+def _setting(settings: tuple[tuple[str, str], ...]) -> Command:
+    calls = ", ".join(f"set_config(${2 * place + 1}, ${2 * place + 2}, true)" for place in range(len(settings)))
+    return Command(f"SELECT {calls}".encode(), [text.encode() for pair in settings for text in pair])
 
 
-@contextmanager
-def _committing() -> Iterator[None]:
-    try:
-        yield
-    except psycopg.OperationalError as error:
-        if error.sqlstate in _ROLLED_BACK:
-            raise
-        raise OutcomeUnknown(f"during a commit: {error}") from None
+class Postgresql(Engine):
+    name = "postgresql"
+    sqlalchemy_url = "postgresql+psycopg://"
+    sqlalchemy_options = {"use_native_hstore": False}  # noqa: RUF012
+
+    def can_wait_on_loop(self) -> bool:
+        """Windows' default loop can't wait on a socket as psycopg needs to."""
+        return not isinstance(asyncio.get_running_loop(), getattr(asyncio, "ProactorEventLoop", ()))
+
+    def connect(self) -> _Link:
+        try:
+            link = _Link.connect(autocommit=True, prepare_threshold=None, **self._parameters())
+        except psycopg.ProgrammingError:
+            raise SetupError(
+                "DATABASE_URL has a parameter, or a value, that PostgreSQL's client doesn't know"
+            ) from None
+        link.patience, link.formats = self.url.timeout, self._formats()
+        return link
+
+    def begin_script(self, *, write: bool) -> str:
+        return "; ".join([_BEGIN[False], *(f"SET LOCAL {name} = '{value}'" for name, value in self._formats())])
+
+    def _formats(self) -> tuple[tuple[str, str], ...]:
+        """An external database keeps its zone, since its application's dates and defaults are reckoned in that."""
+        return (*_FORMATS.items(), *([] if self.external else [("TimeZone", "UTC")]))
+
+    def _parameters(self) -> dict[str, Any]:
+        url = self.url
+        # SQLAlchemy's way to name several hosts is `?host=a:5432&host=b:5432`.
+        listed = [value for name, value in url.query if name == "host"]
+        is_listed = len(listed) > 1 or any(re.fullmatch(r"[\w.-]+:\d+", each) for each in listed)
+        hosts = tuple(map(parse_host, listed)) if is_listed else url.hosts
+        query = {name: value for name, value in url.query if not (name == "host" and is_listed)}
+        named = {
+            "host": ",".join(host for host, _ in hosts),
+            "port": ",".join(port for _, port in hosts),
+            "user": url.user,
+            "password": url.password,
+            "dbname": url.database,
+        }
+        defaults = {"connect_timeout": math.ceil(url.timeout), "keepalives_idle": 30, "application_name": "toolspec"}
+        given = {name: value for name, value in named.items() if value.strip(",") or (name == "password" and value)}
+        return {**defaults, **given, **query, "client_encoding": "utf8"}
 
 
-def sync_engine(url: URL) -> Engine:
-    engine: Engine = _create(create_engine, url, pool_pre_ping=True)
-
-    @event.listens_for(engine, "do_connect")
-    def connect(_dialect: object, _record: object, args: Any, parameters: Any) -> _Connection:
-        with _checking_parameters():
-            connection = _Connection.connect(*args, **parameters)
-        connection.reply_timeout = timeout(url)
-        if not _is_in_utc(connection):
-            connection.execute("SET TIME ZONE 'UTC'")
-        connection.autocommit = False
-        return connection
-
-    return engine
-
-
-def async_engine(url: URL, *, bare: bool = False) -> AsyncEngine:
-    """A bare engine neither pings a connection nor resets it. Its user ends each transaction, and sets autocommit."""
-
-    async def connect(*args: Any, **parameters: Any) -> _AsyncConnection:
-        with _checking_parameters():
-            connection = await on_selector_loop(_AsyncConnection.connect(*args, **parameters))
-        connection.reply_timeout = timeout(url)
-        if not _is_in_utc(connection):
-            await connection.execute("SET TIME ZONE 'UTC'")
-        await connection.set_autocommit(False)
-        if bare:
-            await connection.set_isolation_level(psycopg.IsolationLevel.READ_COMMITTED)
-        return connection
-
-    mode: dict[str, object] = {"pool_pre_ping": True}
-    if bare:
-        mode = {"pool_reset_on_return": None, "execution_options": {WITHOUT_CURSOR: True}}
-    engine: AsyncEngine = _create(create_async_engine, url, {"async_creator_fn": connect}, **mode)
-    return engine
-
-
-def _is_in_utc(connection: psycopg.BaseConnection[Any]) -> bool:
-    # In another zone, an instant at the edge of the years 1 to 9999 comes back as one that Python can't hold.
-    return connection.info.parameter_status("TimeZone") in ("UTC", "Etc/UTC", "GMT")
-
-
-@contextmanager
-def _checking_parameters() -> Iterator[None]:
-    try:
-        yield
-    except psycopg.ProgrammingError:
-        raise SetupError("DATABASE_URL has a parameter, or a value, that PostgreSQL's client doesn't know") from None
-
-
-def _create(create: Any, url: URL, arguments: dict[str, object] | None = None, **options: object) -> Any:
-    defaults = {"connect_timeout": math.ceil(timeout(url)), "keepalives_idle": 30, "application_name": "toolspec"}
-    try:
-        return create(
-            url.difference_update_query(OWN_PARAMETERS),
-            connect_args={
-                **{name: value for name, value in defaults.items() if name not in url.query},
-                **(arguments or {}),
-                "autocommit": True,
-                "client_encoding": "utf8",
-                # Behind a transaction pooler, the next statement may reach a session that never saw the PREPARE.
-                "prepare_threshold": None,
-            },
-            hide_parameters=True,
-            use_native_hstore=False,
-            pool_size=pool_size(url),
-            max_overflow=0,
-            pool_timeout=timeout(url),
-            pool_use_lifo=True,
-            **options,
-        )
-    except ArgumentError:
-        raise SetupError("The hosts and ports of DATABASE_URL can't be read") from None
+ENGINE = Postgresql

@@ -1,106 +1,180 @@
 """Connections to SQLite: durable, with foreign keys on, and safe among several processes."""
 
-import asyncio
+import math
+import os
+import re
 import shutil
 import sqlite3
 import time
-from contextlib import suppress
-from functools import partial
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote, urlencode
 
-from sqlalchemy import URL, Connection, Engine, NullPool, create_engine, event
-from sqlalchemy.engine import ExceptionContext
-from sqlalchemy.ext.asyncio import AsyncEngine, create_async_engine
-
-from ...urls import OWN_PARAMETERS, may_create, timeout
-
-# The execution option by which a transaction says that it will write.
-WRITES = "toolspec_writes"
+from ....errors import SetupError
+from ...statement import Result
+from ...urls import Url
+from ...values import FROM_SQLITE, convert
+from ..base.connections import Begin, Engine, Query, Status
+from ..base.rows import as_result, within_reply_limit
 
 _FILE_ERRORS = ("SQLITE_IOERR", "SQLITE_CANTOPEN")
 # The log's index alone takes half of this.
 _LEAST_FREE_BYTES = 64 * 1024
-# SQLite runs this many instructions in about ten milliseconds.
-_STEPS_BETWEEN_CHECKS = 1_000_000
+# SQLite runs this many of its instructions, about a millisecond's worth, between two looks at the clock.
+_INSTRUCTIONS = 100_000
+_READERS = 16
 
 
-def sync_engine(url: URL, *, bare: bool = False) -> Engine:
-    """A bare engine doesn't begin a transaction by itself."""
-    engine = create_engine(
-        url.difference_update_query(OWN_PARAMETERS),
-        hide_parameters=True,
-        max_overflow=-1,
-        pool_use_lifo=True,
-        connect_args={"timeout": timeout(url)},
-    )
-    if may_create(url):  # The journal mode is stored in the file, so an external database keeps its own.
-        event.listen(engine, "connect", lambda connection, _: _enter_wal(connection, timeout(url)))
-    event.listen(engine, "connect", _set_up)
-    event.listen(engine, "handle_error", partial(_blame_full_disk, url))
-    if not bare:
-        event.listen(engine, "begin", _begin)
-    return engine
+class _Link(sqlite3.Connection):
+    is_interrupted = False
+    patience = 0.0
+    folder = Path()
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._deadline = math.inf
+        self._pragmas: dict[str, int] = {"query_only": False, "case_sensitive_like": False}
+        self._is_closed = False
+        self.set_progress_handler(lambda: self.is_interrupted or time.monotonic() > self._deadline, _INSTRUCTIONS)
+        # SQLAlchemy's dialect counts on these two.
+        self.create_function("regexp", 2, _regexp, deterministic=True)
+        self.create_function("floor", 1, _floor, deterministic=True)
+
+    @property
+    def status(self) -> Status:
+        return Status.BROKEN if self._is_closed else Status.IN_TRANSACTION if self.in_transaction else Status.IDLE
+
+    def run(self, query: Query, begin: Begin | None) -> Result:
+        with _blaming_a_full_disk(self.folder), closing(self.cursor()) as cursor:
+            self._get_ready(None if query.alone else begin, query.read_only)
+            if "like" in query.text.lower():
+                self._set("case_sensitive_like", query.portable)
+            self._deadline = time.monotonic() + (query.timeout or math.inf)
+            try:
+                cursor.execute(query.text, query.values)
+                width = len(cursor.description or ())
+                if not query.read_only:
+                    found = cursor.fetchall()  # A write ends, and checks its foreign keys, only after its last row.
+                elif query.max_rows is None:
+                    found = within_reply_limit(lambda _, count: cursor.fetchmany(count))
+                else:
+                    found = cursor.fetchmany(query.max_rows + 1)
+            finally:
+                self._deadline = math.inf
+            affected = 0 if query.read_only else cursor.execute("SELECT changes()").fetchall()[0][0]
+        read = as_result(query, found[: query.max_rows], width, len(found), affected)
+        convert(read.rows, query.columns, FROM_SQLITE)
+        return read
+
+    def expect(self, statement: str, begin: Begin | None) -> None:
+        with _blaming_a_full_disk(self.folder):
+            self._get_ready(begin, read_only=False)
+            self._set("case_sensitive_like", False)
+
+    def commit(self) -> None:
+        with _blaming_a_full_disk(self.folder):
+            super().commit()
+
+    def close(self) -> None:
+        self._is_closed = True
+        super().close()
+
+    def _get_ready(self, begin: Begin | None, read_only: bool) -> None:
+        self._set("busy_timeout", math.ceil(self.patience * 10) * 100)
+        if begin is not None:
+            self._set("query_only", read_only and not begin.write)
+            self.execute(_begin(begin.write))
+        self._set("query_only", read_only)
+
+    def _set(self, pragma: str, value: int) -> None:
+        """A pragma is left as it is until a statement needs another value, since setting it expires prepared ones."""
+        if self._pragmas.get(pragma) != value:
+            self.execute(f"PRAGMA {pragma} = {value:d}").close()
+            self._pragmas[pragma] = value
 
 
-def async_engine(url: URL) -> AsyncEngine:
-    """WAL stays set in the file, which the sync engine always opens first."""
-    # Not pooled: each aiosqlite connection is a thread, which would outlive its loop.
-    engine = create_async_engine(
-        url.difference_update_query(OWN_PARAMETERS).set(drivername="sqlite+aiosqlite"),
-        hide_parameters=True,
-        poolclass=NullPool,
-        connect_args={"timeout": timeout(url)},
-    )
-    event.listen(engine.sync_engine, "connect", _set_up)
-    event.listen(engine.sync_engine, "handle_error", partial(_blame_full_disk, url))
-    event.listen(engine.sync_engine, "begin", _begin)
-    event.listen(engine.sync_engine, "connect", _check_for_cancellation)
-    event.listen(engine.sync_engine, "before_cursor_execute", _note_task)
-    return engine
+class Sqlite(Engine):
+    name = "sqlite"
+    sqlalchemy_url = "sqlite://"
+    has_one_writer = True
+
+    def __init__(self, url: Url, *, external: bool) -> None:
+        super().__init__(url, external=external)
+        if url.hosts or url.user:
+            raise SetupError("A SQLite URL has no host; write sqlite:///relative.db or sqlite:////absolute.db")
+        if url.database in ("", ":memory:"):
+            reason = "since each connection would have a memory database of its own"
+            raise SetupError(f"DATABASE_URL must name a file, {reason}")
+        self._options = dict(url.query)
+        self._is_uri = self._options.pop("uri", None) is not None and url.database.startswith("file:")
+        self._path = Path(os.path.abspath(url.database.removeprefix("file:") if self._is_uri else url.database))
+        if external and self._options.get("mode") != "ro":
+            self._options["mode"] = "rw"  # So that the file is not created.
+
+    @property
+    def pool_size(self) -> int:
+        return _READERS
+
+    def connect(self) -> _Link:
+        name = f"{self.url.database if self._is_uri else self._path.as_uri()}?{urlencode(self._options)}"
+        with _blaming_a_full_disk(self._path.parent):
+            link = sqlite3.connect(
+                name, self.url.timeout, isolation_level=None, check_same_thread=False, factory=_Link, uri=True
+            )
+            link.patience, link.folder = self.url.timeout, self._path.parent
+            try:
+                # The journal mode is stored in the file, so an external database keeps its own.
+                if self._options.get("mode") not in ("ro", "rw"):
+                    _enter_wal(link, self.url.timeout)
+                link.execute("PRAGMA synchronous=FULL")
+                link.execute("PRAGMA fullfsync=ON")  # On macOS, a plain fsync leaves the data in the drive's cache.
+                link.execute("PRAGMA foreign_keys=ON")
+            except BaseException:
+                link.close()
+                raise
+        return link
+
+    def begin_script(self, *, write: bool) -> str:
+        return _begin(write)
+
+    def portable_url(self, text: str) -> str:
+        _, mark, query = text.strip().partition("?")
+        return text if self._is_uri else file_url(self._path) + mark + query
 
 
-def begin_statement(write: bool) -> str:
+ENGINE = Sqlite
+
+
+def file_url(path: Path) -> str:
+    return "sqlite:///" + quote(str(path), safe=" +/:\\")
+
+
+def _begin(write: bool) -> str:
     # A reader that turns into a writer fails at once if another wrote meanwhile, so a writer locks first.
     return "BEGIN IMMEDIATE" if write else "BEGIN"
 
 
-def _begin(connection: Connection) -> None:
-    connection.exec_driver_sql(begin_statement(connection.get_execution_options().get(WRITES, False)))
+def _regexp(pattern: str, text: str | None) -> bool | None:
+    return None if text is None else re.search(pattern, text) is not None
 
 
-def _set_up(connection: Any, _: object) -> None:
-    connection.isolation_level = None
-    cursor = connection.cursor()
-    cursor.execute("PRAGMA synchronous=FULL")
-    cursor.execute("PRAGMA fullfsync=ON")  # On macOS, a plain fsync leaves the data in the drive's cache.
-    cursor.execute("PRAGMA foreign_keys=ON")
-    cursor.close()
+def _floor(number: float | None) -> int | None:
+    return None if number is None else math.floor(number)
 
 
-def _blame_full_disk(url: URL, context: ExceptionContext) -> None:
+@contextmanager
+def _blaming_a_full_disk(folder: Path) -> Iterator[None]:
     """SQLite says "full" only of the database and its log. For the other files that it needs, it has an I/O error."""
-    error = context.original_exception
-    if isinstance(error, sqlite3.Error) and getattr(error, "sqlite_errorname", "").startswith(_FILE_ERRORS):
-        with suppress(OSError):
-            if shutil.disk_usage(Path(url.database or "").absolute().parent).free < _LEAST_FREE_BYTES:
-                error.sqlite_errorname = "SQLITE_FULL"
-
-
-def _check_for_cancellation(connection: Any, record: Any) -> None:
-    """Cancelling a task leaves its statement running in aiosqlite's thread, and the task then waits for that."""
-    info = record.info
-
-    def is_cancelled() -> bool:
-        task, requests = info.get("task", (None, 0))
-        return task is not None and task.cancelling() > requests
-
-    connection.run_async(lambda driver: driver.set_progress_handler(is_cancelled, _STEPS_BETWEEN_CHECKS))
-
-
-def _note_task(connection: Connection, *_: object) -> None:
-    task = asyncio.current_task()
-    connection.info["task"] = task, task.cancelling() if task else 0
+    try:
+        yield
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorname", "").startswith(_FILE_ERRORS):
+            with suppress(OSError):
+                if shutil.disk_usage(folder).free < _LEAST_FREE_BYTES:
+                    error.sqlite_errorname = "SQLITE_FULL"
+        raise
 
 
 def _enter_wal(connection: sqlite3.Connection, seconds: float) -> None:

@@ -1,0 +1,33 @@
+"""From the rows that a driver fetches to a statement's result."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ....errors import Unavailable
+from ....values.results import max_reply_bytes, reply_too_large
+from ...statement import Result
+from .connections import Query
+
+Fetched = Sequence[Any]
+
+
+def within_reply_limit(fetch: Callable[[int, int], Sequence[Fetched]]) -> list[Fetched]:
+    """Every row, by `fetch(start, count)`. The rest are not read once their text alone is too much for a reply."""
+    rows: list[Fetched] = []
+    remaining = max_reply_bytes()
+    while batch := fetch(len(rows), min(2 + len(rows), 1000)):
+        remaining -= sum([len(value) if type(value) in (str, bytes) else 1 for row in batch for value in row])
+        if remaining < 0:
+            raise reply_too_large()
+        rows += batch
+    return rows
+
+
+def as_result(query: Query, found: Sequence[Fetched], width: int, total: int, affected: int) -> Result:
+    """`found` are the rows to keep, of the `total` that were seen. Their values are not yet decoded."""
+    names = tuple(query.columns)
+    if names and width != len(names):
+        message = "The result has other columns than the spec says; `verify` compares the spec with the database"
+        raise Unavailable(message, code="schema_mismatch", retryable=False)
+    rows = [dict(zip(names, row, strict=False)) for row in found] if names else []
+    return Result(rows, query.max_rows is not None and total > query.max_rows, affected)

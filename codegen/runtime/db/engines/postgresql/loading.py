@@ -1,0 +1,97 @@
+"""Read a result of PostgreSQL's as JSON data."""
+
+from collections.abc import Callable
+from typing import Any
+
+import psycopg
+from psycopg import pq
+from psycopg.abc import Buffer
+from psycopg.adapt import AdaptersMap, Loader, Transformer
+from psycopg.pq.abc import PGresult
+from psycopg.types.json import set_json_loads
+from pydantic_core import from_json
+
+from ... import values as forms
+from ...statement import Result
+from ..base.connections import Query
+from ..base.rows import as_result, within_reply_limit
+
+# Up to this many rows are loaded at once, which is faster than measuring them on the way.
+_FEW_ROWS = 2000
+_TYPES = psycopg.postgres.types
+_TEXT = _TYPES["text"].oid
+# Arrays of enums and domains have OIDs that psycopg doesn't know, so they are loaded by the form of their items.
+_ARRAYS = {
+    f"{form}[]": _TYPES[name].array_oid
+    for form, name in {
+        "string": "text",
+        "integer": "int8",
+        "number": "float8",
+        "decimal": "numeric",
+        "boolean": "bool",
+        "date": "date",
+        "date-time": "timestamptz",
+        "local-date-time": "timestamp",
+    }.items()
+}
+
+
+def _loader(convert: Callable[[str], object]) -> type[Loader]:
+    class FormLoader(Loader):
+        def load(self, data: Buffer) -> object:
+            return convert(str(data, "ascii"))
+
+    return FormLoader
+
+
+def _json_adapters() -> AdaptersMap:
+    """Loaders that give JSON data directly. A type that has no form of its own is loaded as its text."""
+    default = psycopg.adapters
+    adapters = AdaptersMap(default)
+    converters: dict[str, Callable[[str], object]] = {
+        "numeric": forms.decimal_form,
+        "date": forms.date_form,
+        "timestamp": forms.timestamp_form,
+        "timestamptz": forms.instant_form,
+        "interval": forms.duration_form,
+        "bytea": lambda text: forms.binary_form(bytes.fromhex(text[2:])),
+    }
+    as_they_are = ("int2", "int4", "int8", "oid", "float4", "float8", "bool", "json", "jsonb")
+    text_loader = default.get_loader(_TEXT, pq.Format.TEXT)
+    assert text_loader is not None
+    for info in _TYPES:
+        if info.name not in as_they_are:
+            adapters.register_loader(
+                info.oid, _loader(converters[info.name]) if info.name in converters else text_loader
+            )
+    set_json_loads(from_json, adapters)
+    return adapters
+
+
+_ADAPTERS = _json_adapters()
+
+
+def read_result(query: Query, result: PGresult) -> Result:
+    total = result.ntuples
+    affected = 0 if (result.command_status or b"").startswith(b"SELECT") else result.command_tuples or 0
+    found: list[Any] = []
+    if len(query.columns) == result.nfields > 0:
+        transformer = Transformer(_ADAPTERS)
+        transformer.set_pgresult(result, set_loaders=False)
+        oids = [
+            _TEXT if form == "string" else _ARRAYS.get(form) or result.ftype(place)
+            for place, form in enumerate(query.columns.values())
+        ]
+        transformer.set_loader_types(oids, pq.Format.TEXT)
+
+        def load(start: int, count: int) -> list[Any]:
+            return transformer.load_rows(start, min(start + count, total), tuple)
+
+        if query.max_rows is None and total > _FEW_ROWS:
+            found = within_reply_limit(load)
+        else:
+            found = load(0, total if query.max_rows is None else query.max_rows)
+    read = as_result(query, found, result.nfields, total, affected)
+    if query.portable:  # A quotient has more digits here than SQLite can give.
+        forms.convert(read.rows, query.columns, {"decimal": forms.FROM_SQLITE["decimal"]})
+    return read
