@@ -89,7 +89,7 @@ def differences(databases, tables, forms, *, write):
     with real.engine.connect() as everyones, oracle.engine.connect() as anns:
         others = snapshot(everyones, tables) - snapshot(anns, tables)
     for form in forms:
-        with Session(oracle.engine) as plain:
+        with Session(oracle.engine.execution_options(preserve_rowcount=True)) as plain:
             expected = outcome(plain, form), write and snapshot(plain.connection(), tables) | others
         with real.sync_session("ann", write=write) as session:
             result = outcome(session, form)

@@ -121,7 +121,8 @@ class Database:
     # What a transaction and its connection ask of their database.
 
     def translate(self, error: BaseException, *, is_checked: bool) -> ToolError | None:
-        return failures.translate(error, lambda: self.metadata, is_checked=is_checked or self.external)
+        is_checked = is_checked or "external" in self.metadata.info
+        return failures.translate(error, lambda: self.metadata, is_checked=is_checked)
 
     def caller_rows(self, caller: Caller) -> Callable[[Connection], None] | None:
         """What makes the caller's rows in the tables with `fill: first_call`."""

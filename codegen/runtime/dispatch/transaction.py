@@ -43,7 +43,7 @@ class CallTransaction(Transaction):
 
     async def serve(self, body: Callable[[], Awaitable[Reply]], *, transactional: bool) -> Reply:
         """Run a body within the tool's timeout. One that opens no transaction gets one, if its hooks need it."""
-        running = body() if transactional or not self._hooks else self.run_async(body)
+        running = body() if transactional or not self._hooks else self.run_async(body, needs_session=False)
         if self._seconds is None:
             return await running
         self._timeout = asyncio.timeout(self._seconds)
@@ -67,7 +67,9 @@ class CallTransaction(Transaction):
     async def run_async(self, work: Callable[[], Awaitable[Reply]], *, needs_session: bool = True) -> Reply:
         toolset, record, reply = self._toolset, self._record, Reply()
         if toolset.has_tables:
-            self._transaction = toolset.database.transaction(self._call.principal, write=self._write)
+            self._transaction = toolset.database.transaction(
+                self._call.principal, write=self._write, repeatable_read=needs_session
+            )
         with suppress(_Failed):
             async with self._transaction or nullcontext() as transaction:
                 if transaction is not None and (needs_session or self._hooks):
@@ -88,7 +90,9 @@ class CallTransaction(Transaction):
 
     async def run_in_thread(self, work: Callable[[SyncCall], Reply]) -> Reply:
         call = SyncCall.of(self._call)
-        return await self.run_async(lambda: run_in_thread(self._call, lambda: work(call)))
+        return await self.run_async(
+            lambda: run_in_thread(self._call, lambda: work(call), tenants=self._toolset.tenants)
+        )
 
     async def _stop_clock(self, timeout: asyncio.Timeout) -> None:
         """The commit is next, and is never cut short, since its outcome would be unknown."""

@@ -116,9 +116,6 @@ class _Link(psycopg.Connection[Any]):
             commands = [Command(_BEGIN[is_repeatable].encode()), settings]
         elif self._restart is not None and _TAKES_A_LOCK.search(statement):
             restart, self._restart = self._restart, None
-            has_written = (
-                "SELECT txid_current_if_assigned() IS NOT NULL OR EXISTS (SELECT FROM pg_cursors WHERE name > '')"
-            )
             commands = [] if self.execute(_HAS_STATE).fetchall()[0][0] else restart
         return commands
 
