@@ -23,8 +23,12 @@ def metadata_of(tables):
     spec = {"spec": 1, "name": "notes", "identity": "user", "tables": tables, "tools": {"noop": tool}}
     tool["input"] = {"type": "object", "properties": {"user": {"type": "string"}}, "required": ["user"]}
     package = lower(load_text(json.dumps(spec), "notes.yaml"))
-    module = sys.modules[name] = types.ModuleType(name := f"migrated_tables{next(_numbers)}")
-    exec(_environment().get_template("{package}/tables.py.j2").render(package=package), vars(module))
+    name = f"migrated_tables{next(_numbers)}"
+    for file in ("catalog", "tables"):
+        module = sys.modules[f"{name}.{file}"] = types.ModuleType(f"{name}.{file}")
+        module.__package__ = name
+        exec(_environment().get_template(f"{{package}}/{file}.py.j2").render(package=package), vars(module))
+    module.metadata.info["module"] = module
     return module.metadata
 
 

@@ -89,6 +89,16 @@ async def test_closing_a_session_that_only_read_keeps_what_a_nested_call_wrote(d
     assert stored(versions) == [1]
 
 
+async def test_a_loaded_row_shows_what_a_nested_call_wrote(database):
+    counter = database.metadata.info["module"].Counter
+    async with database.transaction("ann", write=True) as outer:
+        row = await outer.session.get(counter, 1)
+        row.n = 5
+        async with outer.savepoint("ann", write=True) as inner:
+            await inner.run(lambda connection: connection.execute("UPDATE counters SET n = n + 1"))
+        assert row.model_dump() == {"id": 1, "n": 6}
+
+
 async def test_a_cancelled_statement_stops_and_frees_its_locks(database, versions):
     endless = "WITH RECURSIVE r (i) AS (SELECT 1 UNION ALL SELECT i FROM r) SELECT count(*) FROM r"
     has_locked = threading.Event()

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.orm import Session
 from sqlalchemy.util import LRUCache
 
 from ..process.waiting import is_on_loop
@@ -31,6 +32,18 @@ def standalone_engine(engine: Engine) -> sa.Engine:
             connection.exec_driver_sql(engine.begin_script(write=options.get(WRITES, False)))
 
     return made
+
+
+def reload(session: Session) -> None:
+    """Read the session's objects again, now: one that is only expired would be dumped with no fields."""
+    keys: dict[Any, list[object]] = {}
+    for kind, key, _ in session.identity_map:
+        keys.setdefault(kind, []).append(key[0])
+    session.expire_all()
+    for kind, values in keys.items():
+        column = sa.inspect(kind).primary_key[0]
+        for start in range(0, len(values), _BATCH):
+            session.scalars(sa.select(kind).where(column.in_(values[start : start + _BATCH]))).all()
 
 
 def _create_engine(engine: Engine, **options: Any) -> sa.Engine:

@@ -91,14 +91,18 @@ class Transaction:
         except Exception as error:
             raise self._source.translate(error, is_checked=False) or error from error.__cause__
         finally:
-            self._expire()
+            if self._session is not None and connection.begin.write:
+                self._session.expire_all()  # What a hook has loaded may have changed.
 
     @asynccontextmanager
     async def savepoint(self, caller: Caller, *, write: bool) -> AsyncIterator[Transaction]:
         """For a nested call, which has a session of its own. If it fails, only its own changes are rolled back."""
         try:
             await self._flush()
-            inner = Transaction(self._source, self._connection, caller, write=write)
+            sent, inner = (
+                self._connection.statements_sent,
+                Transaction(self._source, self._connection, caller, write=write),
+            )
             try:
                 yield inner
                 await spawn(inner._end_session)
@@ -106,10 +110,12 @@ class Transaction:
             except BaseException:
                 await uninterrupted(spawn(inner._undo))
                 raise
+            if write and self._session is not None and self._connection.statements_sent > sent:
+                from .orm import reload
+
+                await spawn(reload, self._session)
         except Exception as error:
             raise self._source.translate(error, is_checked=False) or error from error.__cause__
-        finally:
-            self._expire()
 
     async def __aenter__(self) -> Transaction:
         return self
@@ -176,8 +182,3 @@ class Transaction:
     async def _flush(self) -> None:
         if self._session is not None:
             await spawn(self._session.flush)
-
-    def _expire(self) -> None:
-        """What the session has loaded may have been changed past it."""
-        if self._session is not None and self._connection.begin.write:
-            self._session.expire_all()
