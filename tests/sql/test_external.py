@@ -128,7 +128,7 @@ def test_a_write_gives_its_row_or_its_count(library):
             "The change breaks the database's rule books_price_check",
         ),
         ("remove_book", {"id": 1}, "Other rows refer to this one"),
-        ("rename", {"name": "Ben"}, "A row of members with this name already exists"),
+        ("rename", {"name": "Ben"}, "Member with this name already exists"),
         ("one_visit", {}, "The change would reach more than one row"),
     ],
 )
@@ -186,7 +186,7 @@ def test_the_generated_code_passes_ruff(library, python):
 def test_a_server_of_sql_and_declared_bodies_loads_only_the_runtime(library, python):
     calls = [("outer_join", {}), ("declared_loans", {}), ("forget_visits", {"note": "none"})]
     loaded = library.modules_loaded_by(calls, python)
-    assert "codegen.runtime.db.engines.postgresql.running" in loaded
+    assert "codegen.runtime.db.engines.postgresql.connections" in loaded
     assert {name for name in loaded if not name.startswith("codegen.runtime")} == {"codegen"}
 
 

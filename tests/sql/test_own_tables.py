@@ -145,5 +145,5 @@ def test_verify_finds_a_migrated_database_in_line(store):
 def test_a_server_that_migrates_and_runs_sql_loads_only_the_runtime(generated, tmp_path, python):
     calls = [("add", {"title": "a"}), ("marks", {})]
     loaded = generated.modules_loaded_by(calls, python, f"sqlite:///{tmp_path / 'new.db'}")
-    assert "codegen.runtime.db.engines.sqlite.running" in loaded
+    assert "codegen.runtime.db.engines.sqlite.connections" in loaded
     assert {name for name in loaded if not name.startswith("codegen.runtime")} == {"codegen"}

@@ -99,7 +99,7 @@ class Transaction(ABC):
     """
 
     @abstractmethod
-    async def run(self, work: Callable[[Connection], Reply]) -> Reply:
+    async def run(self, work: Callable[[Any], Reply]) -> Reply:
         """For generated statements. `work` is run again if its connection was dead, so it may touch nothing else."""
 
     @abstractmethod

@@ -17,8 +17,9 @@ from greenlet import getcurrent
 from ..errors import ToolError
 from ..process.fair_queue import ANYONE, FairQueue, Share
 from ..process.waiting import is_on_loop, result
-from . import engines, failures
+from . import failures
 from .engines.base.connections import Begin, Link, Query, Status
+from .engines.base.errors import Kind
 from .pool import Pool
 from .statement import Result, timed_out
 
@@ -67,6 +68,7 @@ class Connection:
         self._source, self._pool, self._share, self._prepares = source, source.pool, share, prepares
         self._link: Link | None = None
         self._waited = 0.0
+        self._last_failure: Kind | None = None
         self._parts: list[Part] = []
         self._has_begun = self._has_work = self._was_used = False
         self._cursors: list[Any] = []
@@ -111,7 +113,8 @@ class Connection:
         try:
             return self.use(run)
         except Exception as error:
-            if timeout is not None and (failure := engines.diagnose(error)) and failure.kind == "stopped":
+            self._last_failure = failures.kind_of(error)
+            if timeout is not None and self._last_failure == "stopped":
                 raise timed_out(timeout) from None
             raise self._source.translate(error, is_checked=True) or error from error.__cause__
 
@@ -211,7 +214,7 @@ class Connection:
                 raise failures.transaction_lost()
             with self._lock:
                 self._refuse_if_ended()
-                self._commit = commit = Future()
+                self._commit = commit = Future[None]()
             try:
                 self._close_cursors()
                 link.commit()
@@ -293,7 +296,7 @@ class Connection:
             try:
                 return work(link)
             except Exception as error:
-                kind = failures.kind_of(error)
+                kind, self._last_failure = failures.kind_of(error) or self._last_failure, None
                 if self._was_used or self._commit is not None or time.monotonic() > deadline:
                     raise
                 if kind == "unreachable" and link.status is Status.BROKEN and may_reconnect:

@@ -37,7 +37,7 @@ def standalone_engine(engine: Engine) -> sa.Engine:
 def reload(session: Session) -> None:
     """Read the session's objects again, now: one that is only expired would be dumped with no fields."""
     keys: dict[Any, list[object]] = {}
-    for kind, key, _ in session.identity_map:
+    for kind, key, _ in session.identity_map.keys():  # noqa: SIM118 - it is no dict
         keys.setdefault(kind, []).append(key[0])
     session.expire_all()
     for kind, values in keys.items():
@@ -153,7 +153,7 @@ class _Borrowed(_Lent):
 
 
 class _Cursor:
-    """Rows are fetched in batches. An async session reads a result outside any greenlet, so it gets all at once."""
+    """Rows are fetched as asked for. An async session reads a result outside any greenlet, so it gets all at once."""
 
     arraysize = 1
 
@@ -177,7 +177,7 @@ class _Cursor:
     def fetchmany(self, size: int | None = None) -> list[Any]:
         size = size or self.arraysize
         while len(self._rows) < size and self._open is not None:
-            self._connection.use(lambda _: self._fetch(max(size, _BATCH)))
+            self._connection.use(lambda _: self._fetch(size))
         return [self._rows.popleft() for _ in range(min(size, len(self._rows)))]
 
     def fetchall(self) -> list[Any]:
@@ -195,7 +195,7 @@ class _Cursor:
         """SQLAlchemy asks this of every cursor of an async session."""
 
     def _send(self, method: str, statement: str, *parameters: Any) -> None:
-        batch = None if is_on_loop() and not self._name else _BATCH
+        batch = None if is_on_loop() and not self._name else 2  # One more than most results have.
 
         def send(link: Link) -> None:
             with self._borrowed.sending(link, statement):

@@ -52,7 +52,7 @@ class Pool:
         try:
             return result(connecting)
         except BaseException:
-            connecting.add_done_callback(lambda done: done.exception() or done.result().close())
+            connecting.add_done_callback(lambda done: None if done.exception() else done.result().close())
             raise
 
     def give_back(self, share: Share, link: Link | None, *, write: bool) -> None:

@@ -8,6 +8,7 @@ import binascii
 import re
 import uuid
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import Any
@@ -41,7 +42,10 @@ def timestamp_form(text: str) -> str:
 
 
 def instant_form(text: str) -> str:
-    """A timestamp that was given in UTC."""
+    """A timestamp in UTC."""
+    with suppress(ValueError, OverflowError):
+        if (moment := datetime.fromisoformat(text)).tzinfo:
+            text = moment.astimezone(UTC).isoformat()
     return timestamp_form(text).removesuffix("+00:00") + "Z"
 
 

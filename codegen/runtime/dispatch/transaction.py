@@ -6,7 +6,7 @@ import asyncio
 import copy
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from typing import TYPE_CHECKING
 
 from ..auth.policy import Policy
@@ -70,7 +70,8 @@ class CallTransaction(Transaction):
             self._transaction = toolset.database.transaction(
                 self._call.principal, write=self._write, repeatable_read=needs_session
             )
-        with suppress(_Failed):
+        with suppress(_Failed), ExitStack() as ending:
+            ending.callback(self._invocation.sessions.clear)
             async with self._transaction or nullcontext() as transaction:
                 if transaction is not None and (needs_session or self._hooks):
                     self._invocation.sessions[False] = transaction.session

@@ -16,7 +16,7 @@ from greenlet import getcurrent, greenlet
 T = TypeVar("T")
 
 
-class _Awaiting(greenlet):
+class _Awaiting(greenlet):  # type: ignore[misc]
     # SQLAlchemy's mark for a greenlet whose parent awaits what it is handed.
     __sqlalchemy_greenlet_provider__ = True
 

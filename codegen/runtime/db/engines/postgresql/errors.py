@@ -71,9 +71,9 @@ def diagnose(error: Any) -> Failure | None:
         # An error with a position was found in the statement's text, before any row was read.
         is_safe = state.startswith(_QUOTE_NO_VALUE) or details.statement_position
         message = details.message_primary if is_safe else left_out(state)
-    explanation, columns = _EXPLANATIONS.get(state), (details.column_name,) if details.column_name else ()
+    explanation, columns = _EXPLANATIONS.get(state), [details.column_name] if details.column_name else []
     if kind == "foreign_key" and (missing := _MISSING_ROW.fullmatch(details.message_detail or "")):
         explanation = f"{missing[1]} refers to a row of {missing[2]} that doesn't exist"
     elif kind == "unique" and (key := _KEY.match(details.message_detail or "")):
-        columns = tuple(name.strip('"') for name in key[1].split(", "))
+        columns = [name.strip('"') for name in key[1].split(", ")]
     return Failure(kind, message, explanation, details.constraint_name, details.table_name, tuple(columns))
