@@ -215,3 +215,10 @@ def test_a_spec_whose_files_were_all_removed_is_written_afresh(folder):
         path.unlink()
     folder.run()
     assert folder.data == first
+
+
+def test_a_pin_also_takes_its_parameters_other_spellings(folder):
+    document = desk()
+    document["paths"]["/orgs/{slug}"] = {"get": operation("org", ("slug", "path"), ("orgId", "query"), ("q", "query"))}
+    assert "org takes orgId from $caller.org" in folder.imports(document, *BASE, *PIN)
+    assert arguments(folder)["org"] == ["q"]

@@ -61,7 +61,8 @@ def import_openapi(project: Project, name: str, source: Source, choices: Choices
         merged = refresh.merge_into(spec, base)
         if pins := mapping(mapping(whole.get("api")).get("pin")) | dict(choices.pins):
             spec.put("api", "pin", pins, spec.file_of("api") or HEAD_FILE)
-        notes = pinning.pin_new_parameters(spec, before, from_caller)
+        pinned = pinning.callers_values({"api": {"pin": pins}, "tools": spec.entries("tools")}, paths)
+        notes = pinning.pin_new_parameters(spec, before, pinned | from_caller)
         changes = describe_changes(whole if mode.force else before, spec.whole()) if existing else []
         return spec.texts(), merged, changes, notes
 
