@@ -30,8 +30,8 @@ CLASSES = names(
 )
 # What the modules of tables and of declared bodies import or assign.
 QUERY_NAMES = _TYPES | names(
-    "args as_list as_text before caller children db decimal item len lookup result row rows sa sql tables total uuid "
-    "values where"
+    "all all_given args as_list as_text before caller cleared db item len lookup now page pick require result row rows "
+    "search_for sorted_by to_data today total uuid values"
 )
 
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from .. import ir
-from ..json_schema.keywords import NOTES, JsonObject, Schema, without_null
+from ..json_schema.keywords import NOTES, JsonObject, Schema, types_of, without_null
 from ..json_schema.resolving import Resolver
 from ..problems import At, Problems
 from ..spec.loading import Source
 from .callers import caller_root
-from .expressions import Reported, Scope
+from .expressions import Reported, Root, Scope, single
 from .models import Models
 from .names import QueryNames
 
@@ -68,6 +68,7 @@ class BodyContext:
     """The schema of the result, if the spec gives one."""
     returns: object = None
     all_rows: bool = False
+    paged: bool = False
 
     @property
     def problems(self) -> Problems:
@@ -87,6 +88,27 @@ class BodyContext:
         if self.returns is None:
             return scope.structure(natural, self.at, self.output)
         return scope.structure(self.returns, (*self.at[:-1], "returns"), self.output)
+
+    def page(self) -> ir.Paging | None:
+        """The parameters that `paged` adds, to which a tool may give limits of its own."""
+        if not self.paged:
+            return None
+        limit, cursor = self.argument(["limit"], self.at), self.argument(["cursor"], self.at)
+        least = without_null(limit.schema).get("minimum", 0)
+        if (
+            types_of(limit.schema) != {"integer"}
+            or limit.optional
+            or least < 1
+            or types_of(cursor.schema) != {"string"}
+        ):
+            self.report(
+                (), "with `paged`, `limit` is an integer with a default and a `minimum` of 1, and `cursor` is text"
+            )
+        return ir.Paging(limit, cursor)
+
+    def page_roots(self) -> dict[str, Root]:
+        cursor = ir.Variable("page", "next_cursor", schema={"type": ["string", "null"]}, optional=True)
+        return {"next_cursor": single(cursor, self.problems)} if self.paged else {}
 
     def argument(self, path: list[str], at: At, _: Schema | None = None) -> ir.Argument:
         """The root `$input`."""

@@ -8,7 +8,7 @@ from ..json_schema.keywords import JsonObject, or_null
 from ..json_schema.resolving import Resolver
 from ..problems import At
 from ..runtime.db.schema import STORED_AS
-from ..runtime.db.types import SqlType, is_type_name, parse_type
+from ..runtime.db.types import AS_TEXT, SqlType, is_type_name, parse_type
 from ..spec import language
 from ..spec.loading import Source
 from ..sql.schemas import schema_of
@@ -33,7 +33,9 @@ def external_column(name: str, attribute: str, spec: language.Column, at: At, so
     if typed.type is None and dialect == "sqlite":
         stored = None  # SQLite holds a column to nothing, so only the spec can promise a type.
     schema, kind = schema_of(stored), _kind(stored)
-    if typed.type == "string" and (schema.get("type") != "string" or (dialect == "sqlite" and stored is None)):
+    if typed.type == "string" and (
+        schema.get("type") != "string" or typed.format == AS_TEXT or (dialect == "sqlite" and stored is None)
+    ):
         schema, kind = {"type": "string"}, "string"
         schema |= {"pattern": "^-?[0-9]+$"} if stored and stored.kind == "integer" else {}
     elif typed.type is not None and not _agrees(typed.type, stored):

@@ -14,15 +14,14 @@ _USED = CLASSES | names("InvalidInput Toolset Setting Upstream Adapter None True
 
 
 class QueryNames:
-    """The namespace of a package's `queries`, where tables, functions and lists of columns stand side by side."""
+    """The namespace of a package's `queries`, where statements, functions and lists of columns stand side by side."""
 
-    def __init__(self, tables: Iterable[ir.Table]) -> None:
-        self._reserved = QUERY_NAMES | {table.variable for table in tables}
-        self._names = Namespace(self._reserved)
+    def __init__(self) -> None:
+        self._names = Namespace(QUERY_NAMES)
         self._column_lists: dict[tuple[str, ...], str] = {}
 
     def function(self, wanted: str) -> str:
-        return self._names.claim(snake(wanted, reserved=self._reserved))
+        return self._names.claim(snake(wanted, reserved=QUERY_NAMES))
 
     def constant(self, wanted: str) -> str:
         return self._names.claim(f"{wanted.upper().rstrip('_')}_SQL")

@@ -92,7 +92,7 @@ def _context(source: Source) -> SpecContext:
     resolver = Resolver(source, {name: table.columns for name, table in tables.items()})
     inputs = [f"{stem}Input" for _, stem in class_stems(source.spec)]
     models = Models([*map(pascal, source.spec.types), *inputs])
-    return SpecContext(source, tables, resolver, models, QueryNames(tables.values()))
+    return SpecContext(source, tables, resolver, models, QueryNames())
 
 
 def _check_tools(context: SpecContext, analyser: Tools) -> tuple[ir.Tool, ...]:

@@ -90,6 +90,7 @@ class Tools:
             output=output,
             returns=written.returns,
             all_rows=written.all_rows,
+            paged=written.paged,
         )
         try:
             body = kind.analyse(written_body, context)
@@ -145,7 +146,7 @@ class Tools:
         result_type: ir.Type = ir.ANY
         if result is not None and (not is_enveloped or self._envelopes.needs_result_type):
             result_type = self._spec.models.type_of(result, f"{stem}Result")
-        if paged:
+        if paged and not body.is_declared:  # A handler gives a `Page` of `output`.
             item, root = split_root(result or {})
             result = {**object_of({"results": {"type": "array", "items": item}, "pagination": _PAGINATION}), **root}
             result_type = ir.PageOf(result_type)

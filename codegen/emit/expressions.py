@@ -7,9 +7,6 @@ from ..ir.expressions import ItemTest, Without
 from ..json_schema.keywords import types_of, without_null
 from .quoting import Code, f_string, literal
 
-# The kinds of column whose values are converted on their way into a result.
-_TO_JSON = {"decimal": "sql.number", "binary": "sql.base64_text"}
-
 
 @singledispatch
 def python(node: ir.Expression) -> str:
@@ -69,12 +66,12 @@ def _caller_value(node: ir.CallerValue) -> str:
 
 @python.register
 def _now(node: ir.Now) -> str:
-    return "sql.now()"
+    return "now()"
 
 
 @python.register
 def _today(node: ir.Today) -> str:
-    return "sql.today()"
+    return "today()"
 
 
 @python.register
@@ -102,20 +99,19 @@ def _array(node: ir.Array) -> str:
 
 @python.register
 def _column_value(node: ir.ColumnValue) -> str:
-    code = f"{node.row}[{literal(node.column.name)}]"
-    return f"{_TO_JSON[node.column.kind]}({code})" if node.column.kind in _TO_JSON else code
+    return f"{node.row}[{literal(node.column.name)}]"
 
 
 @python.register
 def _row(node: ir.Row) -> str:
-    return f"sql.pick({node.row}, {column_names(node.projection)})"
+    return f"pick({node.row}, {column_names(node.projection)})"
 
 
 @python.register
 def _rows(node: ir.Rows) -> str:
-    if node.is_selected and all(column.kind not in _TO_JSON for column in node.projection.columns):
+    if node.is_selected and node.projection.columns:
         return "rows"
-    return f"[sql.pick(row, {column_names(node.projection)}) for row in rows]"
+    return f"[pick(row, {column_names(node.projection)}) for row in rows]"
 
 
 @python.register
@@ -125,7 +121,7 @@ def _total(node: ir.Total) -> str:
 
 @python.register
 def _row_count(node: ir.RowCount) -> str:
-    return "len(rows)"
+    return "result.affected"
 
 
 def column_names(projection: ir.Projection) -> str:

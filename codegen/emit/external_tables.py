@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from .. import ir
-from ..sql.schemas import form_of
+from ..runtime.db import engines, types
+from ..sql.schemas import form_of, holds_local_times
 from .quoting import literal
 from .tables import ACTIONS, column_annotation, column_info, table_options
 
@@ -14,7 +15,7 @@ _TYPES = {
     "boolean": "sa.Boolean",
     "uuid": "sa.Uuid",
     "date": "sa.Date",
-    "date-time": "external.Timestamp",
+    "date-time": "columns.Timestamp",
 }
 
 
@@ -29,7 +30,7 @@ def external_annotation(column: ir.Column) -> str:
 def external_arguments(column: ir.Column, table: ir.Table, dialect: str) -> Iterator[str]:
     """The arguments of `sa.Column`."""
     yield literal(column.name)
-    yield _type(column, dialect)
+    yield _type(column, table, dialect)
     if column.name in table.key:
         yield "primary_key=True"
         if column.kind == "integer" and not column.has_default:
@@ -41,18 +42,21 @@ def external_arguments(column: ir.Column, table: ir.Table, dialect: str) -> Iter
     yield f"info={literal({'sql_type': column.sql_type, **column_info(column)})}"
 
 
-def _type(column: ir.Column, dialect: str) -> str:
+def _type(column: ir.Column, table: ir.Table, dialect: str) -> str:
     stored = column.stored
-    if column.kind == "date" and dialect == "postgresql":
-        return "external.Date"
+    if stored == types.REAL and column.kind == "number":
+        return "external.Real"
     if column.kind in _TYPES:
         return _TYPES[column.kind]
     if stored and stored.name == "text":
         return f"sa.String({column.schema['maxLength']})" if "maxLength" in column.schema else "sa.Text"
     if stored and stored.kind == "json" and column.kind != "string":
         return "columns.Json"
-    options = [literal(form_of(stored)), *([literal(dialect)] if dialect == "sqlite" else [])]
-    return f"external.Converted({', '.join(options)}{', as_text=True' if column.travels_as_text else ''})"
+    options = [literal(form_of(stored)), literal(dialect), *["as_text=True"] * column.travels_as_text]
+    if holds_local_times(column):
+        quote = engines.dialect(dialect).quote
+        options.append(f"times={literal((quote(table.schema, table.sql_name), quote(column.name)))}")
+    return f"external.Converted({', '.join(options)})"
 
 
 def external_foreign_key(key: ir.ForeignKey, package: ir.Package) -> str:

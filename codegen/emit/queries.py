@@ -1,105 +1,126 @@
-"""Print the conditions, assignments and orderings of database bodies as SQLAlchemy expressions."""
+"""Print finished statements, and the values that they are given."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import MISSING, fields
 
 from .. import ir
-from ..naming import names, snake
-from .expressions import column_names, presence, python, when_present
-from .quoting import literal
-from .tables import typed_literal
+from ..json_schema.keywords import types_of, without_null
+from ..runtime.db.statement import Parameter
+from ..sql.schemas import form_of_column
+from .expressions import presence, python, when_present
+from .quoting import Code, literal, long_literal
 
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">=", "in": "in"}
-_ARITHMETIC = {"add": "added", "subtract": "subtracted"}
-# `table.c.keys` is a method, not a column.
-_COLLECTION_METHODS = names(
-    "add as_readonly clear compare contains_column corresponding_column extend get items keys remove update values"
-)
 
 
-def sql_column(column: ir.Column, table: ir.Table) -> str:
-    is_attribute = snake(column.name) == column.name and column.name not in _COLLECTION_METHODS
-    return f"{table.variable}.c.{column.name}" if is_attribute else f"{table.variable}.c[{literal(column.name)}]"
+def statement_constants(body: ir.Body) -> Iterator[ir.Statement]:
+    """Each after the one that it names."""
+    for statement in body.statements:
+        yield from [statement.refusal[0]] if statement.refusal else []
+        yield statement
 
 
-def sql_condition(condition: ir.Condition, table: ir.Table) -> str:
-    """If the value may be absent, this is for use behind the tests of `presence`."""
-    column, operator, value = condition.column, condition.operator, condition.value
-    left = sql_column(column, table)
-    if isinstance(value, ir.Constant):
-        if value.value is None:
-            return f"{left}.{'is_' if operator == 'eq' else 'is_not'}(None)"
-        items = value.value if isinstance(value.value, list) else [value.value]
-        right = ", ".join(typed_literal(column, each) for each in items)
-        right = f"[{right}]" if operator == "in" else right
-    elif column.kind in ("boolean", "uuid", "date"):
-        right = when_present(value)
-    else:
-        right = f"sql.comparable({left}, {when_present(value)}, {_subject(value, column)})"
-    if operator == "in":
-        return f"{left}.in_({right})"
-    if operator == "ne" and column.nullable:
-        return f"{left}.is_distinct_from({right})"
-    if isinstance(value, ir.Constant) and isinstance(value.value, bool):
-        return f"{left}.is_({value.value == (operator == 'eq')})"
-    if column.is_ranked and operator not in ("eq", "ne"):
-        return f"sql.rank({left}) {_OPERATORS[operator]} sql.place({left}, {right})"
-    return f"{left} {_OPERATORS[operator]} {right}"
+def statement_arguments(statement: ir.Statement) -> Iterator[str]:
+    """The arguments of the runtime's `Statement`, without those that have their defaults."""
+    finished = statement.finished
+    yield long_literal(finished.sql)
+    shown: dict[str, object] = {
+        "variants": {engine: Code(long_literal(text)) for engine, text in finished.variants.items()},
+        "parameters": {name: _parameter(each) for name, each in finished.parameters.items()},
+        "optional": {column: list(names) for column, names in finished.optional.items()},
+        "columns": Code(statement.columns_constant) if statement.columns_constant else finished.columns,
+        "order": [
+            Code(repr(key).replace(", descending=False", "").replace(", nulls=None", "")) for key in finished.order
+        ],
+        "refusal": statement.refusal
+        and Code(f"Refusal({statement.refusal[0].constant}, {literal(statement.refusal[1])})"),
+        "computed": list(finished.computed),
+    }
+    for field in fields(finished)[1:]:
+        if value := shown.get(field.name, getattr(finished, field.name)):
+            yield f"{field.name}={literal(value)}"
 
 
-def sql_value(assignment: ir.Assignment, table: ir.Table) -> str:
-    """The new value of the column."""
-    column, value = assignment.column, assignment.value
-    target = sql_column(column, table)
-    if value is None:
-        return f"~{target}"
-    if isinstance(value, ir.Constant):
-        code = "sql.NULL" if value.value is None else typed_literal(column, value.value)
-    else:
-        check = "storable" if assignment.operation == "set" else "amount"
-        code = f"sql.{check}({target}, {python(value)}, {_subject(value, column)})"
-    return code if assignment.operation == "set" else f"sql.{_ARITHMETIC[assignment.operation]}({target}, {code})"
+def _parameter(parameter: Parameter | str) -> str:
+    assert isinstance(parameter, Parameter)
+    optional = (field.name for field in fields(parameter) if field.default is not MISSING)
+    given = [f"{name}={literal(value)}" for name in optional if (value := getattr(parameter, name))]
+    return Code(f"Parameter({literal(parameter.form)}, {', '.join(given)})") if given else parameter.form
 
 
-def sql_ordering(ordering: ir.Ordering, table: ir.Table) -> str:
-    """Nulls come last, so the order is the same on both databases."""
-    code = sql_column(ordering.column, table)
-    code = f"sql.rank({code})" if ordering.column.is_ranked else code
-    code += ".desc()" if ordering.descending else ""
-    return f"{code}.nulls_last()" if ordering.column.nullable else code
+def given_values(statements: Iterable[ir.Statement]) -> dict[str, Code]:
+    """What a function gives to these statements. The executor adds the caller's values."""
+    bindings = (each for statement in statements for each in statement.bindings)
+    return {each.name: Code(python(each.value)) for each in bindings if not each.name.startswith("caller.")}
+
+
+def returning(lines: str, returns: ir.Expression) -> str:
+    """A function's lines, and its `return`. Rows are JSON data already, but a typed argument or the time is not."""
+    typed = [*ir.find(returns, ir.Argument), *ir.find(returns, ir.Now), *ir.find(returns, ir.Today)]
+    is_plain = all(
+        types_of(each.schema) <= {"string", "integer", "boolean", "null"} and "format" not in without_null(each.schema)
+        for each in typed
+    )
+    result = python(returns) if is_plain else f"to_data({python(returns)})"
+    before, _, last = lines.rstrip("\n").rpartition("\n")
+    if last.startswith(f"    {result} = "):
+        return f"{before}\n    return {last.partition(' = ')[2]}".lstrip("\n")
+    return f"{lines}    return {result}"
+
+
+def lookup_test(lookup: ir.Reference) -> str:
+    """The condition on which a foreign key's row is looked up. Empty if it always is."""
+    if not any(value.may_be_absent or value == ir.Constant(None) for value in lookup.values.values()):
+        return ""
+    if len(lookup.values) == 1:
+        return " and ".join(presence(*lookup.values.values()))
+    return f"all_given({literal({name: Code(python(value)) for name, value in lookup.values.items()})})"
+
+
+def column_lists(package: ir.Package) -> dict[str, dict[str, str]]:
+    """The name and form of each column of a named type that a row is cut down to."""
+    named = (each for each in ir.find(package.bodies, ir.Projection) if each.constant)
+    return {str(each.constant): {column.name: form_of_column(column) for column in each.columns} for each in named}
+
+
+@python.register
+def _caller_value(node: ir.CallerBinding) -> str:
+    return f"caller.value({literal(node.name)})"
+
+
+@python.register
+def _one_more(node: ir.OneMore) -> str:
+    return f"{python(node.count)} + 1"
 
 
 @python.register
 def _children(node: ir.Children) -> str:
-    pairs = zip(node.key.columns, node.key.targets, strict=True)
-    key = ", ".join(f"{literal(column)}: row[{literal(target)}]" for column, target in pairs)
-    columns, order = column_names(node.projection), ", ".join(sql_ordering(each, node.table) for each in node.order)
-    return f"children(db, {node.table.variable}, {{{key}}}, columns={columns}, order=[{order}])"
+    return f"db.execute({node.statement.constant}, {literal(given_values([node.statement]))}).rows"
 
 
-def sql_paging(value: ir.Expression) -> str:
-    return (
-        python(value) if isinstance(value, ir.Constant) else f"sql.paging({python(value)}, {literal(value.parameter)})"
-    )
+@python.register
+def _holds(node: ir.Holds) -> str:
+    return f"True if {' and '.join(dict.fromkeys(part for test in node.tests for part in _test(test)))} else None"
 
 
-def all_hold(tests: Iterable[ir.ArgumentTest], needed: ir.Expression | None = None) -> str:
-    """The Python condition that the tests hold, and that a `needed` value is there."""
-    parts = [part for test in tests for part in _argument_test(test)]
-    return " and ".join(dict.fromkeys([*parts, *(presence(needed) if needed else ())]))
+@python.register
+def _words(node: ir.Words) -> str:
+    typos = f", typos={node.typos}" if node.typos else ""
+    return f"search_for({python(node.text)}, {literal(node.text.parameter or 'search')}{typos})"
 
 
-def queried_tables(package: ir.Package) -> list[ir.Table]:
-    used = {table.name for body in package.bodies for table in body.named_tables}
-    return [table for table in package.tables.values() if table.name in used]
+@python.register
+def _cleared(node: ir.Cleared) -> str:
+    value = "" if node.value is None else f", {python(node.value)}"
+    return f"cleared({literal(node.column)}, {python(node.names)}, {literal(node.names.parameter)}{value})"
 
 
-def column_lists(package: ir.Package) -> dict[str, list[str]]:
-    """The columns of each named type that a row is cut down to."""
-    named = (each for each in ir.find(package.bodies, ir.Projection) if each.constant)
-    return {str(each.constant): [column.name for column in each.columns] for each in named}
+@python.register
+def _new_uuid(node: ir.NewUuid) -> str:
+    return "uuid.uuid4()"
 
 
-def _argument_test(test: ir.ArgumentTest) -> list[str]:
+def _test(test: ir.ArgumentTest) -> list[str]:
     value, operator, operand = test.argument, test.operator, test.operand
     if operator in ("eq", "ne") and (operand is None or isinstance(operand, bool)):
         return [f"{python(value)} {'is' if operator == 'eq' else 'is not'} {operand}"]
@@ -109,11 +130,4 @@ def _argument_test(test: ir.ArgumentTest) -> list[str]:
     return [f"{python(value)} {comparison}"]
 
 
-def _subject(value: ir.Expression, column: ir.Column) -> str:
-    """What a refusal calls the value."""
-    quoted = value.quoted if isinstance(value, ir.Text) else []
-    sources = " and ".join(each.parameter for each in quoted if each.parameter)
-    return literal(value.parameter or (f"{column.name}, made from {sources}," if sources else column.name))
-
-
-FILTERS = (sql_column, sql_condition, sql_value, sql_ordering, sql_paging, all_hold, queried_tables, column_lists)
+FILTERS = (statement_constants, statement_arguments, given_values, returning, lookup_test, column_lists)

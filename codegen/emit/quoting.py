@@ -31,7 +31,7 @@ def literal(value: object) -> str:
 def long_literal(text: str) -> str:
     """SQL, which keeps its lines in the code. It gains a line break at either end."""
     lines = text.split("\n")
-    if len(lines) == 1:
+    if len(lines) == 1 and len(text) < 100:
         return literal(text)
     escaped = (_escaped(line).replace('"""', '\\"\\"\\"') for line in lines)
     return '"""\n' + "\n".join(escaped) + '\n"""'

@@ -9,18 +9,24 @@ from .database_bodies import (
     ArgumentTest,
     Assignment,
     Children,
+    Cleared,
     Condition,
     Create,
     DatabaseBody,
     Delete,
     Filter,
     Get,
+    Holds,
     List,
+    NewUuid,
     Ordering,
+    Plan,
+    Reference,
     Requirement,
     Search,
     Targeted,
     Update,
+    Words,
 )
 from .envelope import Envelope, EnvelopeModel
 from .evals import Eval, ExpectedCall
@@ -47,7 +53,8 @@ from .expressions import (
 from .http import Api, Http, Parameter, Payload
 from .package import Agent, Database, Family, Package, Positions, Server, Sessions, Setting, Upstream
 from .resources import Entry, FileBody, Message, Messages, Prompt, Rendered, Resource, TextBody
-from .sql_body import Binding, CallerBinding, OneMore, ResultColumn, Sql, Statement
+from .sql_body import Sql
+from .statements import Binding, CallerBinding, OneMore, Paging, ResultColumn, Statement
 from .tables import Column, ForeignKey, Table
 from .team import Allow, Caller, CallerValue, Policy, Rate
 from .tools import Example, Tool
@@ -84,6 +91,7 @@ __all__ = [
     "CallerBinding",
     "CallerValue",
     "Children",
+    "Cleared",
     "Column",
     "ColumnValue",
     "Condition",
@@ -110,6 +118,7 @@ __all__ = [
     "Forward",
     "Get",
     "Handler",
+    "Holds",
     "Http",
     "List",
     "ListOf",
@@ -119,6 +128,7 @@ __all__ = [
     "Messages",
     "Model",
     "ModelType",
+    "NewUuid",
     "Not",
     "Now",
     "Object",
@@ -126,13 +136,16 @@ __all__ = [
     "Ordering",
     "Package",
     "PageOf",
+    "Paging",
     "Parameter",
     "Payload",
+    "Plan",
     "Policy",
     "Positions",
     "Projection",
     "Prompt",
     "Rate",
+    "Reference",
     "Rendered",
     "Requirement",
     "Resource",
@@ -159,5 +172,6 @@ __all__ = [
     "Update",
     "Upstream",
     "Variable",
+    "Words",
     "find",
 ]

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from ..json_schema.keywords import JsonObject
+from .statements import Statement
 from .tables import Table
 
 
@@ -31,13 +32,13 @@ class Body:
 
     @property
     def tables(self) -> tuple[Table, ...]:
-        """The tables whose variables its function in `queries` uses."""
+        """The tables that it is known to use."""
         return ()
 
     @property
-    def named_tables(self) -> tuple[Table, ...]:
-        """Those of its tables that its function in `queries` refers to by a variable."""
-        return self.tables
+    def statements(self) -> tuple[Statement, ...]:
+        """The finished statements that its function in `queries` runs."""
+        return ()
 
     @property
     def stored(self) -> dict[str, tuple[str, str]]:

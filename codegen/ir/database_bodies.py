@@ -1,13 +1,14 @@
 """The bodies `create`, `get`, `list`, `update` and `delete`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from ..json_schema.keywords import JsonObject
+from ..json_schema.keywords import JsonObject, values_of, without_null
 from .bodies import Body
 from .expressions import Argument, ColumnValue, Expression, Projection, Row, RowCount, Rows, Text, Total
+from .statements import Paging, Statement
 from .tables import Column, ForeignKey, Table
-from .team import Caller, CallerValue
 from .types import ModelType
 from .walking import find
 
@@ -81,6 +82,65 @@ class Children(Expression):
     key: ForeignKey = field(compare=False)
     projection: Projection
     order: tuple[Ordering, ...] = field(compare=False)
+    statement: Statement = field(compare=False)
+
+
+@dataclass(frozen=True)
+class Holds(Expression):
+    """True if the tests hold, and otherwise null."""
+
+    tests: tuple[ArgumentTest, ...]
+
+
+@dataclass(frozen=True)
+class Words(Expression):
+    """What a search looks for. It is null if the text has no words."""
+
+    text: Expression
+    typos: int
+
+
+@dataclass(frozen=True)
+class Cleared(Expression):
+    """True if the parameter `names` asks to empty the column, to which the call may also give a `value`."""
+
+    column: str
+    names: Argument
+    value: Expression | None
+
+
+@dataclass(frozen=True)
+class NewUuid(Expression):
+    pass
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The query for the row that a write's foreign key names."""
+
+    statement: Statement
+    values: Mapping[str, Expression]
+    missing: Text
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    """The statements that a declared body is lowered to, in the order in which they run."""
+
+    read: Statement | None = None
+    flags: tuple[str, ...] = ()
+    """The column of `read` that says whether each requirement is met."""
+    count: Statement | None = None
+    lookups: tuple[Reference, ...] = ()
+    write: Statement | None = None
+    changes: tuple[str, ...] = ()
+    """The parameters of which an update needs at least one, if a call may leave them all out."""
+    order: tuple[str, ...] = ()
+    """The columns by which the written rows are sorted."""
+
+    @property
+    def statements(self) -> tuple[Statement, ...]:
+        return tuple(filter(None, (self.read, self.count, *(each.statement for each in self.lookups), self.write)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +156,7 @@ class DatabaseBody(Body):
     caller: Expression | None = field(compare=False)
     """Whose rows it may touch, if the table is owned or the body sets a foreign key to one that is."""
     returns: Expression
+    plan: Plan = field(default=Plan(), compare=False)
 
     @property
     def result_schema(self) -> JsonObject:
@@ -117,21 +178,28 @@ class DatabaseBody(Body):
         }
 
     @property
-    def takes_caller(self) -> bool:
-        """Whether its function needs the principal."""
-        return isinstance(self.caller, Caller) or any(find(self, CallerValue))
+    def statements(self) -> tuple[Statement, ...]:
+        return (*self.plan.statements, *(each.statement for each in find(self.returns, Children)))
 
     @property
-    def sets_a_foreign_key(self) -> bool:
-        written = {each.column.name for each in find(self, Assignment)} - {self.table.owner}
-        return any(map(self.table.foreign_key, written))
+    def projection(self) -> Projection:
+        """The columns that the result shows of a whole row."""
+        whole: list[Row | Rows] = [*find(self.returns, Rows), *find(self.returns, Row)]
+        return whole[0].projection if whole else Projection(())
+
+    def columns_of(self, name: str) -> list[Column]:
+        """The columns of `row`, `before` or `rows` that the result or a message uses."""
+        if name == "rows":
+            return list(self.projection.columns)
+        whole = (column for each in find(self, Row) if each.row == name for column in each.projection.columns)
+        return [*whole, *(each.column for each in find(self, ColumnValue) if each.row == name)]
 
     def reads(self, name: str) -> bool:
         """Whether the result or a message uses `row`, `before`, `rows` or `total`."""
         if name == "rows":
-            return any(find(self, Rows)) or any(find(self, RowCount))
+            return any(find(self, Rows))
         if name == "total":
-            return any(find(self, Total))
+            return any(find(self, Total)) or any(find(self, RowCount))
         return name in {each.row for each in find(self, Row)} | {each.row for each in find(self, ColumnValue)}
 
 
@@ -171,10 +239,7 @@ class List(_Selecting):
     """Complete: it leaves no ties."""
     limit: Expression | None
     offset: Expression | None
-
-    @property
-    def projection(self) -> Projection:
-        return next((rows.projection for rows in find(self.returns, Rows)), Projection(()))
+    page: Paging | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -220,6 +285,11 @@ class Update(Targeted):
     @property
     def hints(self) -> dict[str, bool]:
         return {**_WRITES, "destructive": True, "idempotent": all(each.operation == "set" for each in self.set)}
+
+    @property
+    def clearable(self) -> list[Column]:
+        names = values_of(without_null(self.clear.schema)["items"]) if self.clear else None
+        return [self.table.columns[str(name)] for name in names or ()]
 
     @property
     def needs_one_of(self) -> list[str]:

@@ -50,6 +50,9 @@ class Column(described.Column):
             widened = or_null(kept) if self.nullable else kept
             return widened if isinstance(widened, dict) else kept
         has_default = use == "create" and self.default is not None
+        if "type" not in self.schema and "enum" not in self.schema:  # Null would mean that a call leaves it out.
+            kinds = ["string", "integer", "number", "boolean", *(["object", "array"] if self.type else [])]
+            return {"type": kinds, **self.schema}
         return {**self.schema, **({"default": self.default} if has_default else {})}
 
 

@@ -23,8 +23,13 @@ def retired_model(package: ir.Package) -> Iterator[Finding]:
 
 def unlimited_list(tool: ir.Tool) -> Iterator[Remark]:
     body = tool.body
-    if isinstance(body, ir.List) and body.reads("rows") and (body.limit is None or body.limit.may_be_absent):
-        remedy = "add `page: {limit: …}`" if body.limit is None else "give its limit a default"
+    if (
+        isinstance(body, ir.List)
+        and body.reads("rows")
+        and not body.page
+        and (body.limit is None or body.limit.may_be_absent)
+    ):
+        remedy = "add `paged: true`" if body.limit is None else "give its limit a default"
         yield Remark(rules.UNLIMITED_LIST, f"may return every row of {body.table.name}; {remedy}", keys=("list",))
 
 

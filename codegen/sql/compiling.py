@@ -1,4 +1,4 @@
-"""From a checked statement to the text that each database is sent: confined, capped, and with numbered parameters.
+"""From a checked statement to the text that a generated package holds: completed, confined and capped.
 
 The edits are made to the statement's own tokens, so what the author wrote reaches the database as it was written.
 """
@@ -8,181 +8,166 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from ..naming import Namespace
 from ..problems import nearest
-from ..runtime.db import types
-from ..runtime.db.policy import catalog as isolation
+from ..runtime.db import schema, types
 from ..runtime.db.policy.confining import confine
 from ..runtime.db.policy.functions import FUNCTIONS as BUILT_IN_FUNCTIONS
 from ..runtime.db.policy.lexer import Token, tokenize
 from ..runtime.db.policy.refusal import Refused
-from ..runtime.db.types import Dialect, SqlType
-from .catalog import Catalog, Value
+from ..runtime.db.schema import CallerParameter
+from ..runtime.db.statement import CALLER
+from .catalog import Catalog, Table, Value
 from .checking import Checked, Parameter, bound_values
 from .functions import FUNCTIONS
+from .layout import joined, laid_out
+from .nodes import value_of
 from .own_tables import completed
 from .parameters import Parameters
 from .parsing import parse
-from .portability import for_sqlite_too
+from .portability import TRANSLATORS
 from .queries import EXPANSION
 from .writes import check_statement
 
-# The parameters that the generator adds. Isolation reserves their prefix.
+# The parameters that the generator adds. The policy reserves their prefix.
 NOW, CAP = "toolspec__now", "toolspec__cap"
-
-
-@dataclass(frozen=True)
-class Binding:
-    """A value that a statement is sent: a parameter as it is named after its colon, `NOW` or `CAP`."""
-
-    name: str
-    type: SqlType
+# After the name of a parameter where it is an argument of the database's own function.
+LITERAL = ".as_literal"
 
 
 @dataclass
 class Compiled:
-    texts: dict[Dialect, str] = field(default_factory=dict)
-    bindings: list[Binding] = field(default_factory=list)
-    """What `$1`, `$2` and so on stand for."""
+    texts: dict[str, str] = field(default_factory=dict)
+    """For each engine that the statement serves."""
+    parameters: dict[str, str | CallerParameter] = field(default_factory=dict)
+    """What each `:name` stands for: a parameter as it was written, `NOW`, `CAP` or a value of the caller."""
 
 
 @dataclass(frozen=True)
 class Compiler:
     catalog: Catalog
     is_external: bool
-    confining: Mapping[Dialect, isolation.Catalog]
-    """Empty if statements are not confined."""
-    owners: Mapping[isolation.TableName, Binding]
-    """The caller's value that each table's owner column holds."""
+    confining: Mapping[str, schema.Catalog[Table]]
+    """By engine. Empty if statements are not confined."""
 
-    def compile(self, checked: Checked, parameters: Mapping[str, Parameter], *, is_capped: bool) -> Compiled:
-        """Raises SqlError or Refused, with an offset into the statement as it was written."""
+    def compile(
+        self, checked: Checked, parameters: Mapping[str, Parameter], *, cap: int | str | None, is_generated: bool
+    ) -> Compiled:
+        """`cap` is the most rows for a query to fetch, or `CAP`. Raises SqlError or Refused."""
+        known = {**bound_values(parameters), NOW: Value(types.TIMESTAMPTZ, False)}
+        known |= {name + LITERAL: value for name, value in known.items()}
+        compiled, names = Compiled(), _Names(parameters)
         try:
-            return self._compile(checked, parameters, is_capped)
+            for engine, (text, is_reprinted) in self._texts(checked.text, known).items():
+                callers: Mapping[str, CallerParameter] = {}
+                if self.confining:
+                    try:
+                        confined = confine(text, self.confining[engine])
+                    except Refused as error:
+                        raise error if text == checked.text else Refused(error.reason) from None
+                    text, callers = confined.sql, confined.callers
+                if cap is not None and isinstance(checked.tree, exp.Query):
+                    text = _capped(tokenize(text, engine), checked, f"LIMIT {f':{cap}' if cap == CAP else cap}")
+                tokens = [names.final(each, callers, compiled.parameters) for each in tokenize(text, engine)]
+                compiled.texts[engine] = laid_out(tokens) if is_generated or is_reprinted else joined(tokens)
         except Refused as error:
             raise _with_advice(error, checked, self.catalog.dialect) from None
-
-    def _compile(self, checked: Checked, parameters: Mapping[str, Parameter], is_capped: bool) -> Compiled:
-        compiled = Compiled()
-        known = {**bound_values(parameters), NOW: Value(types.TIMESTAMPTZ, False)}
-        for dialect, text in self._texts(checked.text, known).items():
-            bindings = {name: Binding(name, each.type) for name, each in parameters.items()}
-            bindings |= {NOW: Binding(NOW, types.TIMESTAMPTZ), CAP: Binding(CAP, types.BIGINT)}
-            if self.confining:
-                try:
-                    confined = confine(text, self.confining[dialect])
-                except Refused as error:
-                    raise error if text == checked.text else Refused(error.reason) from None
-                text = confined.sql
-                bindings |= {name: self.owners[table] for name, table in confined.owners.items()}
-            if isinstance(checked.tree, exp.Query):
-                text = _capped(tokenize(text, dialect), checked, dialect, is_capped)
-            compiled.texts[dialect] = _numbered(
-                tokenize(text, dialect), dialect, parameters, bindings, compiled.bindings
-            )
         return compiled
 
-    def _texts(self, written: str, known: Mapping[str, Value]) -> dict[Dialect, str]:
+    def _texts(self, written: str, known: Mapping[str, Value]) -> dict[str, tuple[str, bool]]:
+        """The text for each engine, and whether the author's layout is gone from it."""
+
         def checked(text: str) -> exp.Expr:
-            tree = parse(text, self.catalog.dialect)
+            tree = parse(text, dialect)
             check_statement(tree, self.catalog, Parameters(known))
             return tree
 
-        dialect: Dialect = "sqlite" if self.catalog.dialect == "sqlite" else "postgresql"
-        text = _without_stars(written, checked(written))
-        text = text if self.is_external else completed(checked(text), dialect) or text
+        dialect = self.catalog.dialect
+        edited = _edited(written, checked(written))
+        text = edited if self.is_external else completed(checked(edited), dialect) or edited
         # The text as it was written is tried first, so that a refusal points into it.
         if self.confining and text != written:
             confine(written, self.confining[dialect])
-        if not self.catalog.is_portable:
-            return {dialect: text}
-        for_sqlite = for_sqlite_too(checked(written))
-        return {"postgresql": text, "sqlite": for_sqlite if text == written else for_sqlite_too(checked(text))}
+        texts = {dialect: (text, text != edited)}
+        for engine, translate in TRANSLATORS.items() if self.catalog.is_portable else ():
+            translated = translate(checked(written))
+            texts[engine] = (translated if text == written else translate(checked(text)), True)
+        return texts
+
+
+class _Names:
+    """Gives the parameters that the generator and the policy add names that a reader understands."""
+
+    def __init__(self, written: Mapping[str, Parameter]) -> None:
+        self._written = written
+        self._taken = Namespace((name for name in written if not name.startswith(CALLER)), separator=".")
+        self._given: dict[str | CallerParameter, str] = {}
+
+    def final(
+        self, token: Token, callers: Mapping[str, CallerParameter], used: dict[str, str | CallerParameter]
+    ) -> Token:
+        if token.kind != "parameter" or (name := token.text[1:]).isdecimal():  # A number is a slice, as in `tags[:2]`.
+            return token
+        meaning: str | CallerParameter = callers.get(name, name)
+        if name.startswith(CALLER) and name in self._written:
+            meaning = CallerParameter(name.split(".")[1], self._written[name].type)
+        if meaning not in self._given:
+            wanted = CALLER + meaning.name if isinstance(meaning, CallerParameter) else _READABLE.get(name, name)
+            self._given[meaning] = name if meaning in self._written else self._taken.claim(wanted)
+        used[self._given[meaning]] = meaning
+        return token._replace(text=f":{self._given[meaning]}")
+
+
+_READABLE = {NOW: "now", CAP: "rows_to_fetch"}
+
+
+def own_calls(tree: exp.Expr) -> list[exp.Anonymous]:
+    """The calls of functions that are not built in."""
+    return [each for each in tree.find_all(exp.Anonymous) if each.name.lower() not in BUILT_IN_FUNCTIONS]
 
 
 def _with_advice(error: Refused, checked: Checked, dialect: str) -> Refused:
-    """Say what a spec can do about a function that isolation doesn't know."""
-    calls = (each for each in checked.tree.find_all(exp.Anonymous) if each.meta.get("start") == error.offset)
-    if (call := next(calls, None)) is None or call.name.lower() in BUILT_IN_FUNCTIONS:
+    """Say what a spec can do about a function that the policy doesn't know."""
+    calls = (each for each in own_calls(checked.tree) if each.meta.get("start") == error.offset)
+    if (call := next(calls, None)) is None:
         return error
     near = None if call.name.lower() in FUNCTIONS[dialect] else nearest(call.name.lower(), FUNCTIONS[dialect])
     advice = "if it reads no owned table, list it under `database.functions`, or else give the tool `all_rows: true`"
     return Refused(f"{error.reason}; {f'did you mean `{near}`? Otherwise, ' if near else ''}{advice}", error.offset)
 
 
-def _without_stars(text: str, tree: exp.Expr) -> str:
-    """The text with the spec's columns in place of each `*`, except under EXISTS, where they make no difference."""
+def _edited(text: str, tree: exp.Expr) -> str:
+    """The text with the spec's columns in place of each `*`, and a mark on each argument of the database's functions.
+
+    Such an argument can't be cast to the widest type of its kind, for which the function may not exist.
+    """
+    edits: dict[int, tuple[int, str]] = {}
     # sqlglot puts a `SELECT *` of its own around some VALUES, which has no place in the text.
-    stars = (star for star in tree.find_all(exp.Star) if star.meta.get(EXPANSION) and star.meta.get("start"))
-    for star in sorted(stars, key=lambda star: -star.meta["start"]):
+    for star in (star for star in tree.find_all(exp.Star) if star.meta.get(EXPANSION) and star.meta.get("start")):
         if not isinstance(getattr(star.parent_select, "parent", None), exp.Exists):
-            before, after = text[: star.meta["start"]], text[star.meta["start"] + 1 :]
-            text = (
-                f"{before}{'' if before[-1] in '. ' else ' '}{star.meta[EXPANSION]}{' ' * after[:1].isalnum()}{after}"
-            )
+            start = star.meta["start"]
+            spaced = " " * (text[start - 1] not in ". "), " " * text[start + 1 : start + 2].isalnum()
+            edits[start] = (1, star.meta[EXPANSION].join(spaced))
+    for argument in (each for call in own_calls(tree) for each in call.expressions):
+        value = argument.expression if isinstance(argument, exp.Kwarg) else argument
+        if isinstance(value, exp.Placeholder) and value_of(value).type in (types.TEXT, types.BIGINT):
+            edits[value.meta["start"] + len(value.name) + 1] = (0, LITERAL)
+    for start, (length, new) in sorted(edits.items(), reverse=True):
+        text = text[:start] + new + text[start + length :]
     return text
 
 
-def _joined(tokens: list[Token]) -> str:
-    """The tokens as text, without comments, a closing semicolon, or the blanks that they leave."""
-    parts = []
-    for token in tokens:
-        _, newline, indent = token.space.rpartition("\n")
-        parts.append("" if token.key == ";" else (newline + indent if newline else token.space[:1]) + token.text)
-    return "".join(parts).strip()
-
-
-def _capped(tokens: list[Token], checked: Checked, dialect: Dialect, is_capped: bool) -> str:
+def _capped(tokens: list[Token], checked: Checked, limit: str) -> str:
     """The query with a LIMIT, so that the database stops after the last row that is wanted."""
     depth, clauses = 0, {}
     for index, token in enumerate(tokens):
         depth += (token.key == "(") - (token.key == ")")
         if depth == 0 and token.key in ("limit", "offset"):
             clauses[token.key] = index
-    text, tree = _joined(tokens), checked.tree
-    has_limit = "limit" in clauses or bool(tree.args.get("limit")) or isinstance(tree, exp.Subquery)
-    limit = f"LIMIT :{CAP}" if is_capped else "LIMIT -1"
-    if not has_limit and tree.args.get("offset") and (is_capped or dialect == "sqlite"):
-        return f"{_joined(tokens[: clauses['offset']])}\n{limit} {_joined(tokens[clauses['offset'] :])}"
-    if not is_capped:
-        return text
-    if not has_limit:
-        return f"{text}\n{limit}"
-    # A write in a WITH clause must stand at the top. Its rows are all made in any case.
-    return text if checked.writes else f"SELECT * FROM (\n{text}\n) AS capped {limit}"
-
-
-def _numbered(
-    tokens: list[Token],
-    dialect: Dialect,
-    parameters: Mapping[str, Parameter],
-    bindings: Mapping[str, Binding],
-    numbered: list[Binding],
-) -> str:
-    """The text with each `:name` as its number. A parameter that is new is added to `numbered`."""
-    tokens = list(tokens)
-
-    def rewrite(index: int, text: str) -> None:
-        tokens[index] = tokens[index]._replace(text=text)
-
-    for index, token in enumerate(tokens):
-        if token.kind != "parameter" or token.text[1:].isdecimal():  # The second is a slice, as in `tags[:2]`.
-            continue
-        binding = bindings[token.text[1:]]
-        if binding not in numbered:
-            numbered.append(binding)
-        number = numbered.index(binding) + 1
-        before = [each.key for each in tokens[max(index - 3, 0) : index]]
-        is_list = binding.type.kind == "array" and before[-2:] == ["in", "("] and tokens[index + 1].key == ")"
-        if dialect == "sqlite":
-            may_be_null = binding.name in parameters and parameters[binding.name].nullable
-            # PostgreSQL takes NULL for no limit and no offset. SQLite refuses it, and takes -1 for both.
-            plain = f"coalesce(?{number}, -1)" if may_be_null and before[-1] in ("limit", "offset") else f"?{number}"
-            rewrite(index, f"SELECT value FROM json_each(?{number})" if is_list else plain)
-            continue
-        # The cast lets PostgreSQL type a parameter that is NULL, or that first stands in `:x IS NULL`.
-        rewrite(index, f"CAST(${number} AS {binding.type.name})")
-        if is_list:
-            rewrite(index - 2, "<> ALL" if before[0] == "not" else "= ANY")
-            if before[0] == "not":
-                tokens[index - 3] = tokens[index - 3]._replace(text="", space="")
-    return _joined(tokens)
+    text, tree = joined(tokens), checked.tree
+    if "limit" in clauses or tree.args.get("limit") or isinstance(tree, exp.Subquery):
+        # A write in a WITH clause must stand at the top. Its rows are all made in any case.
+        return text if checked.writes else f"SELECT * FROM (\n{text}\n) AS capped {limit}"
+    if tree.args.get("offset"):
+        return f"{joined(tokens[: clauses['offset']])}\n{limit} {joined(tokens[clauses['offset'] :])}"
+    return f"{text}\n{limit}"

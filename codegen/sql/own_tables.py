@@ -5,6 +5,7 @@ The database knows none of these, since the generated table classes supply them.
 
 from sqlglot import exp
 
+from ..runtime.db import engines
 from .catalog import Table
 from .parsing import SqlError, name_of, parse, print_statement
 from .queries import TABLE
@@ -25,6 +26,10 @@ def completed(tree: exp.Expr, dialect: str) -> str | None:
             if conflict.expressions:
                 _complete_assignments(conflict, table, dialect)
     return print_statement(tree, dialect) if writes else None
+
+
+def _identifier(name: str, dialect: str) -> exp.Identifier:
+    return exp.Identifier(this=name, quoted=engines.dialect(dialect).quote(name) != name)
 
 
 def _fill(table: Table, name: str, dialect: str) -> exp.Expr:
@@ -61,7 +66,7 @@ def _complete_insert(insert: exp.Expr, table: Table, dialect: str) -> None:
             source.append("expressions", _fill(table, name, dialect))
     insert.set("expression", source)
     for name in added:
-        insert.this.append("expressions", exp.to_identifier(name, quoted=True))
+        insert.this.append("expressions", _identifier(name, dialect))
 
 
 def _default(table: Table, name: str, keyword: exp.Expr, dialect: str) -> exp.Expr:
@@ -78,7 +83,7 @@ def _complete_assignments(holder: exp.Expr, table: Table, dialect: str) -> None:
             assignment.set("expression", _default(table, assignment.this.name, assignment.expression, dialect))
     for column in table.columns.values():
         if column.is_touched and column.name.lower() not in assigned:
-            target = exp.column(column.name, quoted=True)
+            target = exp.Column(this=_identifier(column.name, dialect))
             holder.append("expressions", exp.EQ(this=target, expression=_fill(table, column.name, dialect)))
 
 
@@ -91,5 +96,6 @@ def _complete_conflict_target(conflict: exp.OnConflict, table: Table, dialect: s
     if not any(named | set(table.scope) == set(each) for each in table.unique_sets):
         raise SqlError(f"these columns aren't unique in `{table.name}`, so no conflict can arise on them", keys[0])
     conflict.set(
-        "conflict_keys", [*(exp.column(name, quoted=True) for name in table.scope if name not in named), *keys]
+        "conflict_keys",
+        [*(exp.Column(this=_identifier(name, dialect)) for name in table.scope if name not in named), *keys],
     )

@@ -157,6 +157,11 @@ def print_statement(tree: exp.Expr, dialect: str) -> str:
     """A changed tree as text, with its parameters as `:name`. The tree is used up."""
     for placeholder in list(tree.find_all(exp.Placeholder)):
         placeholder.replace(exp.Var(this=f":{placeholder.name}"))
-    options: dict[str, Any] = {"comments": False, "unsupported_level": ErrorLevel.IGNORE, "max_text_width": _WIDTH}
+    options: dict[str, Any] = {
+        "comments": False,
+        "normalize_functions": "lower",
+        "unsupported_level": ErrorLevel.IGNORE,
+        "max_text_width": _WIDTH,
+    }
     text = tree.sql(DIALECTS[dialect], **options)
     return text if len(text) <= _WIDTH else tree.sql(DIALECTS[dialect], pretty=True, **options)

@@ -12,7 +12,7 @@ from typing import Any
 from sqlglot import exp
 
 from ..naming import names
-from ..runtime.db.values import for_sqlite
+from ..runtime.db import engines
 from ..runtime.errors import InvalidInput
 from .decimals import digits_to_keep
 from .nodes import TARGET, VALUE, call_arguments, call_name, value_of
@@ -33,8 +33,9 @@ _SAME_ON_BOTH = (
     *(exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE),
 )
 _SAME_FUNCTIONS = names("""
-    abs avg coalesce count cume_dist dense_rank first_value lag last_value lead length lower ltrim max min nth_value
-    ntile nullif percent_rank rank replace round row_number rtrim substr sum trim upper
+    abs avg can_read can_write coalesce count cume_dist dense_rank first_value lag last_value lead length lower ltrim
+    max min nth_value ntile nullif percent_rank rank replace round row_number rtrim substr sum trim upper
+    toolspec_matches
 """)
 _RENAMED = {"bool_and": "min", "every": "min", "bool_or": "max", "btrim": "trim", "char_length": "length"}
 # For a function, by its name and the kinds of its arguments.
@@ -61,7 +62,7 @@ _CASTS = {
 }
 
 
-def for_sqlite_too(tree: exp.Expr) -> str:
+def _for_sqlite(tree: exp.Expr) -> str:
     """The statement in SQLite's dialect. The tree is used up. Raises SqlError."""
     nodes = list(tree.dfs())
     for node in nodes:
@@ -173,7 +174,7 @@ def _literal(node: exp.Expr, kind: str) -> exp.Expr:
     if kind == "boolean":
         return exp.Boolean(this=node.name.lower() in ("t", "true", "y", "yes", "on", "1"))
     try:
-        stored = node.name if kind in ("string", "json") else for_sqlite("this text", node.name, kind)
+        stored = node.name if kind in ("string", "json") else engines.codec("sqlite").bind("this text", node.name, kind)
     except InvalidInput as error:
         raise SqlError(error.message, node) from None
     return exp.Literal.string(stored) if isinstance(stored, str) else exp.Literal.number(stored)
@@ -279,6 +280,16 @@ def _select(node: exp.Select, parent: exp.Expr | None) -> exp.Expr:
     return node
 
 
+def _ordered(node: exp.Ordered, parent: exp.Expr | None) -> exp.Expr:
+    """A place for nulls is named only where there can be any, since it may keep SQLite from using an index."""
+    if isinstance(parent, exp.OnConflict):  # Its columns have no order.
+        column: exp.Expr = node.this
+        return column
+    if not value_of(node.this).nullable and not node.this.is_int:
+        node.set("nulls_first", not node.args.get("desc"))
+    return node
+
+
 def _concatenation(node: exp.DPipe, _: object) -> exp.Expr | None:
     for side in ("this", "expression"):
         if value_of(node.args[side]).kind not in ("string", "integer", "date"):
@@ -300,6 +311,8 @@ _RULES: list[tuple[Any, _Rule]] = [
     (exp.CurrentDate, lambda node, _: node),
     (exp.Returning, _returning),
     (exp.Select, _select),
-    # A column of ON CONFLICT has no order, so it must not get PostgreSQL's place for nulls.
-    (exp.Ordered, lambda node, parent: node.this if isinstance(parent, exp.OnConflict) else node),
+    (exp.Ordered, _ordered),
 ]
+
+# For each other engine that a spec's own tables may be in: its text of a statement that is written for PostgreSQL.
+TRANSLATORS = {"sqlite": _for_sqlite}

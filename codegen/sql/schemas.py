@@ -1,5 +1,6 @@
 """Between the types of SQL and the JSON Schemas of the values that travel for them."""
 
+from .. import ir
 from ..json_schema.keywords import JsonObject, Schema, or_null, types_of, without_null
 from ..runtime.db import types
 from ..runtime.db.schema import STORED_AS
@@ -34,6 +35,27 @@ def form_of(sql_type: SqlType | None) -> str:
     if sql_type.kind == "array":
         return f"{form_of(sql_type.item)}[]"
     return "string" if sql_type.kind in ("other", "time") else sql_type.kind
+
+
+def form_of_column(column: ir.Column) -> str:
+    """A stored decimal is given as it is held, where a computed one may be rounded to its true digits."""
+    if column.travels_as_text:
+        return "string"
+    form = form_of(column.type)
+    return form if form != "decimal" else "number" if column.scale is None else "fixed"
+
+
+def holds_local_times(column: ir.Column) -> bool:
+    """A column that has no type in the spec may still be declared as one of times."""
+    if column.type is None:
+        return any(word in str(column.sql_type).lower() for word in ("date", "time"))
+    return column.type.kind == "local-date-time"
+
+
+def is_usual(sql_type: SqlType) -> bool:
+    """Whether a parameter's form says all that there is to say of its type."""
+    item = sql_type.item or sql_type
+    return item in (*STORED_AS.values(), types.TIMESTAMP, types.INTERVAL)
 
 
 def type_for(schema: Schema) -> SqlType | None:

@@ -7,7 +7,7 @@ from codegen.runtime import BaseMCPTool as BaseMCPTool
 from codegen.runtime import Principal
 from codegen.runtime.auth.permissions import Allow
 from codegen.runtime.auth.policy import Policy, Rate
-from codegen.runtime.bodies import database, sql
+from codegen.runtime.bodies import sql
 from codegen.runtime.data import JsonObject, as_text, lookup
 
 from . import models, schemas
@@ -22,7 +22,7 @@ class OpenTicketTool(BaseMCPTool[models.OpenTicketInput]):
     schema = schemas.OPEN_TICKET_SCHEMA
     input_model = models.OpenTicketInput
     toolset = toolset
-    body = database.Query("open_ticket", takes_caller=True)
+    body = sql.Declared("open_ticket")
     policy = Policy(allow=Allow(roles=["reporter", "agent", "admin"], values=["id", "org"]), rate=Rate(30, seconds=60))
 
     def validate_subject(self, value: object) -> str:
@@ -43,7 +43,7 @@ class GetTicketTool(BaseMCPTool[models.GetTicketInput]):
     schema = schemas.GET_TICKET_SCHEMA
     input_model = models.GetTicketInput
     toolset = toolset
-    body = database.Query("get_ticket", takes_caller=True)
+    body = sql.Declared("get_ticket")
     policy = Policy(allow=Allow(roles=["reporter", "agent", "admin"], values=["org"]))
 
     def validate_id(self, value: object) -> int:
@@ -58,7 +58,7 @@ class ListTicketsTool(BaseMCPTool[models.ListTicketsInput]):
     schema = schemas.LIST_TICKETS_SCHEMA
     input_model = models.ListTicketsInput
     toolset = toolset
-    body = database.Query("list_tickets", takes_caller=True)
+    body = sql.Declared("list_tickets")
     policy = Policy(allow=Allow(roles=["reporter", "agent", "admin"], values=["id", "org"]))
 
     def validate_status(self, value: object) -> Literal["open", "assigned", "resolved", "closed"] | None:
@@ -85,7 +85,7 @@ class AddCommentTool(BaseMCPTool[models.AddCommentInput]):
     schema = schemas.ADD_COMMENT_SCHEMA
     input_model = models.AddCommentInput
     toolset = toolset
-    body = database.Query("add_comment", takes_caller=True)
+    body = sql.Declared("add_comment")
     policy = Policy(allow=Allow(roles=["reporter", "agent", "admin"], values=["id", "org"]))
 
     def validate_id(self, value: object) -> int:
@@ -103,7 +103,7 @@ class TagTicketTool(BaseMCPTool[models.TagTicketInput]):
     schema = schemas.TAG_TICKET_SCHEMA
     input_model = models.TagTicketInput
     toolset = toolset
-    body = database.Query("tag_ticket", takes_caller=True)
+    body = sql.Declared("tag_ticket")
     policy = Policy(allow=Allow(roles=["agent", "admin"], values=["org"]))
 
     def validate_id(self, value: object) -> int:
@@ -121,7 +121,7 @@ class AssignTicketTool(BaseMCPTool[models.AssignTicketInput]):
     schema = schemas.ASSIGN_TICKET_SCHEMA
     input_model = models.AssignTicketInput
     toolset = toolset
-    body = database.Query("assign_ticket", takes_caller=True)
+    body = sql.Declared("assign_ticket")
     policy = Policy(allow=Allow(roles=["agent", "admin"], values=["org"]))
 
     def validate_id(self, value: object) -> int:
@@ -139,7 +139,7 @@ class ResolveTicketTool(BaseMCPTool[models.ResolveTicketInput]):
     schema = schemas.RESOLVE_TICKET_SCHEMA
     input_model = models.ResolveTicketInput
     toolset = toolset
-    body = database.Query("resolve_ticket", takes_caller=True)
+    body = sql.Declared("resolve_ticket")
     policy = Policy(allow=Allow(roles=["agent", "admin"], values=["org"]))
 
     def validate_id(self, value: object) -> int:
@@ -154,7 +154,7 @@ class CloseResolvedTool(BaseMCPTool[models.CloseResolvedInput]):
     schema = schemas.CLOSE_RESOLVED_SCHEMA
     input_model = models.CloseResolvedInput
     toolset = toolset
-    body = database.Query("close_resolved", takes_caller=True)
+    body = sql.Declared("close_resolved")
     policy = Policy(allow=Allow(roles=["agent", "admin"], values=["org"]), timeout=10.0)
 
 
@@ -178,7 +178,7 @@ class DeleteTicketTool(BaseMCPTool[models.DeleteTicketInput]):
     schema = schemas.DELETE_TICKET_SCHEMA
     input_model = models.DeleteTicketInput
     toolset = toolset
-    body = database.Query("delete_ticket", takes_caller=True)
+    body = sql.Declared("delete_ticket")
     policy = Policy(allow=Allow(roles=["admin"], values=["org"]), confirm=True)
 
     def validate_id(self, value: object) -> int:

@@ -6,7 +6,7 @@ import uuid
 from typing import Literal
 
 from codegen.runtime import BaseMCPTool as BaseMCPTool
-from codegen.runtime.bodies import database
+from codegen.runtime.bodies import sql
 
 from . import models, schemas
 from .toolset import toolset
@@ -20,7 +20,7 @@ class AddTaskTool(BaseMCPTool[models.AddTaskInput]):
     schema = schemas.ADD_TASK_SCHEMA
     input_model = models.AddTaskInput
     toolset = toolset
-    body = database.Query("add_task")
+    body = sql.Declared("add_task")
 
     def validate_user_id(self, value: object) -> str:
         return self._parameter("user_id", value, str)
@@ -46,7 +46,7 @@ class ListTasksTool(BaseMCPTool[models.ListTasksInput]):
     schema = schemas.LIST_TASKS_SCHEMA
     input_model = models.ListTasksInput
     toolset = toolset
-    body = database.Query("list_tasks")
+    body = sql.Declared("list_tasks")
 
     def validate_user_id(self, value: object) -> str:
         return self._parameter("user_id", value, str)
@@ -63,7 +63,7 @@ class GetTaskTool(BaseMCPTool[models.GetTaskInput]):
     schema = schemas.GET_TASK_SCHEMA
     input_model = models.GetTaskInput
     toolset = toolset
-    body = database.Query("get_task")
+    body = sql.Declared("get_task")
 
     def validate_user_id(self, value: object) -> str:
         return self._parameter("user_id", value, str)
@@ -80,7 +80,7 @@ class UpdateTaskTool(BaseMCPTool[models.UpdateTaskInput]):
     schema = schemas.UPDATE_TASK_SCHEMA
     input_model = models.UpdateTaskInput
     toolset = toolset
-    body = database.Query("update_task")
+    body = sql.Declared("update_task")
 
     def validate_user_id(self, value: object) -> str:
         return self._parameter("user_id", value, str)
@@ -115,7 +115,7 @@ class DeleteTaskTool(BaseMCPTool[models.DeleteTaskInput]):
     schema = schemas.DELETE_TASK_SCHEMA
     input_model = models.DeleteTaskInput
     toolset = toolset
-    body = database.Query("delete_task")
+    body = sql.Declared("delete_task")
 
     def validate_user_id(self, value: object) -> str:
         return self._parameter("user_id", value, str)
@@ -132,7 +132,7 @@ class RestoreTaskTool(BaseMCPTool[models.RestoreTaskInput]):
     schema = schemas.RESTORE_TASK_SCHEMA
     input_model = models.RestoreTaskInput
     toolset = toolset
-    body = database.Query("restore_task")
+    body = sql.Declared("restore_task")
 
     def validate_user_id(self, value: object) -> str:
         return self._parameter("user_id", value, str)
@@ -149,7 +149,7 @@ class CompleteTaskTool(BaseMCPTool[models.CompleteTaskInput]):
     schema = schemas.COMPLETE_TASK_SCHEMA
     input_model = models.CompleteTaskInput
     toolset = toolset
-    body = database.Query("complete_task")
+    body = sql.Declared("complete_task")
 
     def validate_user_id(self, value: object) -> str:
         return self._parameter("user_id", value, str)

@@ -6,7 +6,7 @@ from typing import Literal
 
 from codegen.runtime import BaseMCPTool as BaseMCPTool
 from codegen.runtime import Principal
-from codegen.runtime.bodies import database
+from codegen.runtime.bodies import sql
 from codegen.runtime.data import JsonObject, as_text, lookup
 
 from . import models, schemas
@@ -22,7 +22,7 @@ class AddTaskTool(BaseMCPTool[models.AddTaskInput]):
     schema = schemas.ADD_TASK_SCHEMA
     input_model = models.AddTaskInput
     toolset = toolset
-    body = database.Query("add_task")
+    body = sql.Declared("add_task")
 
     def validate_user_id(self, value: object) -> uuid.UUID:
         return self._parameter("user_id", value, uuid.UUID)
@@ -45,7 +45,7 @@ class ListTasksTool(BaseMCPTool[models.ListTasksInput]):
     schema = schemas.LIST_TASKS_SCHEMA
     input_model = models.ListTasksInput
     toolset = toolset
-    body = database.Query("list_tasks")
+    body = sql.Declared("list_tasks")
 
     def validate_user_id(self, value: object) -> uuid.UUID:
         return self._parameter("user_id", value, uuid.UUID)
@@ -65,7 +65,7 @@ class CompleteTaskTool(BaseMCPTool[models.CompleteTaskInput]):
     schema = schemas.COMPLETE_TASK_SCHEMA
     input_model = models.CompleteTaskInput
     toolset = toolset
-    body = database.Query("complete_task")
+    body = sql.Declared("complete_task")
 
     def validate_user_id(self, value: object) -> uuid.UUID:
         return self._parameter("user_id", value, uuid.UUID)
@@ -85,7 +85,7 @@ class UpdateTaskTool(BaseMCPTool[models.UpdateTaskInput]):
     schema = schemas.UPDATE_TASK_SCHEMA
     input_model = models.UpdateTaskInput
     toolset = toolset
-    body = database.Query("update_task")
+    body = sql.Declared("update_task")
 
     def validate_user_id(self, value: object) -> uuid.UUID:
         return self._parameter("user_id", value, uuid.UUID)
@@ -114,7 +114,7 @@ class DeleteTaskTool(BaseMCPTool[models.DeleteTaskInput]):
     schema = schemas.DELETE_TASK_SCHEMA
     input_model = models.DeleteTaskInput
     toolset = toolset
-    body = database.Query("delete_task")
+    body = sql.Declared("delete_task")
 
     def validate_user_id(self, value: object) -> uuid.UUID:
         return self._parameter("user_id", value, uuid.UUID)

@@ -17,7 +17,7 @@ BREAKS = {
     "more_roles": ("tools.py", ADMINS, 'roles=["admin", "agent"], ', "delete_ticket without the role"),
     "fewer_roles": ("tools.py", '["agent", "admin"]', '["admin"]', "tag_ticket as agent"),
     "declared": ("queries.py", OWNED, "", "test_delete_ticket.py::test_each_case"),
-    "statement": ("queries.py", 'tickets."org_id" = ?1', "?1 = ?1", "test_count_by_assignee.py::test_another_tenants"),
+    "statement": ("queries.py", OWNED, "", "test_count_by_assignee.py::test_another_tenants"),
     "owner": ("tables.py", '"owner": "org_id"', '"unused": 1', "the_rows_of_tickets"),
     "parent": ("tables.py", '"parent": "ticket_id"', '"unused": 1', "the_rows_of_comments"),
 }

@@ -127,7 +127,7 @@ def test_a_write_gives_its_row_or_its_count(library):
             {"id": 8, "title": "Cheap", "price": -1},
             "The change breaks the database's rule books_price_check",
         ),
-        ("remove_book", {"id": 1}, "Other rows refer to this one"),
+        ("remove_book", {"id": 1}, "Book is still referred to by"),
         ("rename", {"name": "Ben"}, "Member with this name already exists"),
         ("one_visit", {}, "The change would reach more than one row"),
     ],

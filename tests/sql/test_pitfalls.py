@@ -24,7 +24,7 @@ JSON_FORMS = {
     "address": "10.0.0.1",
     "place": "(1,2)",
     "stay": "[2031-01-01,2031-01-05)",
-    "ends": "9999-12-31",
+    "ends": "infinity",
     "is_open": True,
 }
 

@@ -1,9 +1,12 @@
 """`create`: insert one row."""
 
+from dataclasses import replace
+
 from ... import ir
 from ...spec import language
 from ..context import BodyContext
 from .database.assignments import assignments
+from .database.lowering import Lowering
 from .database.query import Query
 from .kind import BodyKind
 
@@ -19,7 +22,8 @@ def analyse(written: language.Create, context: BodyContext) -> ir.Create:
             context.report(("set", name), f"`{name}` {why}, but has no default and is not nullable")
     if owner := query.owner():
         found.insert(0, owner)
-    return ir.Create(set=tuple(found), **query.finish("$row", row=query.roots.one("row")))
+    body = ir.Create(set=tuple(found), **query.finish("$row", row=query.roots.one("row")))
+    return replace(body, plan=Lowering(context, body.table).creating(body))
 
 
 KIND = BodyKind("create", analyse, column_use="create")

@@ -1,6 +1,7 @@
 """`list`: fetch the matching rows."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from ... import ir
 from ...json_schema.fitting import misfit
@@ -9,6 +10,7 @@ from ...spec import language
 from ..context import BodyContext
 from ..expressions import Reported
 from .database.conditions import argument_tests, conditions
+from .database.lowering import Lowering
 from .database.query import Query
 from .kind import BodyKind
 
@@ -21,15 +23,20 @@ def analyse(written: language.List, context: BodyContext) -> ir.List:
         filters.append(
             ir.Filter(argument_tests(rule.when, (*at, "when"), query), conditions(rule.where, (*at, "where"), query))
         )
-    return ir.List(
+    if context.paged and "page" in written.model_fields_set:
+        context.report(("page",), "`paged` adds `limit` and `cursor`, so it doesn't go with `page`")
+    natural = {"rows": "$rows", "next_cursor": "$next_cursor"} if context.paged else "$rows"
+    body = ir.List(
         where=conditions(written.where, (*context.at, "where"), query),
         filters=tuple(filters),
         order=_order(written, query),
         search=_search(written, query),
         limit=_paging("limit", written.page.limit, query),
         offset=_paging("offset", written.page.offset, query),
-        **query.finish("$rows", **query.roots.selected()),
+        page=context.page(),
+        **query.finish(natural, **query.roots.selected(), **context.page_roots()),
     )
+    return replace(body, plan=Lowering(context, body.table).listing(body))
 
 
 def _order(written: language.List, query: Query) -> tuple[ir.Ordering, ...]:
@@ -38,7 +45,7 @@ def _order(written: language.List, query: Query) -> tuple[ir.Ordering, ...]:
     for index, name in enumerate([*written.order, *query.table.oldest_first]):
         with suppress(Reported):
             column = query.column(name.removeprefix("-"), (*query.at, "order", index), key=False)
-            if column.is_json:
+            if column.is_json and column.type is not None:
                 query.context.report(("order", index), f"`{column.name}` holds JSON, which has no order")
             order.setdefault(column.name, ir.Ordering(column, name.startswith("-")))
     return tuple(order.values())
@@ -73,4 +80,4 @@ def _paging(word: str, written: object, query: Query) -> ir.Expression | None:
     return value
 
 
-KIND = BodyKind("list", analyse)
+KIND = BodyKind("list", analyse, takes=("returns", "message", "paged"))

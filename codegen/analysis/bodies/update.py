@@ -1,6 +1,7 @@
 """`update`: change one row, or many."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from ... import ir
 from ...json_schema.keywords import Schema
@@ -9,6 +10,7 @@ from ...spec import language
 from ..context import BodyContext
 from ..expressions import Reported, Root
 from .database.assignments import TOGGLE, assignments, clearing
+from .database.lowering import Lowering
 from .database.query import Query
 from .database.targeting import target
 from .kind import BodyKind
@@ -28,7 +30,8 @@ def analyse(written: language.Update, context: BodyContext) -> ir.Update:
         rest = query.finish("$rows", **query.roots.written())
     else:
         rest = query.finish("$row", row=query.roots.one("row"), before=_before(written, query))
-    return ir.Update(set=tuple(found), clear=clear, **rows, **rest)
+    body = ir.Update(set=tuple(found), clear=clear, **rows, **rest)
+    return replace(body, plan=Lowering(context, body.table).updating(body))
 
 
 def _before(written: language.Update, query: Query) -> Root:

@@ -86,7 +86,7 @@ def _read_database(url: str, owner_flags: Sequence[str], given: Selection, earli
         with connect(url) as connection:
             dialect, live = connection.dialect.name, with_partition_keys(reflect(connection))
             imported = [place for place in live if selection.admits(_labels(place))]
-            misfits = {place: sampling.misfits(connection, live[place]) for place in imported if dialect == "sqlite"}
+            misfits = {place: sampling.misfits(connection, live[place]) for place in imported}
     except SetupError as error:
         raise ProjectError(str(error).replace("DATABASE_URL", "--database")) from None
     if not live:
@@ -265,7 +265,7 @@ def _notes(tables: Mapping[str, JsonObject], dialect: str, misfits: Mapping[Name
         "Left out of the starter tools, since they look like secrets": [
             f"{name}.{column}" for name, each in tables.items() for column in secret_columns(each, dialect)
         ],
-        "Given no type, since they hold values of another type than their own": [
+        "Given as they are held, since some of their values are not of their type": [
             f"{name}.{column}" for (_, name), columns in misfits.items() for column in columns
         ],
     }

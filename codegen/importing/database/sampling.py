@@ -1,32 +1,35 @@
-"""SQLite lets any column hold any value, so a declared type is believed only where the stored values bear it out."""
+"""A column's declared type is believed only where the stored values bear it out."""
 
 import sqlalchemy as sa
 
+from ...runtime.db import engines
 from ...runtime.db.reflection import LiveTable
 from ...runtime.db.types import parse_type
 
 SAMPLE_ROWS = 100_000
 
-# For each kind of column: the condition that its values meet. Anything at all can be given as text.
-_FITS = {
-    "integer": "typeof({0}) = 'integer'",
-    "number": "typeof({0}) IN ('integer', 'real')",
-    "decimal": "typeof({0}) IN ('integer', 'real')",
-    "boolean": "{0} IN (0, 1)",
-    "binary": "typeof({0}) = 'blob'",
-    "date": "date({0}, '+0 days') IS {0}",
-    "local-date-time": "{0} GLOB '????-??-?? ??:??:??*'",
-}
-
 
 def misfits(connection: sa.Connection, table: LiveTable) -> list[str]:
-    """The columns that hold a value of another type than their own, among the table's first rows."""
-    quote = connection.dialect.identifier_preparer.quote_identifier
-    kinds = {name: parse_type(column.sql_type, "sqlite") for name, column in table.columns.items()}
-    tests = {name: _FITS[each.kind].format(quote(name)) for name, each in kinds.items() if each and each.kind in _FITS}
-    if not tests:
+    """The columns that hold a value which their JSON form can't, among the table's first rows."""
+    engine = connection.dialect.name
+    dialect, fits = engines.dialect(engine), engines.codec(engine).fits
+    kinds = {name: parse_type(column.sql_type, engine) for name, column in table.columns.items()}
+    tests = {
+        name: fits[each.kind].format(dialect.quote(name)) for name, each in kinds.items() if each and each.kind in fits
+    }
+    # A view may take any time to run, so it is read only where types promise nothing.
+    if not tests or (table.view is not None and not dialect.is_loosely_typed):
         return []
-    failures = ", ".join(f"max({quote(name)} IS NOT NULL AND NOT ({test}))" for name, test in tests.items())
-    sample = f"SELECT * FROM {quote(table.name[1])} LIMIT {SAMPLE_ROWS}"
-    found = connection.exec_driver_sql(f"SELECT {failures} FROM ({sample})").one()
+    failures = ", ".join(
+        f"max(CASE WHEN {dialect.quote(name)} IS NULL OR {test} THEN 0 ELSE 1 END)" for name, test in tests.items()
+    )
+    sample = f"SELECT {', '.join(map(dialect.quote, tests))} FROM {dialect.quote(*table.name)} LIMIT {SAMPLE_ROWS}"
+    try:
+        with connection.begin_nested():
+            query = f"SELECT {failures} FROM ({sample}) AS sample"
+            found = connection.exec_driver_sql(query, execution_options={"no_parameters": True}).one()
+    except sa.exc.DBAPIError as error:
+        if error.connection_invalidated:
+            raise
+        return []  # A policy that needs a caller, or a foreign table's server, refuses to give rows.
     return [name for name, has_failed in zip(tests, found, strict=True) if has_failed]

@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from ...json_schema.keywords import JsonObject
+from ...runtime.db import engines
 from ...runtime.db.reflection import LiveColumn, LiveForeignKey, LiveTable, Name
-from ...runtime.db.types import SqlType, is_type_name, parse_type
+from ...runtime.db.types import AS_TEXT, SqlType, is_type_name, parse_type
 from ..spec_yaml import OneLine
 
 # The keys that an import writes. Any other key of a table or a column is the person's.
@@ -101,7 +102,12 @@ class Describer:
 
     def _column(self, column: LiveColumn, is_misfit: bool, earlier: JsonObject) -> JsonObject:
         sql_type = column.sql_type if is_type_name(column.sql_type) else None
-        described = {} if is_misfit else _schema(parse_type(sql_type or "", self._dialect), column.labels)
+        stored = parse_type(sql_type or "", self._dialect)
+        described = _schema(stored, column.labels)
+        if is_misfit and engines.dialect(self._dialect).is_loosely_typed:
+            described = {}
+        elif is_misfit or earlier.get("format") == AS_TEXT:  # Such as `infinity` for a date, or NaN.
+            described = {"type": "string", "format": AS_TEXT}
         if earlier.get("type") == "string" and earlier.get("sql_type") == sql_type and "type" in described:
             described["type"] = "string"  # The person has it travel as text.
             described.pop("items", None)

@@ -1,4 +1,4 @@
-"""A `sql` body."""
+"""The bodies that run finished statements: `sql`, and the declared ones."""
 
 from __future__ import annotations
 
@@ -7,39 +7,57 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from ..errors import Unavailable
-from .protocol import Body, Invocation, Reply
+from .protocol import Body, Invocation, OutputMismatch, Reply
 
 if TYPE_CHECKING:
     from ..db.connection import Connection
 
 log = logging.getLogger("toolspec")
 
+_MISFIT = (
+    "A row holds a value that doesn't fit its type in the spec, such as an infinite date. The server's log says which "
+    "column, and `verify` may say why; import the database again, or give it `type: string` and `format: text`"
+)
+
 
 @dataclass(frozen=True)
-class Sql(Body):
-    """Runs a function of the package's `queries`, which sends the tool's statements and gives JSON data."""
+class Declared(Body):
+    """Runs a function of the package's `queries`, which gives JSON data. That module is imported by the first call."""
 
     function: str
-    timeout: float | None = None
-    """The tool's own, which replaces that of the database's URL."""
     streams = False
     transactional = True
 
     async def run(self, invocation: Invocation) -> Reply:
         from ..db.executor import Executor
-        from ..db.failures import MISMATCH
 
-        query = getattr(invocation.toolset.module("queries"), self.function)
-        args, call = invocation.typed_arguments(), invocation.call
-        seconds = self.timeout or invocation.toolset.database.timeout
+        toolset, call = invocation.toolset, invocation.call
+        query, args = getattr(toolset.module("queries"), self.function), invocation.typed_arguments()
+        catalog, timeout = toolset.catalog, self.statement_timeout(invocation)
 
         def work(connection: Connection) -> Reply:
-            result = query(Executor(connection, seconds), args, call.principal)
+            result = query(Executor(connection, catalog, call.principal, timeout), args, call.principal)
             try:
                 return Reply(invocation.respond(result))
-            except TypeError as error:
-                log.warning("request=%s %s", call.request_id, error)
-                message = "A row doesn't fit the types in the spec; the server's log says how, and `verify` may say why"
-                raise Unavailable(message, code=MISMATCH, retryable=False) from None
+            except OutputMismatch as mismatch:
+                # During a deployment, a newer replica may store a value that this one's schema lacks.
+                if toolset.database.is_ahead(connection):
+                    log.warning("%s gave a value that only a later version of its spec allows", call.tool)
+                    return Reply(mismatch.response)
+                log.warning("request=%s %s", call.request_id, mismatch)
+                raise Unavailable(_MISFIT, code="schema_mismatch", retryable=False) from None
 
         return await invocation.transaction.run(work)
+
+    def statement_timeout(self, invocation: Invocation) -> float | None:
+        """A declared body's statements are simple, so one that takes long is waiting, and may be tried again."""
+        return None
+
+
+@dataclass(frozen=True)
+class Sql(Declared):
+    timeout: float | None = None
+    """The tool's own, which replaces that of the database's URL."""
+
+    def statement_timeout(self, invocation: Invocation) -> float | None:
+        return self.timeout or invocation.toolset.database.timeout

@@ -1,9 +1,8 @@
 """Column types that behave alike on SQLite and PostgreSQL, and the check that a value fits one on both."""
 
 import base64
-import threading
 import unicodedata
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 from typing import Annotated, Any
 
@@ -15,9 +14,9 @@ from sqlalchemy.types import TypeEngine
 from ..data import Blob, dumps, to_data
 from ..errors import InvalidInput
 from ..json_schema.validation import Validator
+from .clock import now as now
+from .values import DECIMAL_DIGITS
 
-# SQLite holds a decimal as a double, which keeps 15 digits exactly.
-DECIMAL_DIGITS = 15
 _INTEGERS = range(-(2**63), 2**63)
 # PostgreSQL refuses an index entry of more than about 2,700 bytes.
 _INDEX_ENTRY_BYTES = 2600
@@ -88,17 +87,6 @@ def _dumped(value: Any) -> Any:
 
 # A binary column's field, which a dumped row holds as base64 text.
 Bytes = Annotated[bytes, PlainSerializer(_dumped, when_used="unless-none")]
-
-_clock = threading.Lock()
-_latest = datetime.min.replace(tzinfo=UTC)
-
-
-def now() -> datetime:
-    """The time, never the same twice, so that rows keep the order of their creation on a coarse clock."""
-    global _latest
-    with _clock:
-        _latest = max(datetime.now(UTC), _latest + timedelta(microseconds=1))
-        return _latest
 
 
 def spec_name(table: sa.Table) -> str:

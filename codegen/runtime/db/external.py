@@ -1,83 +1,102 @@
 """Column types for the tables of an external database, where SQLAlchemy's own would change a value or refuse it."""
 
 from collections.abc import Callable
-from datetime import date
+from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.types import UserDefinedType
 
-from ..data import LocalDateTime
-from . import columns, values
+from ..data import Blob, LocalDateTime, to_data
+from . import engines
+from .local_times import LocalTime
 
-_FROM_POSTGRESQL_TEXT: dict[str, Callable[[str], object]] = {
-    "local-date-time": values.timestamp_form,
-    "duration": values.duration_form,
-    "binary": lambda text: values.binary_form(bytes.fromhex(text[2:])),
-}
+Processor = Callable[[Any], Any]
 
 
-class Numeric(sa.Numeric[Decimal]):
-    """A decimal that has whatever digits the database gives it."""
+class Numeric(sa.TypeDecorator[Decimal]):
+    """A decimal that has whatever digits the database gives it, and never passes through a double that changes it."""
 
-
-class Date(sa.TypeDecorator[date]):
-    """PostgreSQL's date. One beyond Python's years, such as `infinity`, is read as the first or the last day."""
-
-    impl = sa.Date
+    impl = sa.Numeric
     cache_ok = True
 
-    def column_expression(self, column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-        return _within(column, "'0001-01-01'", "'9999-12-31'")
+    def bind_processor(self, dialect: sa.Dialect) -> Processor:
+        codec = engines.codec(dialect.name)
+
+        def bind(value: Any) -> object:
+            bound = None if value is None else codec.bind("A value", to_data(value), "decimal")
+            return Decimal(bound) if isinstance(bound, str) else bound
+
+        return bind
+
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Processor:
+        return lambda stored: Decimal(str(stored)) if isinstance(stored, int | float) else stored
 
 
-class Timestamp(columns.Timestamp):
-    """The same for a timestamp with a zone."""
+class Real(sa.TypeDecorator[float]):
+    """A number of single precision, which equals no double that prints as it does."""
 
+    impl = sa.REAL
     cache_ok = True
 
-    def column_expression(self, column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any]:
-        return _within(column, "'0001-01-01 00:00Z'", "'9999-12-31 23:59:59.999999Z'")
-
-
-def _within(column: sa.ColumnElement[Any], first: str, last: str) -> sa.ColumnElement[Any]:
-    least, most = sa.literal_column(first, column.type), sa.literal_column(last, column.type)
-    return sa.case((column < least, least), (column > most, most), else_=column)
+    def bind_expression(self, bindparam: sa.BindParameter[float]) -> sa.ColumnElement[float]:
+        return sa.cast(bindparam, sa.REAL)
 
 
 class Converted(UserDefinedType[Any]):
-    """A value that Python holds in its JSON form: see `sql.values`. A timestamp with no zone is a `LocalDateTime`."""
+    """A value that Python holds in its JSON form: see `values`. A timestamp with no zone is a `LocalDateTime`."""
 
     cache_ok = True
 
-    def __init__(self, form: str, dialect: str = "postgresql", *, as_text: bool = False) -> None:
-        """With `as_text` a value is text in Python, whatever it is in the database."""
-        self.form, self.dialect, self.as_text = form, dialect, as_text
+    def __init__(self, form: str, engine: str, as_text: bool = False, times: tuple[str, str] | None = None) -> None:
+        """With `as_text` a value is text in Python, whatever it is in the database.
+
+        `times` names a column of times, whose spelling a value takes: its table and itself, ready for SQL.
+        SQLAlchemy copies a type by its parameters, and would lose one that took a keyword only.
+        """
+        self.form, self.engine, self.as_text, self.times = form, engine, as_text, times
 
     @property
     def python_type(self) -> type:
-        return list if self.form.endswith("[]") else object if self.form == "any" else str
+        return str if self.as_text else list if self.form.endswith("[]") else object if self.form == "any" else str
 
     def column_expression(self, column: sa.ColumnElement[Any]) -> sa.ColumnElement[Any] | None:
-        if self.dialect == "sqlite":
+        if not engines.codec(self.engine).gives_text:
             return column
-        is_list = self.form.endswith("[]") and not self.as_text
         # `concat` gives the text that a client is sent, which for some types is not that of a cast.
         text = sa.case((sa.func.num_nonnulls(column) == sa.literal_column("1"), sa.func.concat(column)))
-        return sa.type_coerce(sa.func.to_jsonb(column) if is_list else text, self)
+        return sa.type_coerce(sa.func.to_jsonb(column) if self.python_type is list else text, self)
 
-    def bind_processor(self, dialect: sa.Dialect) -> Callable[[Any], Any]:
-        send = values.for_sqlite if self.dialect == "sqlite" else values.for_postgresql
-        return lambda value: send("A value", value, self.form)
+    def bind_processor(self, dialect: sa.Dialect) -> Processor:
+        codec = engines.codec(self.engine)
+        form = "string" if self.as_text and self.form.endswith(("json", "[]")) else self.form
 
-    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Callable[[Any], Any]:
-        converters = values.FROM_SQLITE if self.dialect == "sqlite" else _FROM_POSTGRESQL_TEXT
-        convert = converters.get("string" if self.as_text else self.form)
+        def bind(value: Any) -> object:
+            if value is None:
+                return None
+            data = _data(value)
+            if isinstance(data, str) and (self.times or form == "local-date-time"):
+                return LocalTime.of(str(codec.bind("A value", data, form)), "A value", form, self.times)
+            return value if isinstance(value, bytes) and form == "any" else codec.bind("A value", data, form)
+
+        return bind
+
+    def result_processor(self, dialect: sa.Dialect, coltype: object) -> Processor:
+        decode = engines.codec(self.engine).reader("string" if self.as_text else self.form)
 
         def read(stored: Any) -> object:
-            value = stored if stored is None or convert is None else convert(stored)
-            is_moment = self.form == "local-date-time" and isinstance(value, str) and not self.as_text
-            return LocalDateTime.fromisoformat(str(value)) if is_moment else value
+            value = None if stored is None else decode(stored)
+            is_time = self.form == "local-date-time" and isinstance(value, str) and not self.as_text
+            return LocalDateTime.fromisoformat(str(value)) if is_time and str(value)[4:5] == "-" else value
 
         return read
+
+
+def _data(value: object) -> Any:
+    """Here a time with no zone is not taken for UTC, and bytes are not taken for text."""
+    if isinstance(value, list | tuple):
+        return [_data(item) for item in value]
+    if isinstance(value, datetime):
+        return value.isoformat()
+    return to_data(Blob(value) if isinstance(value, bytes) else value)

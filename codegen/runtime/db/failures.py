@@ -64,6 +64,7 @@ _ERRORS: dict[Kind, Callable[[], ToolError]] = {
     "full": _lasting("The database is full, or its disk is; it was not changed"),
     "unpopulated": _lasting("A materialized view has no rows until it is refreshed in the database"),
     "not_utf8": _lasting("The database holds a text that isn't UTF-8; the server's log says where"),
+    "unreadable_value": _lasting("A row holds a date that Python can't, such as infinity; CAST it to text", MISMATCH),
     "number_too_large": lambda: InvalidInput("A number would become too large for its column"),
     "text_too_long": lambda: InvalidInput("A text would become too long for its column"),
     "pattern_too_long": lambda: InvalidInput("A pattern is too long for the database to match; shorten it"),

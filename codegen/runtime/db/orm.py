@@ -10,15 +10,18 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 from sqlalchemy.util import LRUCache
 
+from ..data import dumps, loads
 from ..process.waiting import is_on_loop
 from . import failures
 from .connection import Connection, Part
 from .engines.base.connections import Engine, Link, Status
+from .local_times import settled
 
 # The execution option by which a transaction of `standalone_engine` says that it will write.
 WRITES = "toolspec_writes"
 
 _BATCH = 500
+_EXACT_JSON: dict[str, Any] = {"json_serializer": dumps, "json_deserializer": loads}
 
 
 def standalone_engine(engine: Engine) -> sa.Engine:
@@ -47,7 +50,9 @@ def reload(session: Session) -> None:
 
 
 def _create_engine(engine: Engine, **options: Any) -> sa.Engine:
-    return sa.create_engine(engine.sqlalchemy_url, hide_parameters=True, **engine.sqlalchemy_options, **options)
+    return sa.create_engine(
+        engine.sqlalchemy_url, hide_parameters=True, **_EXACT_JSON, **engine.sqlalchemy_options, **options
+    )
 
 
 class Bridge:
@@ -198,11 +203,12 @@ class _Cursor:
         batch = None if is_on_loop() and not self._name else 2  # One more than most results have.
 
         def send(link: Link) -> None:
+            values = settled(parameters, self._connection) if self._connection.engine.external else parameters
             with self._borrowed.sending(link, statement):
                 self._open = cursor = self._connection.cursor(link, statement, *self._name)
             self._rows.clear()
             try:
-                getattr(cursor, method)(statement, *parameters)
+                getattr(cursor, method)(statement, *values)
                 self.description = cursor.description
                 self._fetch(batch)
             except BaseException:

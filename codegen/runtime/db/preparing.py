@@ -6,6 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from ..toolset import Toolset
+from .printing import print_statement
 from .statement import Statement
 
 
@@ -18,9 +19,10 @@ def statements_of(toolset: Toolset) -> list[Statement]:
 def refusal(connection: sa.Connection, statement: Statement) -> str | None:
     """Why the database can't run the statement, or None if it can. No row is read, so no row is quoted."""
     driver: Any = connection.connection.driver_connection
+    text, names = print_statement(statement, connection.dialect.name)
     if connection.dialect.name == "sqlite":
         try:
-            connection.exec_driver_sql(f"EXPLAIN {statement.sqlite}", (None,) * len(statement.parameters)).close()
+            connection.exec_driver_sql(f"EXPLAIN {text}", (None,) * len(names)).close()
         except sa.exc.OperationalError as error:
             return str(error.orig)
         return None
@@ -28,7 +30,7 @@ def refusal(connection: sa.Connection, statement: Statement) -> str | None:
 
     try:
         with driver.transaction(force_rollback=True):
-            prepared = driver.pgconn.prepare(b"", str(statement.postgresql).encode())
+            prepared = driver.pgconn.prepare(b"", text.encode())
             if prepared.status == psycopg.pq.ExecStatus.FATAL_ERROR:
                 raise psycopg.errors.error_from_result(prepared)
     except (psycopg.ProgrammingError, psycopg.DataError, psycopg.NotSupportedError) as error:
@@ -43,9 +45,8 @@ def denial(connection: sa.Connection, statement: Statement) -> str | None:
     import psycopg
 
     driver: Any = connection.connection.driver_connection
+    text, names = print_statement(statement, connection.dialect.name)
     with driver.transaction(force_rollback=True):
-        result = driver.pgconn.exec_params(
-            f"EXPLAIN {statement.postgresql}".encode(), [None] * len(statement.parameters)
-        )
+        result = driver.pgconn.exec_params(f"EXPLAIN {text}".encode(), [None] * len(names))
     error = psycopg.errors.error_from_result(result) if result.status == psycopg.pq.ExecStatus.FATAL_ERROR else None
     return str(error.diag.message_primary) if isinstance(error, psycopg.errors.InsufficientPrivilege) else None

@@ -1,17 +1,21 @@
-"""Text search. It runs in Python, since the two databases disagree on case, accents and wildcards."""
+"""What a declared `search` means. Each engine gives the same rows, in its own SQL."""
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
-from functools import cache, partial
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, lru_cache, partial
 
+from ..data import loads
 from ..errors import InvalidInput
 
 MAX_WORDS = 32
-_SHORTEST_WITH_TYPO = 5
+MAX_LETTERS = 1000
+_SHORTEST_WITH_TYPO, _LONGEST_WITH_TYPO = 5, 64
 _WORD = re.compile(r"\w+")
 # Letters whose mark Unicode doesn't split off.
-_PLAIN = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ŧ": "t", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"})
+PLAIN = {"ø": "o", "ł": "l", "đ": "d", "ħ": "h", "ŧ": "t", "ı": "i", "æ": "ae", "œ": "oe", "’": "'"}
+_TO_PLAIN = str.maketrans(PLAIN)
 
 
 def fold(text: str) -> str:
@@ -20,27 +24,46 @@ def fold(text: str) -> str:
         return text.lower()
     apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
     bare = "".join(letter for letter in apart if not unicodedata.combining(letter))
-    return unicodedata.normalize("NFC", bare).translate(_PLAIN)
+    return unicodedata.normalize("NFC", bare).translate(_TO_PLAIN)
 
 
+@dataclass(frozen=True)
 class Search:
-    """Wants every word somewhere in the texts. A word of five letters or more may be a whole word with a typo."""
+    """Wants every word somewhere in a text. With `typos`, a long word may also be a whole word with one typo."""
 
-    def __init__(self, text: str, parameter: str, typos: int) -> None:
-        self.words = set(fold(text).split())
-        self._typos = typos
-        if len(self.words) > MAX_WORDS:
-            raise InvalidInput(f"{parameter} must have at most {MAX_WORDS} words (got {len(self.words)})")
+    words: frozenset[str]
+    typos: int
 
-    def matches(self, texts: Iterable[str | None]) -> bool:
-        text = fold("\n".join(filter(None, texts)))
+    def matches(self, text: str) -> bool:
+        text = fold(text)
         missing = [word for word in self.words if word not in text]
         if not missing:
             return True
-        if not self._typos or not all(map(_may_have_typo, missing)):
+        if not self.typos or not all(map(may_have_typo, missing)):
             return False
         candidates = [*_WORD.findall(text), *text.split()]
-        return all(_nearest_within(self._typos)(word, candidates) for word in missing)
+        return all(_nearest_within(self.typos)(word, candidates) for word in missing)
+
+
+def search_for(text: str | None, parameter: str, typos: int = 0) -> Search | None:
+    """None if there is nothing to look for."""
+    words = frozenset(fold(text or "").split())
+    if len(words) > MAX_WORDS:
+        raise InvalidInput(f"{parameter} must have at most {MAX_WORDS} words (got {len(words)})")
+    if sum(map(len, words)) > MAX_LETTERS:
+        raise InvalidInput(f"{parameter} must have at most {MAX_LETTERS:,} letters")
+    return Search(words, typos) if words else None
+
+
+def matches(text: object, search: str) -> bool:
+    """`Search.matches` for a database that calls Python. `search` is a JSON array that ends with its fields."""
+    return _read(search).matches(str(text))
+
+
+@lru_cache(maxsize=64)
+def _read(search: str) -> Search:
+    *_, typos, words = loads(search)
+    return Search(frozenset(words), typos)
 
 
 @cache
@@ -52,6 +75,8 @@ def _nearest_within(typos: int) -> Callable[[str, list[str]], object]:
     return partial(process.extractOne, scorer=OSA.distance, score_cutoff=typos)
 
 
-def _may_have_typo(word: str) -> bool:
+@lru_cache(maxsize=1024)
+def may_have_typo(word: str) -> bool:
     # Digits and signs are never typos: "10001" is not "10002", and "%" stands for nothing else.
-    return len(word) >= _SHORTEST_WITH_TYPO and all(unicodedata.category(letter)[0] in "LM" for letter in word)
+    is_letters = all(unicodedata.category(letter)[0] in "LM" for letter in word)
+    return is_letters and _SHORTEST_WITH_TYPO <= len(word) <= _LONGEST_WITH_TYPO

@@ -25,6 +25,10 @@ Kind = Literal[
 ]
 
 
+# The format of a column that also holds values which its usual format has no place for.
+AS_TEXT = "text"
+
+
 @dataclass(frozen=True)
 class SqlType:
     """A type. One of the kind `other` is known only by its name, and its values travel as the database's text."""

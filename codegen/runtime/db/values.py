@@ -1,198 +1,123 @@
-"""The JSON forms of a database's values, and the forms in which each database is sent a parameter.
+"""What every engine's values have in common.
 
-A form is named by a kind of `types.Kind`, with `[]` after it for a list of such values, or is `any`.
+A value travels as JSON data, in a form. That is a kind of `types.Kind`, with `[]` after it for a list, or one of these:
+
+    any          whatever the column holds, as SQLite allows
+    fixed        a decimal of a spec's own table, which has 15 digits at most
+    approximate  a computed decimal, of which only 15 digits are the same on every database
+    raw          a value that only goes back to the same database, as the place of a page does
+    literal      an argument of the database's own function, typed as if it were written out
+    count        a LIMIT or an OFFSET
+    words        a `Search`
 """
 
 import base64
 import binascii
 import re
-import uuid
-from collections.abc import Callable, Mapping
-from contextlib import suppress
-from datetime import UTC, date, datetime
-from decimal import Decimal
+from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from pydantic_core import from_json, to_jsonable_python
-
-from ..data import dumps, to_data
+from ..data import dumps
 from ..errors import InvalidInput
-from .statement import Row
 
-_INTEGERS = range(-(2**63), 2**63)
-_INTERVAL = re.compile(
-    r"(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mons? ?)?(?:([+-]?\d+) days? ?)?(?:([+-]?)(\d+):(\d+):([\d.]+))?"
-)
-
-
-def date_form(text: str) -> str:
-    """RFC 3339 holds the years 1 to 9999, so a date beyond them, such as `infinity`, becomes the first or last day."""
-    if len(text) == 10:
-        return text
-    return (date.min if _is_before_year_one(text) else date.max).isoformat()
-
-
-def timestamp_form(text: str) -> str:
-    """A timestamp with the offset that it was given with, or with none."""
-    try:
-        moment = datetime.fromisoformat(text)
-    except ValueError:
-        moment = datetime.min if _is_before_year_one(text) else datetime.max
-    return moment.isoformat()
-
-
-def instant_form(text: str) -> str:
-    """A timestamp in UTC."""
-    with suppress(ValueError, OverflowError):
-        if (moment := datetime.fromisoformat(text)).tzinfo:
-            text = moment.astimezone(UTC).isoformat()
-    return timestamp_form(text).removesuffix("+00:00") + "Z"
-
-
-def _is_before_year_one(text: str) -> bool:
-    return text.startswith("-") or text.endswith("BC")
-
-
-def duration_form(text: str) -> str:
-    """PostgreSQL's interval as ISO 8601. Months stay months, which a `timedelta` would turn into 30 days."""
-    if (found := _INTERVAL.fullmatch(text)) is None:
-        return text
-    years, months, days, sign, *clock = found.groups("")
-    calendar = "".join(f"{int(n)}{unit}" for n, unit in zip((years, months, days), "YMD", strict=True) if n)
-    amounts = zip((Decimal(each or 0) for each in clock), "HMS", strict=True)
-    time = "".join(f"{sign.strip('+')}{amount:f}{unit}" for amount, unit in amounts if amount)
-    return f"P{calendar}T{time}" if time else f"P{calendar}" if calendar else "PT0S"
-
-
-def decimal_form(text: str) -> int | float:
-    """A whole number stays exact, however large it is."""
-    return int(text) if text.lstrip("-").isdecimal() and len(text) < 300 else float(text)
+# SQLite holds a decimal as a double, which keeps 15 digits exactly.
+DECIMAL_DIGITS = 15
+INTEGERS = range(-(2**63), 2**63)
 
 
 def binary_form(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def _when(stored_as: type | tuple[type, ...], converter: Callable[[Any], object]) -> Callable[[object], object]:
-    """SQLite lets any column hold any value. One of another type is left for the output schema to refuse."""
-    return lambda value: converter(value) if isinstance(value, stored_as) else value
+def approximate(value: Any) -> Any:
+    return float(f"{value:.{DECIMAL_DIGITS}g}") if isinstance(value, float | Decimal) else value
 
 
-FROM_SQLITE: dict[str, Callable[[Any], object]] = {
-    "string": lambda value: binary_form(value) if isinstance(value, bytes) else str(value),
-    # A decimal is stored as a double, so a sum of them is exact only to 15 digits.
-    "decimal": _when(float, lambda value: float(f"{value:.15g}")),
-    "boolean": _when(int, bool),
-    "uuid": _when(str, lambda text: str(uuid.UUID(text))),
-    "date-time": _when(str, instant_form),
-    "local-date-time": _when(str, lambda text: text.replace(" ", "T", 1)),
-    "json": _when(str, from_json),
-    "binary": _when(bytes, binary_form),
-    "any": _when(bytes, binary_form),
-}
+def when(kind: type | tuple[type, ...], convert: Callable[[Any], object]) -> Callable[[object], object]:
+    """A value of another type is left for the output schema to refuse."""
+    return lambda value: convert(value) if isinstance(value, kind) else value
 
 
-def convert(rows: list[Row], forms: Mapping[str, str], by_form: Mapping[str, Callable[[Any], object]]) -> None:
-    """Replace the values of each column whose form has a converter."""
-    for name, form in forms.items():
-        if converter := by_form.get(form):
-            for row in rows:
-                if row[name] is not None:
-                    row[name] = converter(row[name])
-
-
-def for_postgresql(name: str, value: object, form: str) -> str | None:
-    """A parameter as text, which the statement casts to its type. Raises InvalidInput if it can't be sent."""
-    if value is None:
-        return None
-    if form.endswith("[]") and isinstance(value, list):
-        items = (_array_item(name, item, form) for item in value)
-        return "{" + ",".join(items) + "}"
-    if form == "binary":
-        return "\\x" + _decoded(name, value).hex()
-    if form == "json":
-        return _json_text(name, value)
-    data = to_jsonable_python(value)
-    if form == "integer":
-        data = _integer(name, data)
-    return _text(name, data if isinstance(data, str) else dumps(data))
-
-
-def _array_item(name: str, item: object, form: str) -> str:
-    if isinstance(item, list) and form != "json[]":
-        return str(for_postgresql(name, item, form))
-    text = for_postgresql(name, item, form.removesuffix("[]"))
-    return "NULL" if text is None else '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
-def for_sqlite(name: str, value: object, form: str) -> object:
-    """A parameter as its column would store it. A list becomes JSON text, which the statement spreads."""
-    if value is None:
-        return None
-    if form.endswith("[]") and isinstance(value, list):
-        return dumps([for_sqlite(name, item, form.removesuffix("[]")) for item in value])
-    if form == "binary":
-        return _decoded(name, value)
-    if form == "json":
-        return _json_text(name, value)
-    data = float(value) if isinstance(value, Decimal) else to_jsonable_python(value)
-    if form == "integer" or type(data) is int:
-        return _integer(name, data)
-    if not isinstance(data, str):
-        return data
-    try:
-        return _TO_SQLITE.get(form, str)(_text(name, data))
-    except (ValueError, OverflowError):
-        raise InvalidInput(f"{name} must be a valid {form.removeprefix('local-')}") from None
-
-
-def _stored_instant(text: str) -> str:
-    moment = datetime.fromisoformat(text)
-    in_utc = moment.astimezone(UTC) if moment.tzinfo else moment
-    return in_utc.replace(tzinfo=None).isoformat(" ", "microseconds")
-
-
-def _stored_timestamp(text: str) -> str:
-    """The column has no zone, so an offset is dropped, as PostgreSQL drops it."""
-    moment = datetime.fromisoformat(text).replace(tzinfo=None, microsecond=0)
-    # SQLite compares text, so a fraction keeps the digits that it was read with.
-    fraction = re.search(r"\.\d+", text)
-    return moment.isoformat(" ") + (fraction[0] if fraction else "")
-
-
-_TO_SQLITE: dict[str, Callable[[str], object]] = {
-    "uuid": lambda text: uuid.UUID(text).hex,
-    "date": lambda text: date.fromisoformat(text).isoformat(),
-    "date-time": _stored_instant,
-    "local-date-time": _stored_timestamp,
-    "decimal": float,
-    "number": float,
-}
-
-
-def _integer(name: str, value: Any) -> int:
+def as_integer(name: str, value: Any) -> int:
     """The value may be text, where its column is declared to travel so."""
-    if isinstance(value, str) and not re.fullmatch(r"-?[0-9]{1,19}", value):
-        raise InvalidInput(f"{name} must be a whole number")
-    if int(value) not in _INTEGERS:
-        raise InvalidInput(f"{name} must be between {_INTEGERS[0]} and {_INTEGERS[-1]}")
-    return int(value)
+    if type(value) is not int:
+        number = as_decimal(name, value)
+        if number != number.to_integral_value():
+            raise InvalidInput(f"{name} must be a whole number")
+        value = int(number) if number.adjusted() < 20 else INTEGERS.stop
+    if value not in INTEGERS:
+        raise InvalidInput(f"{name} must be between {INTEGERS[0]} and {INTEGERS[-1]}")
+    return value
 
 
-def _text(name: str, text: str) -> str:
+def as_count(name: str, value: Any) -> int:
+    if not 0 <= value < 2**62:
+        raise InvalidInput(f"{name} must be between 0 and {2**62 - 1}")
+    return as_integer(name, value)
+
+
+def as_decimal(name: str, value: object) -> Decimal:
+    try:
+        number = Decimal(int(value) if isinstance(value, bool) else str(value))
+    except InvalidOperation:
+        number = Decimal("NaN")
+    if not number.is_finite():
+        raise InvalidInput(f"{name} must be a number")
+    return number
+
+
+def digits_after_point(number: Decimal) -> int:
+    """Without its closing zeros. `normalize` would round to the context's 28 digits."""
+    _, digits, exponent = number.as_tuple()
+    zeros = len(digits) - len(bytes(digits).rstrip(b"\0"))
+    return max(0, -int(exponent) - zeros) if number else 0
+
+
+def as_instant(name: str, text: str) -> datetime:
+    """In UTC, which is also what a time with no offset is taken for."""
+    try:
+        moment = datetime.fromisoformat(text.upper())
+        return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+    except ValueError:
+        raise InvalidInput(f"{name} must be a valid date-time") from None
+    except OverflowError:
+        raise InvalidInput(f"{name} must lie in the years 1 to 9999, in UTC") from None
+
+
+def fraction_of(time: str) -> str:
+    """The digits after a time's seconds, without closing zeros."""
+    found = re.search(r":\d\d[.,](\d+)", time)
+    return found[1].rstrip("0") if found else ""
+
+
+def as_plain_text(name: str, text: str) -> str:
     if "\0" in text:
         raise InvalidInput(f"{name} must not hold the character NUL")
     return text
 
 
-def _json_text(name: str, value: object) -> str:
-    text = dumps(to_data(value))
-    _text(name, text.replace("\\\\", "").replace("\\u0000", "\0"))
+def as_json_text(name: str, value: object) -> str:
+    text = dumps(value)
+    as_plain_text(name, text.replace("\\\\", "").replace("\\u0000", "\0"))
     return text
 
 
-def _decoded(name: str, value: object) -> bytes:
+def as_bytes(name: str, value: Any) -> bytes:
     try:
-        return value if isinstance(value, bytes) else base64.b64decode(str(value), validate=True)
-    except (binascii.Error, ValueError):
-        raise InvalidInput(f"{name} must be base64") from None
+        return (
+            bytes(value)
+            if isinstance(value, bytes | bytearray | memoryview)
+            else base64.b64decode(value, validate=True)
+        )
+    except (binascii.Error, ValueError, TypeError):
+        raise InvalidInput(f"{name} must be base64, with no line breaks and no `data:` prefix") from None
+
+
+def check_digits(name: str, number: Decimal, precision: int, scale: int) -> None:
+    """Raise InvalidInput unless a decimal column holds the number without rounding."""
+    if number and number.adjusted() >= precision - scale:
+        raise InvalidInput(f"{name} must have at most {precision - scale} digits before the point")
+    if digits_after_point(number) > max(scale, 0) or (scale < 0 and int(number) % 10**-scale):
+        raise InvalidInput(f"{name} must have at most {scale} digits after the point (got {number})")

@@ -21,6 +21,6 @@ def refusal_of(statement: Statement, toolset: Toolset) -> str | None:
     toolset.database.prepare()
     with toolset.database.engine.connect() as connection:
         reason = refusal(connection, statement)
-    if reason and toolset.external and (_NOT_IN_A_COPY.match(reason) or _FULL_TEXT.search(statement.sqlite or "")):
+    if reason and toolset.external and (_NOT_IN_A_COPY.match(reason) or _FULL_TEXT.search(statement.sql)):
         pytest.skip(f"only the real database can check this statement: {reason}")
     return reason

@@ -12,8 +12,9 @@ MAX_ROWS = 100_000
 class Sql(Part):
     """SQL that is checked against the tables, and limited to the caller's rows. `:name` is a parameter."""
 
-    query: Annotated[Any, WithJsonSchema({"type": ["string", "array"], "items": {"type": "string"}})] = None
-    """One statement, or a list of them that run as one transaction. The last one gives the result."""
+    query: Annotated[Any, WithJsonSchema({"type": ["string", "array"], "items": {"type": ["string", "object"]}})] = None
+    """One statement, or a list of them that run as one transaction. The last one gives the result.
+    An item of the list may be `{query: …, missing: …}`, to fail the call if it finds, or changes, no row."""
     file: str | None = None
     """In place of `query`: a `.sql` file, from the folder of this file."""
     rows: Literal["many", "one"] = "many"
@@ -27,4 +28,4 @@ def _as_mapping(written: object) -> object:
     return {"query": written} if isinstance(written, str | list) else written
 
 
-SQL_SHORTHAND = BeforeValidator(_as_mapping, json_schema_input_type=str | list[str] | Sql | None)
+SQL_SHORTHAND = BeforeValidator(_as_mapping, json_schema_input_type=str | list[str | dict[str, str]] | Sql | None)

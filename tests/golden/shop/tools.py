@@ -2,7 +2,7 @@
 """The tools. Each imports its query when it first runs, so a server lists them without loading the database."""
 
 from codegen.runtime import BaseMCPTool as BaseMCPTool
-from codegen.runtime.bodies import database, handler
+from codegen.runtime.bodies import handler, sql
 
 from . import models, schemas
 from .toolset import toolset
@@ -16,7 +16,7 @@ class AddProductTool(BaseMCPTool[models.AddProductInput]):
     schema = schemas.ADD_PRODUCT_SCHEMA
     input_model = models.AddProductInput
     toolset = toolset
-    body = database.Query("add_product")
+    body = sql.Declared("add_product")
 
     def validate_customer(self, value: object) -> str:
         return self._parameter("customer", value, str)
@@ -45,7 +45,7 @@ class FindProductsTool(BaseMCPTool[models.FindProductsInput]):
     schema = schemas.FIND_PRODUCTS_SCHEMA
     input_model = models.FindProductsInput
     toolset = toolset
-    body = database.Query("find_products")
+    body = sql.Declared("find_products")
 
     def validate_customer(self, value: object) -> str:
         return self._parameter("customer", value, str)
@@ -68,7 +68,7 @@ class AdjustProductTool(BaseMCPTool[models.AdjustProductInput]):
     schema = schemas.ADJUST_PRODUCT_SCHEMA
     input_model = models.AdjustProductInput
     toolset = toolset
-    body = database.Query("adjust_product")
+    body = sql.Declared("adjust_product")
 
     def validate_customer(self, value: object) -> str:
         return self._parameter("customer", value, str)
@@ -91,7 +91,7 @@ class RemoveProductTool(BaseMCPTool[models.RemoveProductInput]):
     schema = schemas.REMOVE_PRODUCT_SCHEMA
     input_model = models.RemoveProductInput
     toolset = toolset
-    body = database.Query("remove_product")
+    body = sql.Declared("remove_product")
 
     def validate_customer(self, value: object) -> str:
         return self._parameter("customer", value, str)
@@ -108,7 +108,7 @@ class OpenOrderTool(BaseMCPTool[models.OpenOrderInput]):
     schema = schemas.OPEN_ORDER_SCHEMA
     input_model = models.OpenOrderInput
     toolset = toolset
-    body = database.Query("open_order")
+    body = sql.Declared("open_order")
 
     def validate_customer(self, value: object) -> str:
         return self._parameter("customer", value, str)
@@ -125,7 +125,7 @@ class AddLineTool(BaseMCPTool[models.AddLineInput]):
     schema = schemas.ADD_LINE_SCHEMA
     input_model = models.AddLineInput
     toolset = toolset
-    body = database.Query("add_line")
+    body = sql.Declared("add_line")
 
     def validate_customer(self, value: object) -> str:
         return self._parameter("customer", value, str)
@@ -148,7 +148,7 @@ class ListLinesTool(BaseMCPTool[models.ListLinesInput]):
     schema = schemas.LIST_LINES_SCHEMA
     input_model = models.ListLinesInput
     toolset = toolset
-    body = database.Query("list_lines")
+    body = sql.Declared("list_lines")
 
     def validate_customer(self, value: object) -> str:
         return self._parameter("customer", value, str)
@@ -165,7 +165,7 @@ class AbandonOrdersTool(BaseMCPTool[models.AbandonOrdersInput]):
     schema = schemas.ABANDON_ORDERS_SCHEMA
     input_model = models.AbandonOrdersInput
     toolset = toolset
-    body = database.Query("abandon_orders")
+    body = sql.Declared("abandon_orders")
 
     def validate_customer(self, value: object) -> str:
         return self._parameter("customer", value, str)

@@ -16,7 +16,7 @@ def assignments(written: JsonObject, query: Query, *, updating: bool) -> list[ir
     for name, each in written.items():
         at = (*query.at, "set", name)
         with suppress(Reported):
-            column = query.column(name, at)
+            column = query.column(name, at, is_set=True)
             if name == query.table.owner:
                 query.problems.add(at, f"`{name}` always holds the caller, so it can't be set", key=True)
             elif column.is_generated or (updating and name in query.table.key):
@@ -35,7 +35,7 @@ def clearing(written: str, query: Query) -> ir.Argument:
         query.problems.add(at, "`clear` needs a parameter that is a list, with an enum of columns as its items")
         raise Reported
     for name in names:
-        if not query.column(str(name), at, key=False).nullable:
+        if not query.column(str(name), at, key=False, is_set=True).nullable:
             query.problems.add(at, f"`{name}` is not nullable, so it can't be cleared")
     return value
 

@@ -65,7 +65,8 @@ def _comparisons(written: JsonObject, at: At, query: Query) -> Iterator[tuple[st
 
 
 def _check_comparison(column: ir.Column, operator: Operator, value: ir.Expression, at: At, query: Query) -> None:
-    if column.is_json or column.kind == "binary" or (column.kind == "boolean" and operator not in ("eq", "ne")):
+    is_json = column.is_json and column.type is not None  # A column of no type holds text and numbers.
+    if is_json or column.kind == "binary" or (column.kind == "boolean" and operator not in ("eq", "ne")):
         query.problems.add(at, f"a column of {column.kind} can't be compared in this way")
         raise Reported
     query.check_value(value, column, at, many=operator == "in")

@@ -10,7 +10,7 @@ from ....problems import At
 from ...callers import for_column, owner_values, owning_table
 from ...context import BodyContext
 from ...expressions import Reported, Root, single
-from .roots import RowRoots
+from .roots import RowRoots, shown
 
 
 class CommonFields(TypedDict):
@@ -37,7 +37,7 @@ class Query:
         )
         self.caller = self._caller(sets)
 
-    def finish(self, natural: str, **roots: Root) -> CommonFields:
+    def finish(self, natural: object, **roots: Root) -> CommonFields:
         """Check the result. This comes last, so that the body's other problems are reported even if it raises."""
         return CommonFields(
             function=self.context.spec.query_names.function(self.context.python_name),
@@ -47,11 +47,15 @@ class Query:
             returns=self.context.result(self.scope.with_roots(**roots), natural),
         )
 
-    def column(self, name: str, at: At, *, key: bool = True) -> ir.Column:
+    def column(self, name: str, at: At, *, key: bool = True, is_set: bool = False) -> ir.Column:
         if name not in self.table.columns:
             self.problems.unknown(at, "column", name, self.table.columns, key=key)
             raise Reported
-        return self.table.columns[name]
+        column = self.table.columns[name]
+        if is_set and not column.writable:
+            self.problems.add(at, f"`{name}` has `writable: false`, so it can't be set", key=key)
+            raise Reported
+        return column if is_set else shown(column, at, self.problems, key=key)
 
     def value(self, written: object, column: ir.Column, at: At) -> ir.Expression:
         """An expression that is stored in the column, or compared with it."""

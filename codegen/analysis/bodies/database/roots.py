@@ -2,7 +2,7 @@
 
 from .... import ir
 from ....json_schema.keywords import JsonObject, Named, Schema, object_of, or_null, without_null
-from ....problems import At
+from ....problems import At, Problems
 from ...context import SpecContext
 from ...expressions import Reported, Root, Scope, single
 
@@ -25,7 +25,7 @@ class RowRoots:
             if name not in self._table.columns:
                 self._problems.unknown(at, "column", name, self._table.columns)
                 raise Reported
-            return _column_value(row, self._table.columns[name])
+            return _column_value(row, shown(self._table.columns[name], at, self._problems))
 
         return root
 
@@ -52,7 +52,9 @@ class RowRoots:
         table = self._table
         expected = {} if target is None or isinstance(target, list) else without_null(target)
         if not expected.get("properties"):
-            return ir.Projection(tuple(column for column in table.columns.values() if column.name != table.owner))
+            return ir.Projection(
+                tuple(column for column in table.columns.values() if column.name != table.owner and not column.hidden)
+            )
         columns = []
         for name, schema in expected["properties"].items():
             if name not in table.columns:
@@ -61,10 +63,18 @@ class RowRoots:
                 continue
             part = schema if name in expected.get("required", ()) else or_null(schema)
             Scope({}, self._problems).check(_column_value("row", table.columns[name]), part, at, f"`{name}`")
-            columns.append(table.columns[name])
+            columns.append(shown(table.columns[name], at, self._problems))
         is_named = isinstance(target, Named) and target.get("properties")
         constant = self._names.column_list(target.name, columns) if isinstance(target, Named) and is_named else None
         return ir.Projection(tuple(columns), constant)
+
+
+def shown(column: ir.Column, at: At, problems: Problems, *, key: bool = False) -> ir.Column:
+    """Raises Reported for a column that only rules may read."""
+    if column.hidden:
+        problems.add(at, f"`{column.name}` is hidden, so it can't be returned, filtered or sorted on", key=key)
+        raise Reported
+    return column
 
 
 def row_schema(projection: ir.Projection) -> JsonObject:

@@ -2,9 +2,8 @@
 
 from .... import ir
 from ....runtime.db import schema
-from ....runtime.db.policy.callers import owner_parameter
 from ....sql.catalog import Catalog
-from ....sql.compiling import Binding, Compiler
+from ....sql.compiling import Compiler
 from ...context import SpecContext
 
 
@@ -41,13 +40,5 @@ def confining_of(spec: SpecContext, *, all_rows: bool) -> dict[str, schema.Catal
 
 
 def compiler_of(spec: SpecContext, *, all_rows: bool) -> Compiler:
-    def build() -> Compiler:
-        owners = (owner_parameter(table) for table in spec.tables.values() if table.owner)
-        return Compiler(
-            catalog=catalog_of(spec, all_rows=all_rows),
-            is_external=spec.source.spec.is_external,
-            confining=confining_of(spec, all_rows=all_rows),
-            owners={each: Binding(f"caller.{each.name}", each.type) for each in owners},
-        )
-
-    return spec.once((compiler_of, all_rows), build)
+    catalog, confining = catalog_of(spec, all_rows=all_rows), confining_of(spec, all_rows=all_rows)
+    return Compiler(catalog, spec.source.spec.is_external, confining)

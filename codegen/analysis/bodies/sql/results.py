@@ -2,14 +2,17 @@
 
 from collections.abc import Iterator
 
+from sqlglot import exp
+
 from .... import ir
 from ....json_schema.keywords import JsonObject, Named, object_of, or_null, without_null
 from ....naming import Namespace, pascal
 from ....spec import language
 from ....sql.catalog import Value
 from ....sql.checking import Checked
+from ....sql.nodes import call_name
 from ....sql.parsing import offset_of
-from ....sql.schemas import form_of, schema_of
+from ....sql.schemas import form_of, form_of_column, schema_of
 from ...context import BodyContext
 from ...expressions import Root, Scope, json_data, single
 from .texts import Texts
@@ -19,10 +22,14 @@ def result_columns(checked: Checked, context: BodyContext) -> Iterator[ir.Result
     """A row is an object, so a name that comes again is numbered."""
     names = Namespace(each.name for each in checked.columns)
     seen: set[str] = set()
+    is_portable = context.spec.source.spec.database is None
+    divides = any(isinstance(node, exp.Div) or call_name(node) == "avg" for node in checked.tree.walk())
     for each in checked.columns:
         name = names.claim(each.name) if each.name in seen else each.name
         seen.add(each.name)
         form, schema = _form_and_schema(each.value, context)
+        if form == "decimal" and is_portable and divides:
+            form = "approximate"
         yield ir.ResultColumn(name, form, or_null(schema) if each.value.nullable else schema)
 
 
@@ -31,7 +38,7 @@ def _form_and_schema(value: Value, context: BodyContext) -> tuple[str, JsonObjec
         return form_of(value.type), schema_of(value.type)
     column = context.spec.tables[value.column.table].columns[value.column.name]
     schema = column.schema_for("output")
-    form = "string" if column.travels_as_text else form_of(value.type)
+    form = form_of_column(column) if value.type == column.type else form_of(value.type)
     return form, without_null(schema) if column.nullable and column.schema.get("type") else schema
 
 
@@ -60,6 +67,10 @@ def result(
     natural: object = {"affected": "$affected"}
     if columns and written.rows == "one":
         roots, natural = {"row": json_data("row", row, problems)}, "$row"
+    elif context.paged:
+        rows = ir.Variable("page", "rows", schema={"type": "array", "items": row})
+        roots = {"rows": single(rows, problems), **context.page_roots()}
+        natural = {"rows": "$rows", "next_cursor": "$next_cursor"}
     elif columns:
         roots |= {
             "rows": part("rows", {"type": "array", "items": row}),

@@ -1,8 +1,8 @@
 """A body's statements as they are written, and the position of each of their characters."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -23,6 +23,8 @@ class Texts:
     source: Source
     statements: list[str]
     locators: list[Callable[[int], Position]]
+    missing: Mapping[int, tuple[str, At]] = field(default_factory=dict)
+    """The message that a statement of a list has of its own, and its place."""
 
     def problem(self, statement: int, offset: int, message: str) -> Problem:
         return Problem(self.locators[statement](offset), message)
@@ -44,12 +46,20 @@ def read_texts(written: language.Sql, at: At, source: Source, dialect: Dialect) 
     if written.file is not None:
         return _from_file(written.file, (*at, "file"), source, dialect)
     query, at = written.query, (*at, "query") if source.root.has((*at, "query")) else at
-    statements = query if isinstance(query, list) else [query]
+    items = query if isinstance(query, list) else [query]
+    places = [(*at, index) for index in range(len(items))] if isinstance(query, list) else [at]
+    statements, missing = [], {}
+    for index, item in enumerate(items):
+        if isinstance(item, dict) and "query" in item and item.keys() <= {"query", "missing"}:
+            if item.get("missing") is not None:
+                missing[index] = (str(item["missing"]), (*places[index], "missing"))
+            item, places[index] = item["query"], (*places[index], "query")
+        statements.append(item)
     if not statements or not all(isinstance(each, str) for each in statements):
-        source.problems.add(at, "`query` must be a statement, or a list of them; one that holds `: ` needs quotes")
+        forms = "a statement, or a list of them, each of which may be `{query: …, missing: …}`"
+        source.problems.add(at, f"`query` must be {forms}; one that holds `: ` needs quotes")
         raise Reported
-    places = [(*at, index) for index in range(len(query))] if isinstance(query, list) else [at]
-    return Texts(source, statements, [partial(source.root.locate_in_text, place) for place in places])
+    return Texts(source, statements, [partial(source.root.locate_in_text, place) for place in places], missing)
 
 
 def _from_file(name: str, at: At, source: Source, dialect: Dialect) -> Texts:

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 
 from ...data import JsonObject
 from ...json_schema.validation import Validator
-from ..columns import DECIMAL_DIGITS
+from ..values import DECIMAL_DIGITS
 from .comparing import compare
 from .ddl import Ddl, run
 from .plan import Plan, Risk

@@ -15,6 +15,7 @@ Kind = Literal[
     "full",
     "unpopulated",
     "not_utf8",
+    "unreadable_value",
     # Limits.
     "number_too_large",
     "text_too_long",

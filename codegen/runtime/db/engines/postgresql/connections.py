@@ -14,7 +14,9 @@ from typing import Any, TypeVar
 import psycopg
 from psycopg import pq, waiting
 from psycopg.abc import PQGen
+from psycopg.types.json import set_json_dumps, set_json_loads
 
+from ....data import dumps, loads
 from ....errors import SetupError
 from ....process.waiting import is_on_loop, pause
 from ...statement import Result
@@ -182,6 +184,8 @@ class Postgresql(Engine):
                 "DATABASE_URL has a parameter, or a value, that PostgreSQL's client doesn't know"
             ) from None
         link.patience, link.formats = self.url.timeout, self._formats()
+        set_json_loads(loads, link)
+        set_json_dumps(dumps, link)
         return link
 
     def begin_script(self, *, write: bool) -> str:

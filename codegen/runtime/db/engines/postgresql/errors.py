@@ -65,6 +65,8 @@ def diagnose(error: Any) -> Failure | None:
         kind = "unpopulated"
     elif kind is None and "number of parameters must be" in message:
         kind = "too_many_values"
+    elif kind is None and "DataError" in classes and message.startswith(("date too", "timestamp too")):
+        kind = "unreadable_value"
     elif kind is None:
         kind = "unreachable" if classes & {"OperationalError", "InterfaceError"} else "other"
     if state and details.message_primary:

@@ -9,12 +9,12 @@ from psycopg.abc import Buffer
 from psycopg.adapt import AdaptersMap, Loader, Transformer
 from psycopg.pq.abc import PGresult
 from psycopg.types.json import set_json_loads
-from pydantic_core import from_json
 
-from ... import values as forms
+from ....data import loads
 from ...statement import Result
 from ..base.connections import Query
 from ..base.rows import as_result, within_reply_limit
+from .values import CODEC, FROM_TEXT
 
 # Up to this many rows are loaded at once, which is faster than measuring them on the way.
 _FEW_ROWS = 2000
@@ -48,23 +48,13 @@ def _json_adapters() -> AdaptersMap:
     """Loaders that give JSON data directly. A type that has no form of its own is loaded as its text."""
     default = psycopg.adapters
     adapters = AdaptersMap(default)
-    converters: dict[str, Callable[[str], object]] = {
-        "numeric": forms.decimal_form,
-        "date": forms.date_form,
-        "timestamp": forms.timestamp_form,
-        "timestamptz": forms.instant_form,
-        "interval": forms.duration_form,
-        "bytea": lambda text: forms.binary_form(bytes.fromhex(text[2:])),
-    }
-    as_they_are = ("int2", "int4", "int8", "oid", "float4", "float8", "bool", "json", "jsonb")
+    as_they_are = ("int2", "int4", "int8", "oid", "bool", "json", "jsonb")
     text_loader = default.get_loader(_TEXT, pq.Format.TEXT)
     assert text_loader is not None
     for info in _TYPES:
         if info.name not in as_they_are:
-            adapters.register_loader(
-                info.oid, _loader(converters[info.name]) if info.name in converters else text_loader
-            )
-    set_json_loads(from_json, adapters)
+            adapters.register_loader(info.oid, _loader(FROM_TEXT[info.name]) if info.name in FROM_TEXT else text_loader)
+    set_json_loads(loads, adapters)
     return adapters
 
 
@@ -79,7 +69,7 @@ def read_result(query: Query, result: PGresult) -> Result:
         transformer = Transformer(_ADAPTERS)
         transformer.set_pgresult(result, set_loaders=False)
         oids = [
-            _TEXT if form == "string" else _ARRAYS.get(form) or result.ftype(place)
+            _TEXT if form in ("string", "raw") else _ARRAYS.get(form) or result.ftype(place)
             for place, form in enumerate(query.columns.values())
         ]
         transformer.set_loader_types(oids, pq.Format.TEXT)
@@ -92,6 +82,5 @@ def read_result(query: Query, result: PGresult) -> Result:
         else:
             found = load(0, total if query.max_rows is None else query.max_rows)
     read = as_result(query, found, result.nfields, total, affected)
-    if query.portable:  # A quotient has more digits here than SQLite can give.
-        forms.convert(read.rows, query.columns, {"decimal": forms.FROM_SQLITE["decimal"]})
+    CODEC.decode(read.rows, query.columns)
     return read

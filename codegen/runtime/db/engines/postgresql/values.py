@@ -1,5 +1,178 @@
-"""PostgreSQL's values."""
+"""PostgreSQL's values, which travel as text both ways."""
 
-from ..base.values import Codec
+import math
+import re
+import struct
+from collections.abc import Callable
+from datetime import UTC, datetime
+from decimal import Decimal
+from typing import Any
 
-CODEC = Codec()
+from ....data import dumps, read_number
+from ....errors import InvalidInput
+from ... import values
+from ..base.values import Ask, Codec
+from .search import condition, patterns
+
+_TYPES = {
+    "string": "text",
+    "integer": "bigint",
+    "count": "bigint",
+    "number": "double precision",
+    "decimal": "numeric",
+    "boolean": "boolean",
+    "uuid": "uuid",
+    "date": "date",
+    "date-time": "timestamptz",
+    "local-date-time": "timestamp",
+    "duration": "interval",
+    "binary": "bytea",
+    "json": "jsonb",
+    "words": "text[]",
+}
+_INTERVAL = re.compile(
+    r"(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mons? ?)?(?:([+-]?\d+) days? ?)?(?:([+-]?)(\d+):(\d+):([\d.]+))?"
+)
+_OFFSET = re.compile(r"\d:\d\d(\.\d+)? ?([zZ]|[+-]\d[\d:]*)$")
+_SIZED = re.compile(r"([a-z]+)[a-z ]*(?:\( *(\d+) *(?:, *(-?\d+) *)?\))?")
+
+
+def _timestamp(text: str) -> str:
+    """PostgreSQL leaves out a fraction's closing zeros. A year beyond 1 to 9999, or `infinity`, stays as it is."""
+    if text[4:5] != "-" or text.endswith("BC"):
+        return text
+    return (text.ljust(26, "0") if len(text) > 19 else text).replace(" ", "T")
+
+
+def _instant(text: str) -> str:
+    if text.endswith("+00") and text[4] == "-":
+        return _timestamp(text[:-3]) + "Z"
+    try:
+        return datetime.fromisoformat(text).astimezone(UTC).isoformat().removesuffix("+00:00") + "Z"
+    except (ValueError, OverflowError):
+        return text
+
+
+def _duration(text: str) -> str:
+    """An interval as ISO 8601. Months stay months, which a `timedelta` would turn into 30 days."""
+    if (found := _INTERVAL.fullmatch(text)) is None:
+        return text
+    years, months, days, sign, *clock = found.groups("")
+    calendar = "".join(f"{int(n)}{unit}" for n, unit in zip((years, months, days), "YMD", strict=True) if n)
+    amounts = zip((Decimal(each or 0) for each in clock), "HMS", strict=True)
+    time = "".join(f"{sign.strip('+')}{amount:f}{unit}" for amount, unit in amounts if amount)
+    return f"P{calendar}T{time}" if time else f"P{calendar}" if calendar else "PT0S"
+
+
+def _numeric(text: str) -> object:
+    if not text[-1].isdecimal():  # NaN, or an infinity.
+        return text
+    return int(text) if "." not in text and len(text) < 300 else read_number(text)
+
+
+def _float(text: str) -> object:
+    return float(text) if text[-1].isdecimal() else text
+
+
+# JSON data from the text of each type that needs more than the driver does.
+FROM_TEXT: dict[str, Callable[[str], object]] = {
+    "numeric": _numeric,
+    "float4": _float,
+    "float8": _float,
+    "timestamp": _timestamp,
+    "timestamptz": _instant,
+    "interval": _duration,
+    "bytea": lambda text: values.binary_form(bytes.fromhex(text[2:])),
+}
+
+
+def _as_real(number: float) -> Decimal:
+    """What a `real` column gives back: the shortest decimal that names the nearest value that it can hold."""
+
+    def nearest(value: float) -> bytes:
+        return struct.pack("f", value if abs(value) < 3.4028235677973366e38 else math.inf)
+
+    stored = nearest(number)
+    spellings = (f"{struct.unpack('f', stored)[0]:.{digits}g}" for digits in range(1, 10))
+    return Decimal(next(each for each in spellings if nearest(float(each)) == stored))
+
+
+class _Codec(Codec):
+    no_limit = "ALL"
+    gives_text = True
+    fits = {  # noqa: RUF012
+        **dict.fromkeys(["number", "decimal"], "{0} - {0} = 0"),
+        "date": "{0} BETWEEN '0001-01-01' AND '9999-12-31'",
+        "date-time": "{0} >= '0001-01-02 00:00Z' AND {0} < '10000-01-01 00:00Z'",
+    }
+    decoders = {"approximate": values.approximate, "fixed": values.when(int, float)}  # noqa: RUF012
+
+    def placeholder(self, number: int, form: str, type_name: str | None) -> str:
+        """The cast lets PostgreSQL type a parameter that is NULL, or that first stands in `:x IS NULL`."""
+        item = form.removesuffix("[]")
+        if type_name is None and item not in _TYPES:
+            return f"${number}"
+        return f"CAST(${number} AS {type_name or _TYPES[item] + form[len(item) :]})"
+
+    def in_list(self, placeholder: str, *, negated: bool) -> str:
+        return f"{'<> ALL' if negated else '= ANY'} ({placeholder})"
+
+    def matches(self, text: str, search: str) -> str:
+        return condition(text, search)
+
+    def bind(self, name: str, value: Any, form: str) -> str:
+        if form == "words":
+            value, form = patterns(value), "string[]"
+        if form.endswith("[]") and isinstance(value, list):
+            return "{" + ",".join(self._item(name, item, form) for item in value) + "}"
+        if form == "binary":
+            return "\\x" + values.as_bytes(name, value).hex()
+        if form == "json":
+            return values.as_json_text(name, value)
+        if form in ("integer", "count"):
+            return str((values.as_integer if form == "integer" else values.as_count)(name, value))
+        if form == "date-time" and isinstance(value, str) and value[:1].isdecimal():
+            values.as_instant(name, value)
+        return values.as_plain_text(name, value if isinstance(value, str) else dumps(value))
+
+    def _item(self, name: str, item: object, form: str) -> str:
+        if item is None:
+            return "NULL"
+        if isinstance(item, list) and form != "json[]":
+            return self.bind(name, item, form)
+        return '"' + self.bind(name, item, form.removesuffix("[]")).replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+    def local_time(self, name: str, text: str, form: str, column: tuple[str, str] | None, ask: Ask) -> str:
+        """PostgreSQL would drop the offset. The time is moved to the zone in which the database writes its own."""
+        if form != "local-date-time" or not _OFFSET.search(text):
+            return text
+        return str(ask("SELECT CAST(CAST(:value AS timestamptz) AS timestamp)", text)[0])
+
+    def reader(self, form: str) -> Callable[[Any], object]:
+        return FROM_TEXT.get(_TYPES.get(form, ""), lambda value: value)
+
+    def check_stored(self, name: str, value: Any, sql_type: str) -> None:
+        if sql_type.endswith("[]") and isinstance(value, list):
+            for item in value:
+                self.check_stored(name, item, sql_type if isinstance(item, list) else sql_type.rstrip("[]"))
+            return
+        if value is None or (found := _SIZED.match(sql_type.lower())) is None:
+            return
+        kind, size, scale = found.groups()
+        if kind in ("timestamp", "timestamptz", "time", "timetz"):
+            if len(values.fraction_of(str(value))) > int(size or 6):
+                raise InvalidInput(f"{name} must have at most {size or 6} digits after the seconds")
+        elif str(value).lower().lstrip("+-") in ("nan", "infinity"):
+            return
+        elif kind in ("numeric", "decimal") and size:
+            values.check_digits(name, values.as_decimal(name, value), int(size), int(scale or 0))
+        elif kind in ("smallint", "integer", "bigint", "int"):
+            values.as_integer(name, value)
+        elif kind in ("real", "double", "float"):
+            number = values.as_decimal(name, value)
+            is_real = kind == "real" or sql_type.lower() == "float4"
+            if (stored := _as_real(float(number)) if is_real else Decimal(repr(float(number)))) != number:
+                raise InvalidInput(f"{name} has more digits than its column holds; the nearest value is {stored}")
+
+
+CODEC = _Codec()

@@ -13,11 +13,12 @@ from typing import Any
 from urllib.parse import quote, urlencode
 
 from ....errors import SetupError
+from ...search import matches
 from ...statement import Result
 from ...urls import Url
-from ...values import FROM_SQLITE, convert
 from ..base.connections import Begin, Engine, Query, Status
 from ..base.rows import as_result, within_reply_limit
+from .values import CODEC
 
 _FILE_ERRORS = ("SQLITE_IOERR", "SQLITE_CANTOPEN")
 # The log's index alone takes half of this.
@@ -38,6 +39,7 @@ class _Link(sqlite3.Connection):
         self._pragmas: dict[str, int] = {"query_only": False, "case_sensitive_like": False}
         self._is_closed = False
         self.set_progress_handler(lambda: self.is_interrupted or time.monotonic() > self._deadline, _INSTRUCTIONS)
+        self.create_function("toolspec_matches", 2, matches, deterministic=True)
         # SQLAlchemy's dialect counts on these two.
         self.create_function("regexp", 2, _regexp, deterministic=True)
         self.create_function("floor", 1, _floor, deterministic=True)
@@ -52,6 +54,7 @@ class _Link(sqlite3.Connection):
             if "like" in query.text.lower():
                 self._set("case_sensitive_like", query.portable)
             self._deadline = time.monotonic() + (query.timeout or math.inf)
+            changes = self.total_changes
             try:
                 cursor.execute(query.text, query.values)
                 width = len(cursor.description or ())
@@ -63,9 +66,9 @@ class _Link(sqlite3.Connection):
                     found = cursor.fetchmany(query.max_rows + 1)
             finally:
                 self._deadline = math.inf
-            affected = 0 if query.read_only else cursor.execute("SELECT changes()").fetchall()[0][0]
+            affected = 0 if self.total_changes == changes else cursor.execute("SELECT changes()").fetchall()[0][0]
         read = as_result(query, found[: query.max_rows], width, len(found), affected)
-        convert(read.rows, query.columns, FROM_SQLITE)
+        CODEC.decode(read.rows, query.columns)
         return read
 
     def expect(self, statement: str, begin: Begin | None) -> None:
