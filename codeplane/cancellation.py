@@ -1,8 +1,9 @@
 """Telling the thread that runs a handler that its caller has given up."""
 
 import asyncio
+import contextlib
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
 
@@ -32,6 +33,16 @@ def cancellable(handler: Callable[[Arguments, Call], Result]) -> Callable[[Argum
             _call_ended.reset(token)
 
     return run
+
+
+@contextlib.contextmanager
+def uncancellable() -> Iterator[None]:
+    """For tidying up after a call that may have been cancelled."""
+    token = _call_ended.set(None)
+    try:
+        yield
+    finally:
+        _call_ended.reset(token)
 
 
 def is_cancelled() -> bool:

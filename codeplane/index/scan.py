@@ -4,14 +4,22 @@ import contextlib
 import fnmatch
 import heapq
 import os
+import tempfile
 from collections.abc import Generator, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
-from codegen.runtime import InvalidInput
+from codegen.runtime import InvalidInput, ToolError
 from codeplane.git.program import Finished, Git, literal
 from codeplane.index.symbols import SymbolIndex
 from codeplane.process import Running
 from codeplane.projects import folders_above
+from codeplane.storage import read_state
+from codeplane.text import Document, shown
+
+# The mark that starts a file in UTF-16 or UTF-32, and bytes that UTF-8 never has.
+_MARKED = r"\xff\xfe|\xfe\xff"
+_NOT_UTF8 = r"[\x80-\xff](?:(?<=[\xc0-\xff])(?![\x80-\xbf])|(?<=[\x80-\xbf])(?<![\x80-\xff].))"
 
 
 class Hit(NamedTuple):
@@ -83,11 +91,37 @@ def grep(
         searches.append(("--no-index", "--no-exclude-standard", "--", *map(literal, also)))
     with contextlib.ExitStack() as stack:
         streams = [stack.enter_context(git.stream(*command, *search, LC_ALL="C.UTF-8")) for search in searches]
+        # In ASCII, a file in an encoding of single bytes reads the same as UTF-8.
+        odd = _MARKED if "-F" in options and pattern.isascii() else _NOT_UTF8
+        listing = ("grep", "-z", "-l", "-a", "-P", "--no-color", "--no-recurse-submodules", "-e", odd)
+        listings = [stack.enter_context(git.stream(*listing, *search, LC_ALL="C")) for search in searches]
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="codeplane-")))
+        copied = _as_utf8(git, {file for each in listings for file in Finished.of(each).names}, folder)
+        found: list[Iterator[Hit]] = [(hit for hit in _hits(each) if hit.path not in copied) for each in streams]
+        if copied:
+            again = git.stream("-C", str(folder), *command, "--no-index", "--no-exclude-standard", LC_ALL="C.UTF-8")
+            found.append(_hits(stack.enter_context(again)))
         last = None
-        for hit in heapq.merge(*map(_hits, streams)):
+        for hit in heapq.merge(*found):
             if hit != last:
                 yield hit
             last = hit
+
+
+def _as_utf8(git: Git, paths: set[str], folder: Path) -> set[str]:
+    """Copy the text files among these that are in another encoding, as `file_read` shows them, since git reads none."""
+    copied = set()
+    for path in paths:
+        with contextlib.suppress(OSError, ToolError):
+            with (git.workspace.top / path).open("rb") as file:
+                start = file.read(8000)
+            is_text = b"\0" not in start or start.startswith((b"\xff\xfe", b"\xfe\xff", b"\0\0\xfe\xff"))
+            state = read_state(git.workspace.top, path) if is_text else None
+            if state and (document := Document.decode(state.data)) and document.encoding != "utf-8":
+                (folder / path).parent.mkdir(parents=True, exist_ok=True)
+                (folder / path).write_text(shown(document.text), "utf-8", newline="")
+                copied.add(path)
+    return copied
 
 
 def _hits(running: Running) -> Iterator[Hit]:

@@ -1,15 +1,14 @@
 """The five kinds of search, and paging through what they find."""
 
 import contextlib
-import itertools
 import os
 from collections.abc import Callable, Generator, Sequence
 from functools import cache, partial
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from codegen.runtime import InvalidInput, NotFound, Page, Pagination, ToolError
 from codeplane.git.program import Git, flags
-from codeplane.index.grammars import grammar_of, parse
+from codeplane.index.grammars import grammar_of, parse, text_of
 from codeplane.index.python.mirror import find_pyrefly
 from codeplane.index.python.references import references
 from codeplane.index.python.source import is_python
@@ -21,6 +20,9 @@ from codeplane.storage import read_state
 from codeplane.text import Document, excerpt, shown, split_lines
 from codeplane.workspace import Place
 from generated.codeplane.models import Match
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 Mode = Literal["text", "regex", "symbol", "definitions", "references"]
 # A match's rank, path and position. A page resumes after a key, so an edit elsewhere shifts nothing.
@@ -117,19 +119,33 @@ class _Scope:
 
     def references(self, qualified: str, python: str | None) -> _Found:
         name = qualified.rpartition(".")[2] or qualified
-        # Installed packages and ignored files are not resolved, so their uses go by name, as other languages' do.
-        by_type = cache(lambda: references(self._git, qualified, python) if find_pyrefly() else None)
         projects = Projects(self._git.workspace)
-        with contextlib.closing(grep(self._git, name, ["-F", "-w"], self.specs, self._unlisted)) as hits:
-            for path, _ in itertools.groupby(hit.path for hit in hits):
-                if not (grammar := grammar_of(path)) or not self._covers(path):
-                    continue
-                apart = projects.is_installed(path) or any(is_within(path, folder) for folder in self._unlisted)
-                uses = by_type() if is_python(path) and not apart else None
+
+        def files_with(*words: str) -> list[str]:
+            options = ["-F", "-w", *(part for word in words[1:] for part in ("-e", word))]
+            hits = grep(self._git, words[0], options, self.specs, self._unlisted)
+            return [path for path in dict.fromkeys(hit.path for hit in hits) if grammar_of(path) and self._covers(path)]
+
+        def is_typed(path: str) -> bool:
+            """Installed packages and ignored files are not resolved, so their uses go by name."""
+            apart = projects.is_installed(path) or any(is_within(path, folder) for folder in self._unlisted)
+            return is_python(path) and not apart
+
+        paths = files_with(name)
+        by_type = references(self._git, qualified, python) if any(map(is_typed, paths)) and find_pyrefly() else None
+        for path in files_with(name, *by_type.aliases) if by_type and by_type.aliases else paths:
+            if grammar := grammar_of(path):
+                uses = by_type.uses if by_type and is_typed(path) else None
                 source, symbols = self._index.source(path), self._index.outline(path).symbols
-                lines = source.split(b"\n")
+                lines, root = source.split(b"\n"), parse(grammar, source)
                 defined = {(symbol.line, symbol.column) for symbol in symbols}
-                for node in identifiers(parse(grammar, source), source, name):
+                nodes = list(identifiers(root, source, name))
+                declared = [alias for node in nodes if (alias := _alias_of(node))]
+                aliases = by_type.aliases if by_type and uses else set(map(text_of, declared)) - {name}
+                nodes += [
+                    node for alias in aliases for node in identifiers(root, source, alias) if node not in declared
+                ]
+                for node in sorted(nodes, key=lambda node: node.start_byte):
                     line, column, text = locate(lines, node)
                     if (line, column) not in defined and (uses is None or (path, line, column) in uses):
                         match = partial(
@@ -155,6 +171,14 @@ class _Scope:
         return not self._glob or matches_glob(path, self._glob)
 
 
+def _alias_of(name: "Node") -> "Node | None":
+    """The `h` of an import's `helper as h`."""
+    item = name.parent.parent if name.parent and name.parent.type == "dotted_name" else name.parent
+    is_import = item is not None and item.type in ("aliased_import", "import_specifier", "use_as_clause")
+    alias = item.child_by_field_name("alias") if item and is_import else None
+    return alias if alias != name else None
+
+
 def _order(key: _Key) -> tuple[int, bytes, int, int]:
     return key[0], key[1].encode("utf-8", "surrogateescape"), key[2], key[3]
 
@@ -170,8 +194,9 @@ def _rank(symbol: Symbol, name: str, folded: str) -> int | None:
 
 
 def _line_match(hit: Hit) -> Match:
-    column = len(shown(hit.text[: hit.offset]))
-    return Match(path=shown(hit.file), line=hit.line, column=column + 1, text=excerpt(shown(hit.text), column))
+    line = Document.decode(hit.text) or Document(shown(hit.text))
+    column = len(hit.text[: hit.offset].decode(line.encoding, "replace"))
+    return Match(path=shown(hit.file), line=hit.line, column=column + 1, text=excerpt(line.text, column))
 
 
 def _symbol_match(path: str, symbol: Symbol) -> Match:

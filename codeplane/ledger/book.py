@@ -2,7 +2,6 @@
 
 import contextlib
 import fcntl
-import json
 import sqlite3
 import threading
 import time
@@ -14,6 +13,7 @@ from typing import Annotated
 from pydantic import Field
 
 from codegen.runtime import Conflict, NotFound, ToolError
+from codegen.runtime.data import dumps, loads
 from codeplane.ledger.redaction import redacted
 from codeplane.paging import Budget, Cursors
 from codeplane.text import shown
@@ -87,7 +87,7 @@ class Ledger:
 
     def record(self, session_id: str, call: CallRecord) -> None:
         """Append a call, without the text in its arguments that may be a file's content."""
-        arguments = json.dumps(redacted(call.arguments))
+        arguments = dumps(redacted(call.arguments))
         row = (session_id, call.request_id, call.tool, arguments, call.timestamp_ms, call.duration_ms, call.error_code)
         with self._database() as database:
             database.execute("INSERT INTO calls VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", row)
@@ -183,7 +183,7 @@ def _call_record(row: sqlite3.Row) -> CallRecord:
     return CallRecord(
         request_id=row["request_id"],
         tool=row["tool"],
-        arguments=json.loads(row["arguments"]),
+        arguments=loads(row["arguments"]),
         timestamp_ms=row["timestamp_ms"],
         duration_ms=row["duration_ms"],
         ok=row["error_code"] is None,

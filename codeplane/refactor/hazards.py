@@ -7,16 +7,17 @@ from collections.abc import Sequence
 from codeplane.index.grammars import text_of
 from codeplane.index.python import scopes
 from codeplane.index.python.navigation import Site
-from codeplane.index.python.source import ancestors
+from codeplane.index.python.source import ancestors, is_python
 from codeplane.index.scan import Hit
 from codeplane.refactor.plan import Plan
+from codeplane.refactor.spellings import holds_data
 from codeplane.refactor.untyped import UntypedUses
 from codeplane.text import shown
 from generated.codeplane.models import Problem
 
 # Python that is not in a module. A script may have no suffix at all.
 _OTHER_PYTHON = (".ipynb", ".pyx", ".pxd", ".pyw", "")
-_TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".mako", ".xml")
+_TEMPLATES = (".html", ".jinja", ".jinja2", ".j2", ".mako", ".xml", ".tmpl", ".tpl", ".mustache")
 
 
 def flag_hazards(uses: UntypedUses, hits: Sequence[Hit]) -> None:
@@ -27,10 +28,18 @@ def flag_hazards(uses: UntypedUses, hits: Sequence[Hit]) -> None:
     if target.is_global or target.classes:
         imported = rb"\bimport .*\b%b\b|" % name if target.is_global else b""
         flag_other_python(uses.plan, near, imported + rb"[\w)\]]\.%b\b" % name)
-    if target.classes:
-        for hit in near:
-            if hit.path.endswith(_TEMPLATES) and re.search(rb"(\{[{%%]|\$\{)[^}]*\.%b\b" % name, hit.text):
-                _flag_hit(uses.plan, hit, "This template may read the attribute.")
+    for hit in near if target.classes else ():
+        if not is_python(hit.path) and _may_read_attribute(hit, name):
+            _flag_hit(uses.plan, hit, "This template may read the attribute.")
+
+
+def _may_read_attribute(hit: Hit, name: bytes) -> bool:
+    """A tag may span lines, so in a file that is surely a template any `.name` counts."""
+    is_template = hit.path.endswith(_TEMPLATES) or "templates" in hit.path.split("/")
+    if is_template and re.search(rb"[\w)\]]\.%b\b" % name, hit.text):
+        return True
+    in_tag = re.search(rb"""(\{[{%%]|\$\{|<%%)[^}]*[."']%b\b|\{\w*(\.\w+)*\.%b\b""" % (name, name), hit.text)
+    return bool(in_tag) and (is_template or holds_data(hit) or hit.path.endswith(".txt"))
 
 
 def flag_other_python(plan: Plan, hits: Sequence[Hit], use: bytes) -> None:
@@ -52,6 +61,10 @@ def _flag_mangling(uses: UntypedUses) -> None:
         for source in uses.resolution.navigator.mirror.sources.values():
             for found in re.finditer(rb"\b_[^\W_]\w*%b\b" % uses.name.encode(), source.data):
                 uses.plan.flag(source, found.start(), "This may be the symbol, under the name that Python gives it.")
+    if any(scopes.is_field(node, "name", "class_definition") for _, node in uses.target.definitions):
+        for source in uses.sources:
+            for found in re.finditer(rb"\b_%b__\w" % uses.name.lstrip("_").encode(), source.data):
+                uses.plan.flag(source, found.start(), "Python makes this name from the class's, so it must change too.")
     if uses.name.startswith("__") != uses.new_name.startswith("__"):
         home = _class_around(uses.target.definitions[0])
         for source in uses.resolution.sources:

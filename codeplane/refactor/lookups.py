@@ -35,7 +35,7 @@ def flag_built_names(uses: UntypedUses) -> None:
         return
     near = {site.source for site in target.definitions}
     near |= {base.source for site in target.classes for base in navigator.supertypes(*site)}
-    for source in _sources(uses):
+    for source in uses.sources:
         for found in _AFFIX.finditer(source.data) if looks_names_up(source.data) else ():
             start, end = shown(found[1] or b""), shown(found[2] or b"")
             fits = uses.name.startswith(start) and uses.name.endswith(end) and uses.name != start + end
@@ -56,7 +56,7 @@ def follow_derived_names(uses: UntypedUses, lineage: list[Site]) -> None:
     for source, node in lineage:
         if respelt := _RESPELT_NAME.search(source.data, *node.byte_range):
             uses.plan.flag(source, respelt.start(), "This makes another name from the class's, which would change too.")
-    sources = _sources(uses)
+    sources = uses.sources
     own: dict[tuple[str, str], set[Callable[[str], str] | None]] = defaultdict(set)
     for source in (each for each in sources if b".__name__" in each.data and looks_names_up(each.data)):
         for found in _AFFIX.finditer(source.data):
@@ -106,10 +106,6 @@ def _flag_derived(uses: UntypedUses, sources: list[Source], derived: str) -> Non
     for source in sources:
         for node in filter(scopes.is_binding, source.names(derived)):
             uses.plan.flag(source, node.start_byte, "This may be found through the class's name, and must match it.")
-
-
-def _sources(uses: UntypedUses) -> list[Source]:
-    return [source for source in uses.resolution.navigator.mirror.sources.values() if uses.reaches(source.path)]
 
 
 def _function_at(source: Source, offset: int) -> bytes | None:

@@ -15,9 +15,10 @@ from codeplane.index.symbols import SymbolIndex
 from codeplane.projects import Projects
 from codeplane.refactor.hazards import flag_other_python
 from codeplane.refactor.imports import ImportMender
+from codeplane.refactor.locations import Locations
 from codeplane.refactor.modules import Relocation
 from codeplane.refactor.plan import Plan
-from codeplane.refactor.previews import keep_preview, mentions
+from codeplane.refactor.previews import make_preview, mentions
 from codeplane.refactor.scripts import COMPONENT_SUFFIXES, SCRIPT_SUFFIXES, ScriptMender
 from codeplane.refactor.strings import SETTINGS_SUFFIXES
 from codeplane.storage import FileState, read_state
@@ -35,7 +36,10 @@ def preview_move(
     place: Place, path: str, destination: str, *, owner: str | None = None, python: str | None = None
 ) -> Refactoring:
     """Work out a move, check it, and keep it for `apply_preview`."""
-    git = Git(place)
+    return make_preview(Git(place), plan_move, owner, path=path, destination=destination, python=python)
+
+
+def plan_move(git: Git, path: str, destination: str, python: str | None) -> Plan:
     workspace = git.workspace
     old, new = workspace.entry(path), workspace.entry(destination)
     if not os.path.lexists(workspace.top / old):
@@ -55,6 +59,7 @@ def preview_move(
         raise InvalidInput(f"{old} belongs to a virtual environment or an installed package.", code="path_refused")
     plan = Plan(f"Move {old} to {new}.", moves={target: file for file, target in moved.items()})
     words = [old] if PurePosixPath(old).name == PurePosixPath(new).name else [old, PurePosixPath(old).name]
+    module = None
     mended, old_names = _mend_scripts(git, moved, plan)
     words += old_names
     if any(file.endswith(SCRIPT_SUFFIXES) for file in moved) and not is_folder:
@@ -64,7 +69,8 @@ def preview_move(
         move = Relocation(workspace.top, Projects(workspace), old, new, moved)
         if not move.old or not move.new or (not is_folder and PurePosixPath(old).stem == "__init__"):
             raise InvalidInput("To move a package, give its folder. Its __init__.py can't move alone.")
-        words = ["/".join(move.old), ".".join(move.old[len(move.root(move.old)) :])]
+        module = ".".join(move.old[len(move.root(move.old)) :])
+        words = ["/".join(move.old), module]
         if move.old[-1] != move.new[-1]:
             words.append(move.old[-1])
         flag_other_python(plan, mentions(git, words[1:2]), rb"\b(import|from) %b\b" % re.escape(words[1].encode()))
@@ -78,7 +84,11 @@ def preview_move(
         plan.warnings.append(f"Imports in {listing(languages)} are neither mended nor checked.")
     if is_folder and (left := _ignored_files(git, old)):
         plan.warnings.append(f"Ignored files stay where they are: {listing(left)}.")
-    return keep_preview(git, plan, owner=owner, words=words, hits=mentions(git, words))
+    locations = Locations(git, old, new, moved, plan)
+    locations.flag_dependents(module)
+    locations.mend_links()
+    plan.words = words
+    return plan
 
 
 def _changes(states: dict[str, FileState], moved: dict[str, str], mended: list[Source]) -> list[Change]:
@@ -158,7 +168,6 @@ def _mend_dotted_names(source: Source, move: Relocation, plan: Plan) -> None:
                 node and re.search(rb"\b(import|from) $", source.data[node.start_byte : start]) and new != ".".join(old)
             ):
                 plan.flag(source, start, "This string holds code that imports the module by its old name.")
-        return
 
 
 def _is_shadowed(workspace: Workspace, package: str, name: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from codeplane.index.python.mirror import Diagnostic, Mirror
 from codeplane.index.python.source import Source
+from codeplane.progress import report
 from codeplane.text import excerpt
 from codeplane.transaction import Change
 from generated.codeplane.models import Problem
@@ -21,6 +22,8 @@ class Plan:
     problems: list[Problem] = field(default_factory=list)
     # The lines on which the old name is known to mean something else.
     namesakes: set[tuple[str, int]] = field(default_factory=set)
+    # The old names, whose remaining mentions are listed.
+    words: list[str] = field(default_factory=list)
 
     def flag(self, source: Source, offset: int, message: str) -> None:
         """Note a place that the change may break."""
@@ -30,6 +33,7 @@ class Plan:
         """Add a problem for each error that the changes would cause in these files, or in those that they change."""
         paths = list(dict.fromkeys([*paths, *(change.path for change in self.changes)]))
         paths = [path for path in paths if path.endswith((".py", ".pyi"))]
+        report("Checking the result")
         mirror.apply(self.changes)
         after = mirror.diagnostics(paths)
         if not after:
@@ -37,6 +41,9 @@ class Plan:
         mirror.apply(self.changes, undo=True)
         destinations = {old: new for new, old in self.moves.items()}
         before = [each._replace(path=destinations.get(each.path, each.path)) for each in mirror.diagnostics(paths)]
+        self.add_errors(before, after)
+
+    def add_errors(self, before: list[Diagnostic], after: list[Diagnostic]) -> None:
         flagged = {(problem.path, problem.line) for problem in self.problems}
         self.problems += [
             Problem(path=each.path, line=each.line, message=excerpt(each.message.partition("\n")[0]))

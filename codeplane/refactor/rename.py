@@ -1,4 +1,4 @@
-"""Renaming a Python symbol."""
+"""Renaming a symbol: choosing its language, and the steps for Python."""
 
 import keyword
 
@@ -10,11 +10,15 @@ from codeplane.index.python.references import symbols_named
 from codeplane.index.python.resolution import Resolution, Symbol, member_names
 from codeplane.index.python.scopes import Bindings, is_binding, namespace_of, role_of, scopes_around
 from codeplane.index.python.source import is_python
+from codeplane.index.scan import Hit
+from codeplane.progress import report
 from codeplane.projects import is_within
 from codeplane.refactor.hazards import flag_hazards
 from codeplane.refactor.plan import Plan
-from codeplane.refactor.previews import keep_preview, mentions
+from codeplane.refactor.previews import make_preview, mentions
 from codeplane.refactor.strings import StringUses
+from codeplane.refactor.typescript.rename import is_script, plan_script_rename
+from codeplane.refactor.unproven import flag_unproven
 from codeplane.refactor.untyped import UntypedUses
 from codeplane.text import listing
 from codeplane.workspace import Place
@@ -32,24 +36,48 @@ def preview_rename(
     python: str | None = None,
 ) -> Refactoring:
     """Work out a rename, check it, and keep it for `apply_preview`."""
+    return make_preview(
+        Git(place), plan_rename, owner, symbol=symbol, new_name=new_name, path=path, line=line, python=python
+    )
+
+
+def plan_rename(git: Git, symbol: str, new_name: str, path: str | None, line: int | None, python: str | None) -> Plan:
     name = symbol.rpartition(".")[2]
-    _check_names(name, new_name)
     if line and not path:
         raise InvalidInput("line needs path.")
-    git = Git(place)
+    if not name.lstrip("#").replace("$", "_").isidentifier():
+        raise InvalidInput(f"{name!r} is not a name.")
     file = git.workspace.real(path) if path else None
-    if file and not is_python(file):
-        raise InvalidInput("Only Python can be renamed. Use search_code and file_edit.", code="unsupported_language")
-    hits = mentions(git, [name])
-    plan = Plan()
+    if file and not is_python(file) and not is_script(file):
+        message = "Only Python, TypeScript and JavaScript can be renamed. Use search_code and file_edit."
+        raise InvalidInput(message, code="unsupported_language")
+    hits = mentions(git, [name.lstrip("#")])
+    paths = [file] if file else [hit.path for hit in hits]
+    has_scripts = any(map(is_script, paths))
+    if not has_scripts or any(map(is_python, paths)):
+        try:
+            return _plan_python_rename(git, symbol, new_name, file, line, python, hits)
+        except NotFound:
+            if not has_scripts:
+                raise
+    return plan_script_rename(git, symbol, new_name, file, line, hits)
+
+
+def _plan_python_rename(
+    git: Git, symbol: str, new_name: str, file: str | None, line: int | None, python: str | None, hits: list[Hit]
+) -> Plan:
+    name = symbol.rpartition(".")[2]
+    _check_names(name, new_name)
+    plan = Plan(words=[name])
     with mirrored(git, python) as mirror:
         with mirror.serve() as server:
+            report(f"Finding the uses of {name}")
             resolution = Resolution(Navigator(mirror, server), name)
             target = _find(resolution, symbol, file, line, git.workspace.focus)
             if target.outside or not target.definitions:
                 reason = target.outside[0] if target.outside else "its definition was not found"
                 raise ToolError(f"{symbol} can't be renamed, because {reason}.", code="cannot_rename")
-            untyped = UntypedUses(resolution, target, new_name, plan)
+            untyped = UntypedUses(git, resolution, target, new_name, plan)
             untyped.join_informal_interface()
             _refuse_collision(resolution, target, new_name)
             for site in target.sites:
@@ -57,12 +85,13 @@ def preview_rename(
             untyped.rename()
             others = StringUses(git, untyped, hits).rename()
             flag_hazards(untyped, hits)
+            flag_unproven(untyped)
         edited = [source for source in (*mirror.sources.values(), *others) if source.edits]
         plan.summary = f"Rename {symbol} to {new_name} in {sum(len(source.edits) for source in edited)} places."
         plan.changes = [source.change() for source in edited]
         plan.check(mirror, [source.path for source in resolution.sources])
     _note_namesakes(resolution, target, plan)
-    return keep_preview(git, plan, owner=owner, words=[name], hits=hits)
+    return plan
 
 
 def _check_names(name: str, new_name: str) -> None:

@@ -44,7 +44,7 @@ class ScriptMender:
 
     def mend(self, source: Source) -> None:
         new_path = self._moved.get(source.path, source.path)
-        for span in _specifiers(source):
+        for span in specifiers(source):
             written, query = re.findall(r"([^?]*)(.*)", source.data[slice(*span)].decode(errors="replace"))[0]
             target = self._resolve(source.path, written, self._before)
             if target is None:
@@ -149,7 +149,7 @@ class ScriptMender:
         return options
 
 
-def _specifiers(source: Source) -> set[tuple[int, int]]:
+def specifiers(source: Source) -> set[tuple[int, int]]:
     """Where a file names the files that it loads."""
     grammar = grammar_of(source.path)
     if grammar is None:

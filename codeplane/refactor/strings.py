@@ -6,15 +6,15 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from codeplane.git.program import Git
-from codeplane.index.grammars import text_of
+from codeplane.index.grammars import grammar_of, text_of
 from codeplane.index.python import scopes
-from codeplane.index.python.navigation import Site, base_names
+from codeplane.index.python.navigation import Site
 from codeplane.index.python.source import Source, ancestors, call_around, is_docstring, is_python
 from codeplane.index.scan import Hit
 from codeplane.projects import is_test_code
 from codeplane.refactor.expectations import Expectations, Occurrence, Origin, Span
 from codeplane.refactor.leftovers import is_prose_file
-from codeplane.refactor.lookups import flag_built_names, follow_derived_names, looks_names_up
+from codeplane.refactor.lookups import flag_built_names, follow_derived_names
 from codeplane.refactor.previews import mentions
 from codeplane.refactor.untyped import UntypedUses
 from codeplane.text import listing, shown
@@ -30,9 +30,8 @@ _EVALUATING = ("eval", "exec", "timeit")
 _GETTERS = ("attrgetter", "methodcaller")
 SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini", ".yaml", ".yml")
 _RUNS_DOCTESTS = re.compile(rb"--doctest-|--xdoctest|(import|from|-m) x?doctest\b|(sphinx-build|make)\b.* doctest\b")
-_AS_MAPPING = re.compile(rb"__dict__|\bvars\(|asdict\(|locals\(\)")
+_RUN_EXAMPLES = ("pytest_examples", "mktestdocs", "sybil", "markdown-docs", "phmdoctest", "pytest-codeblocks")
 _MAY_SHOW_NAME = "This test expects the old name in text that may come from __name__ or a repr."
-_UNSTORED = {"@property", "@staticmethod", "@classmethod"}
 _PROMPT = re.compile(rb"[ \t]*(>>>|\.\.\.) ")
 
 
@@ -48,6 +47,7 @@ class StringUses:
         """Edit the Python files, and give the other files that may have been edited."""
         local = not (self._target.classes or self._target.is_global or self._untyped.takes_keyword)
         if local:
+            self._in_evaluated()
             return []
         kept: list[Occurrence] = []
         for source in self._resolution.sources:
@@ -63,16 +63,42 @@ class StringUses:
             follow_derived_names(self._untyped, self._lineage)
         flag_built_names(self._untyped)
         paths = {hit.path for hit in self._hits if not is_python(hit.path) and shown(hit.file) == hit.path}
-        wanted = (path for path in sorted(paths) if path.endswith(SETTINGS_SUFFIXES) or is_prose_file(path))
+        wanted = (path for path in sorted(paths) if not grammar_of(path))
         loaded = (Source.load(self._git.workspace, path) for path in wanted if self._untyped.reaches(path))
         others = list(filter(None, loaded))
         for source in others:
             for span in source.spans(self._name):
                 if is_prose_file(source.path):
                     self._in_doctest(source, span)
-                elif self._is_qualified(source, span):
+                elif self._is_qualified(source, span) and source.path.endswith(SETTINGS_SUFFIXES):
                     source.edits[span] = self._new_name
+                elif self._is_qualified(source, span) and not self._is_file_name(source, span):
+                    self._plan.flag(source, span[0], "This may be a path to the symbol.")
+        self._in_examples(others)
         return others
+
+    def _in_evaluated(self) -> None:
+        """Only code in a string, in the same function, can reach a local variable."""
+        for source, node in self._target.definitions:
+            for span, content in self._in_strings(source):
+                if call_around(content)[0] in _EVALUATING and scopes.scope_of(node) in ancestors(content):
+                    self._plan.flag(source, span[0], "This string holds code that may use the symbol.")
+
+    def _is_file_name(self, source: Source, span: Span) -> bool:
+        return (
+            self._name in ("py", "json", "html", "txt", "yaml", "toml") and source.data[span[0] - 1 : span[0]] == b"."
+        )
+
+    def _in_examples(self, others: list[Source]) -> None:
+        """Some projects run the blocks of code in their documents as tests."""
+        hits = mentions(self._git, _RUN_EXAMPLES)
+        if all(is_prose_file(hit.path) for hit in hits):
+            return
+        use = rb"\b%b=" if self._untyped.takes_keyword and not self._target.classes else rb"\b%b\b"
+        for source in (*filter(lambda each: is_prose_file(each.path), others), *self._resolution.sources):
+            for block in re.finditer(rb"```+ *\{?\.?py.*?```", source.data, re.DOTALL):
+                if found := re.compile(use % re.escape(self._name.encode())).search(source.data, *block.span()):
+                    self._plan.flag(source, found.start(), "The tests run this example, which may use the symbol.")
 
     def _in_strings(self, source: Source) -> Iterator[tuple[Span, "Node"]]:
         for span in source.spans(self._name):
@@ -165,76 +191,62 @@ class StringUses:
 
     def _doubt(self, source: Source, span: Span, content: "Node") -> str | None:
         """Why a string that holds the name may stand for the symbol, although nothing shows that it does."""
-        exact, texts = content.byte_range == span and not _is_plain_data(content), [source.data, *self._owner_texts]
-        callee, _ = call_around(content)
-        string = content.parent or content
+        target, callee, string = self._target, call_around(content)[0], content.parent or content
+        exact = content.byte_range == span and not _is_plain_data(content)
         is_key = scopes.is_field(string, "key", "pair") or scopes.is_field(string, "subscript", "subscript")
         is_key = is_key or callee in ("get", "pop", "setdefault")
+        before, after = source.data[content.start_byte : span[0]], source.data[span[1] : content.end_byte]
+        line = before.rpartition(b"\n")[2]
         if callee in ("parametrize", "usefixtures", "getfixturevalue") and any(
             is_test_code(home.path) for home in self._homes
         ):
             return "pytest matches this string with the symbol's name."
-        line = source.data[max(source.data.rfind(b"\n", 0, span[0]), content.start_byte) : span[0]]
-        if callee in _EVALUATING or (self._target.is_global and re.search(rb"\bfrom [\w.]+ import [\w, ]*$", line)):
+        if callee in _EVALUATING or (target.is_global and re.search(rb"\bfrom [\w.]+ import [\w, ]*$", line)):
             return "This string holds code that may use the symbol."
-        if exact and self._is_typed_dict_key:
+        if exact and self._untyped.is_typed_dict:
             return "This string may be the key, in a dictionary of unknown type."
-        if exact and is_key and self._target.classes and any(map(_makes_class, ancestors(content))):
+        if exact and is_key and target.classes and any(map(_makes_class, ancestors(content))):
             return "This makes a class that may override the symbol."
-        if exact and self._untyped.takes_keyword and any(b"**" in each.data for each in (source, *self._homes)):
-            return "This string may become the keyword, through **."
-        if exact and not is_key and any(map(looks_names_up, texts)):
-            return "This string may name the symbol, since names are looked up at run time here."
         if (
             exact
             and not is_key
             and not _is_tag(string)
-            and "function_definition" in self._kinds
-            and any(Site(source, each) in self._target.classes for each in ancestors(content))
+            and (
+                (target.classes and "function_definition" in self._kinds)
+                or scopes.scope_of(string).type == "class_definition"
+            )
+            and any(Site(source, each) in target.classes for each in ancestors(content))
         ):
-            return "This string, in the method's own class, may name it."
-        if exact and self._is_stored and any(map(_AS_MAPPING.search, texts)):
-            return "This string may name the attribute, since attributes are read as a mapping here."
-        if self._target.classes and re.search(rb"\{[\w.\[\] ]*\.$", source.data[content.start_byte : span[0]]):
+            return "This string, in the symbol's own class, may name it."
+        if target.classes and re.search(rb"""\{[^{}\n]*\.$|\{[{%][^{}]*["']$""", before):
             return "This template may read the attribute."
-        if exact and self._is_registered():
-            return "A decorator may register the function under its name, which this string repeats."
+        if (target.classes or target.is_global) and self._may_be_path(string, before, after):
+            return "This may be a path to the symbol, through a name that could not be followed."
+        if self._untyped.is_field and re.search(rb"\w\((.*, )?$", line) and after.startswith(b"="):
+            return "This may be a repr, which shows the names of the fields."
+        if self._untyped.takes_keyword and re.search(rb"arguments?:? [^\n]*'$", line) and is_test_code(source.path):
+            return "This test may expect the name in one of Python's own messages."
         shows_name = "function_definition" in self._kinds and exact and b".__name__" in source.data
         if shows_name and is_test_code(source.path) and any(map(_is_expectation, ancestors(content))):
             return _MAY_SHOW_NAME
         return None
 
-    @cached_property
-    def _owner_texts(self) -> list[bytes]:
-        """The code of the symbol's classes and their bases, or the lines of its module that may look it up."""
-        if not self._target.classes:
-            return [b"globals()" for home in self._homes if re.search(rb"globals\(\)|\ndef __getattr__", home.data)]
-        lineage = (
-            each for site in self._target.classes for each in (site, *self._resolution.navigator.supertypes(*site))
-        )
-        return [site.node.text or b"" for site in lineage if not site.external]
-
-    @cached_property
-    def _is_stored(self) -> bool:
-        """Whether it is a member that an instance's `__dict__` may hold. A method or a plain property is not."""
-        owners = (node.parent for _, node in self._target.definitions if node.parent)
-        return bool(self._target.classes) and any(
-            each.type != "function_definition" or set(scopes.decorators_of(each)) - _UNSTORED for each in owners
-        )
-
-    @cached_property
-    def _is_typed_dict_key(self) -> bool:
-        supertypes = self._resolution.navigator.supertypes
-        return any(
-            "TypedDict" in base_names(each.node) for site in self._target.classes for each in (site, *supertypes(*site))
-        )
-
-    def _is_registered(self) -> bool:
-        decorators = (
-            each for _, node in self._target.definitions if node.parent for each in scopes.decorators_of(node.parent)
-        )
-        usual = r"property|setter|getter|deleter|method|overload|override|cache|contextmanager|wraps|final|dataclass"
-        return any(not re.search(usual, decorator) for decorator in decorators)
+    def _may_be_path(self, string: "Node", before: bytes, after: bytes) -> bool:
+        """As in `patch("shop.basket.total")` or `f"{__name__}.total"`, unless it leads to a namesake or a library."""
+        if not re.fullmatch(rb"([\w.]|%s|\{\w*\})*[.:]", before) or not re.fullmatch(rb"(\.\w+)*", after):
+            return False
+        parts = tuple(re.split(r"[.:]", shown(before))[:-1])
+        if not all(map(str.isidentifier, parts)):
+            return (
+                before != b"."
+                or string.named_child_count > 3
+                or text_of(string.parent).rstrip().endswith(f"+ {text_of(string)}")
+            )
+        others = (namespace for symbol in self._untyped.others for namespace in symbol.namespaces)
+        if any((*module, *names)[-len(parts) :] == parts for module, names in others):
+            return False
+        mirror = self._resolution.navigator.mirror
+        return len(parts) > bool(self._target.classes) and bool(mirror.find_module(next(iter(self._homes)), parts[0]))
 
     def _in_doctest(self, source: Source, span: Span) -> None:
         data = source.data

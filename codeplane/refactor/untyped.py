@@ -7,13 +7,16 @@ import re
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from codeplane.git.program import Git
 from codeplane.index.grammars import text_of
 from codeplane.index.python import scopes
 from codeplane.index.python.navigation import Site, base_names
 from codeplane.index.python.resolution import Resolution, Symbol, member_names
 from codeplane.index.python.source import Source, ancestors
 from codeplane.projects import is_test_code
+from codeplane.refactor.origins import call_given, last_name
 from codeplane.refactor.plan import Plan
+from codeplane.refactor.spellings import Spelling, Spellings
 from codeplane.text import listing
 
 if TYPE_CHECKING:
@@ -27,13 +30,19 @@ _DUCK_TYPED = {"read", "readline", "readinto", "write", "flush", "close", "filen
 _DUCK_TYPED |= {"items", "send", "throw", "aclose", "filter", "format"}
 # The starts of the names by which well-known base classes find a method, as `cmd.Cmd` finds `do_quit`.
 _DISPATCHED = ("do_", "help_", "complete_", "visit_", "depart_", "leave_", "on_", "clean_", "validate_", "resolve_")
+_DECLARES_ATTRIBUTE = re.compile(
+    r"add_(argument|option)|namedtuple|NamedTuple|make_dataclass|make_class|type|label|Column"
+)
+_MAKES_ATTRIBUTES = re.compile(
+    rb"Namespace\(\*\*|__dict__(\.update\(| = )|def __getattr__|\b(pandas|Munch|Box|OmegaConf)\b[.(]"
+)
 _MOST_LIBRARY_FILES = 300
 # Two classes may well share a method's name by chance.
 _SMALLEST_INTERFACE = 3
 
 
 class UntypedUses:
-    def __init__(self, resolution: Resolution, target: Symbol, new_name: str, plan: Plan) -> None:
+    def __init__(self, git: Git, resolution: Resolution, target: Symbol, new_name: str, plan: Plan) -> None:
         self.resolution, self.target, self.new_name, self.plan = resolution, target, new_name, plan
         self.name = resolution.name
         self._navigator = resolution.navigator
@@ -42,6 +51,8 @@ class UntypedUses:
         unresolved = (site for symbol in resolution.symbols if not symbol.is_resolved for site in symbol.sites)
         self._unresolved = [site for site in unresolved if self.reaches(site.source.path)]
         self._inferred: list[str] = []
+        self.sources = [source for source in self._mirror.sources.values() if self.reaches(source.path)]
+        self.spellings = Spellings(git, self.name, self.sources)
 
     def reaches(self, path: str) -> bool:
         """Whether a file belongs to a project that uses the symbol."""
@@ -50,7 +61,37 @@ class UntypedUses:
     @cached_property
     def takes_keyword(self) -> bool:
         """Whether a call may pass the symbol by name, as it may a parameter or a dataclass's field."""
-        return any(scopes.is_parameter(node) or _is_field(node) for _, node in self.target.definitions)
+        return self.is_field or any(scopes.is_parameter(node) for _, node in self.target.definitions)
+
+    @property
+    def is_field(self) -> bool:
+        return any(_is_field(node) for _, node in self.target.definitions)
+
+    @property
+    def is_definition(self) -> bool:
+        """Whether it is a function or a class, which knows its own name."""
+        return any(node.parent and node.parent.type.endswith("_definition") for _, node in self.target.definitions)
+
+    @property
+    def is_stored(self) -> bool:
+        """Whether it is a member that an instance's `__dict__` may hold. A method or a plain property is not."""
+        owners = (node.parent for _, node in self.target.definitions if node.parent)
+        return bool(self.target.classes) and any(
+            each.type != "function_definition" or "cached" in "".join(scopes.decorators_of(each)) for each in owners
+        )
+
+    @cached_property
+    def is_typed_dict(self) -> bool:
+        lineage = (each for site in self.target.classes for each in (site, *self._navigator.supertypes(*site)))
+        return any("TypedDict" in base_names(each.node) for each in lineage)
+
+    @property
+    def has_untyped_uses(self) -> bool:
+        return bool(self._inferred)
+
+    @property
+    def unresolved_keywords(self) -> list[Site]:
+        return [site for site in self._unresolved if scopes.role_of(site.node) == "keyword"]
 
     def join_informal_interface(self) -> None:
         """Several classes may share a method with no common base, and be called through an object of unknown type.
@@ -82,10 +123,6 @@ class UntypedUses:
         for source, node in self._unresolved:
             if scopes.role_of(node) == "attribute":
                 self.attribute(source, node.byte_range, scopes.receiver_of(node) or _matched_class(node))
-            elif scopes.role_of(node) == "keyword" and self.takes_keyword:
-                self.plan.flag(
-                    source, node.start_byte, "This keyword may reach the symbol through **kwargs or an untyped call."
-                )
             elif self.target.classes and self._is_ad_hoc_attribute(Site(source, node)):
                 self.plan.flag(
                     source, node.start_byte, "This makes an object that may stand in for the symbol's class."
@@ -103,6 +140,8 @@ class UntypedUses:
         if not target.classes and not target.is_global:
             return
         named = self._named_by(source, receiver) if receiver else None
+        if named is None and receiver and self._is_a_librarys(source, receiver):
+            named = False
         if named is not None:
             if named:
                 source.edits[span] = self.new_name
@@ -111,6 +150,11 @@ class UntypedUses:
             self._inferred.append(f"{source.path}:{source.position(span[0])[0] + 1}")
         elif target.classes and not (receiver and self._fits_only_others(source, receiver)):
             self.plan.flag(source, span[0], f"The object's type is unknown, so this may be the symbol or {self.rival}.")
+
+    def _is_a_librarys(self, source: Source, receiver: "Node") -> bool:
+        """Whether an object is known to be one that makes its attributes from data, as argparse's result does."""
+        types = self._navigator.types(source, receiver)
+        return bool(types) and all(text_of(each.node.child_by_field_name("name")) == "Namespace" for each in types)
 
     def _rename_test_doubles(self) -> None:
         """A test's class may have the member only so that it can be passed where the symbol's class is expected."""
@@ -158,7 +202,19 @@ class UntypedUses:
             return "a library's attribute"
         if not self.takes_keyword and any(self._is_ad_hoc_attribute(site) for site in self._unresolved):
             return "an attribute that a keyword argument makes"
+        if made := self._made_from_text():
+            return f"an attribute made from the text at {made.path}:{made.line}"
         return "a library's attribute" if self._libraries_define(self.name) else None
+
+    def _made_from_text(self) -> Spelling | None:
+        """A spelling of the name from which an attribute may come, as `dry_run` does from `--dry-run`."""
+        makes_any = any(_MAKES_ATTRIBUTES.search(source.data) for source in self.sources)
+        for each in self.spellings.remaining():
+            call = call_given(each.string) if each.string else None
+            callee = last_name(call) if call else ""
+            if _DECLARES_ATTRIBUTE.fullmatch(callee) or (makes_any and each.exact and (each.is_key or not each.string)):
+                return each
+        return None
 
     @cached_property
     def others(self) -> list[Symbol]:
@@ -230,9 +286,8 @@ class UntypedUses:
     @cached_property
     def library_texts(self) -> list[bytes]:
         """The code of the libraries whose objects the project may handle."""
-        sources = [source for source in self._mirror.sources.values() if self.reaches(source.path)]
         files = set()
-        for file in self._navigator.imported_libraries(sources):
+        for file in self._navigator.imported_libraries(self.sources):
             files.add(file)
             if file.stem == "__init__":
                 files.update(sorted(file.parent.glob("*.py*"))[:_MOST_LIBRARY_FILES])
@@ -302,4 +357,9 @@ def _is_field(name: "Node") -> bool:
     if not name.parent or name.parent.type != "assignment" or scopes.scope_of(name).type != "class_definition":
         return False
     owner = scopes.scope_of(name)
-    return bool(scopes.decorators_of(owner) or base_names(owner))
+    is_declared = name.parent.child_by_field_name("type") is not None or "(" in text_of(name.parent)
+    return (
+        is_declared
+        and "ClassVar" not in text_of(name.parent)
+        and bool(scopes.decorators_of(owner) or base_names(owner))
+    )

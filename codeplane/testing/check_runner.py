@@ -14,6 +14,7 @@ import anyio
 
 from codegen.runtime import InvalidInput
 from codeplane import progress
+from codeplane.cancellation import raise_if_cancelled
 from codeplane.paging import clip
 from codeplane.process import end_group, missing_engine, start
 from codeplane.projects import folders_above, is_within
@@ -86,6 +87,7 @@ async def run_check(
         process = start([program, *command[1:]], folder, env, stdout=output, stderr=subprocess.STDOUT)
         try:
             while (status := process.poll()) is None and time.monotonic() - began < timeout:
+                raise_if_cancelled()
                 await anyio.sleep(0.02)
         finally:
             end_group(process)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import anyio
 
+from codeplane.cancellation import raise_if_cancelled
 from codeplane.paging import clip
 from codeplane.process import end_group, environment, missing_engine, start
 from codeplane.progress import report
@@ -73,6 +74,7 @@ async def run_pytest(
                             report(message, max(0, tally.total - len(tally.finished)) if tally.total else None)
                     if status is not None or time.monotonic() - began > timeout:
                         break
+                    raise_if_cancelled()
                     await anyio.sleep(0.02)
             finally:
                 # Also after a normal exit, since a test may have left a server running.

@@ -196,6 +196,14 @@ class Suite:
             return result, [failure.id for failure in result.failures if failure.id != check.name]
         return result, earlier.to_rerun if (earlier := self._recall(_LastRun)) else []
 
+    async def by_runner(self, files: Sequence[str]) -> list[list[str]]:
+        """Test files, in groups that one call of `run_whole` can take."""
+        selection = await self._select()
+        groups: dict[object, list[str]] = {}
+        for file in files:
+            groups.setdefault(None if file.endswith(".py") else selection.js_runner([file]), []).append(file)
+        return list(groups.values())
+
     async def _run_tests(
         self,
         selection: Selection,

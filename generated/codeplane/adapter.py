@@ -697,9 +697,11 @@ async def refactor_rename_openai(
     new_name: str,
     path: str | None = None,
     line: int | None = None,
+    limit: int | None = None,
+    cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
-    """Preview renaming a Python class, function, method, attribute or variable with its overrides and uses. Gives
+    """Preview renaming a Python, TypeScript or JavaScript symbol or parameter with its overrides and uses. Gives
     the diff, what it may break, and the text matches that would be left. Nothing changes until refactor_apply.
     """
     response = await call.execute(
@@ -709,6 +711,8 @@ async def refactor_rename_openai(
             "new_name": new_name,
             "path": path,
             "line": line,
+            "limit": limit,
+            "cursor": cursor,
             "session_id": session_id,
         }
     )
@@ -717,13 +721,27 @@ async def refactor_rename_openai(
 
 @WRAPPERS.wrap(tools.RefactorMoveTool())
 async def refactor_move_openai(
-    call: AgentCall, *, repo_path: str | None = None, path: str, destination: str, session_id: str | None = None
+    call: AgentCall,
+    *,
+    repo_path: str | None = None,
+    path: str,
+    destination: str,
+    limit: int | None = None,
+    cursor: str | None = None,
+    session_id: str | None = None,
 ) -> str:
     """Preview moving a file or a folder with Python, JavaScript and TypeScript imports mended. Gives the diff,
     what it may break, and the text matches that would be left. Nothing changes until refactor_apply.
     """
     response = await call.execute(
-        {"repo_path": repo_path, "path": path, "destination": destination, "session_id": session_id}
+        {
+            "repo_path": repo_path,
+            "path": path,
+            "destination": destination,
+            "limit": limit,
+            "cursor": cursor,
+            "session_id": session_id,
+        }
     )
     return format_response(response)
 
@@ -737,6 +755,9 @@ async def refactor_apply_openai(
     dry_run: bool | None = None,
     allow_problems: bool | None = None,
     include_prose: bool | None = None,
+    verify: str | None = None,
+    timeout_seconds: float | None = None,
+    limit: int | None = None,
     cursor: str | None = None,
     session_id: str | None = None,
 ) -> str:
@@ -748,6 +769,9 @@ async def refactor_apply_openai(
             "dry_run": dry_run,
             "allow_problems": allow_problems,
             "include_prose": include_prose,
+            "verify": verify,
+            "timeout_seconds": timeout_seconds,
+            "limit": limit,
             "cursor": cursor,
             "session_id": session_id,
         }

@@ -666,9 +666,11 @@ class CodeplaneClient(EvalClient):
         new_name: str,
         path: str | None = None,
         line: int | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.Refactoring]:
-        """Preview renaming a Python class, function, method, attribute or variable with its overrides and uses.
+        """Preview renaming a Python, TypeScript or JavaScript symbol or parameter with its overrides and uses.
         Gives the diff, what it may break, and the text matches that would be left. Nothing changes until
         refactor_apply.
         """
@@ -681,12 +683,21 @@ class CodeplaneClient(EvalClient):
                 "new_name": new_name,
                 "path": path,
                 "line": line,
+                "limit": limit,
+                "cursor": cursor,
                 "session_id": session_id,
             },
         )
 
     async def refactor_move(
-        self, *, repo_path: str | None = None, path: str, destination: str, session_id: str | None = None
+        self,
+        *,
+        repo_path: str | None = None,
+        path: str,
+        destination: str,
+        limit: int | None = None,
+        cursor: str | None = None,
+        session_id: str | None = None,
     ) -> ToolResponse[models.Refactoring]:
         """Preview moving a file or a folder with Python, JavaScript and TypeScript imports mended. Gives the diff,
         what it may break, and the text matches that would be left. Nothing changes until refactor_apply.
@@ -694,7 +705,14 @@ class CodeplaneClient(EvalClient):
         return await self._call(
             "refactor_move",
             ToolResponse[models.Refactoring],
-            {"repo_path": repo_path, "path": path, "destination": destination, "session_id": session_id},
+            {
+                "repo_path": repo_path,
+                "path": path,
+                "destination": destination,
+                "limit": limit,
+                "cursor": cursor,
+                "session_id": session_id,
+            },
         )
 
     async def refactor_apply(
@@ -705,6 +723,9 @@ class CodeplaneClient(EvalClient):
         dry_run: bool | None = None,
         allow_problems: bool | None = None,
         include_prose: bool | None = None,
+        verify: str | None = None,
+        timeout_seconds: float | None = None,
+        limit: int | None = None,
         cursor: str | None = None,
         session_id: str | None = None,
     ) -> ToolResponse[models.Refactoring]:
@@ -718,6 +739,9 @@ class CodeplaneClient(EvalClient):
                 "dry_run": dry_run,
                 "allow_problems": allow_problems,
                 "include_prose": include_prose,
+                "verify": verify,
+                "timeout_seconds": timeout_seconds,
+                "limit": limit,
                 "cursor": cursor,
                 "session_id": session_id,
             },

@@ -100,6 +100,12 @@ _REMOTE: JsonObject = {
     "maxLength": 255,
     "description": "A configured remote. Default: the branch's own, or origin.",
 }
+_TIMEOUT_SECONDS: JsonObject = {
+    "type": ["number", "null"],
+    "exclusiveMinimum": 0,
+    "maximum": 86400,
+    "description": "When to end the run. (default: 600)",
+}
 _TEST_DISCOVER_PATHS: JsonObject = {
     "type": ["array", "null"],
     "minItems": 1,
@@ -118,12 +124,6 @@ _MARKERS: JsonObject = {
     "minLength": 1,
     "maxLength": 1000,
     "description": "An expression over marks, as pytest's -m.",
-}
-_TIMEOUT_SECONDS: JsonObject = {
-    "type": ["number", "null"],
-    "exclusiveMinimum": 0,
-    "maximum": 86400,
-    "description": "When to end the run. (default: 600)",
 }
 
 FUNCTIONS: dict[str, JsonObject] = {
@@ -1049,7 +1049,7 @@ FUNCTIONS: dict[str, JsonObject] = {
         "type": "function",
         "function": {
             "name": "refactor_rename",
-            "description": "Preview renaming a Python class, function, method, attribute or variable with its overrides and uses. Gives the diff, what it may break, and the text matches that would be left. Nothing changes until refactor_apply.",
+            "description": "Preview renaming a Python, TypeScript or JavaScript symbol or parameter with its overrides and uses. Gives the diff, what it may break, and the text matches that would be left. Nothing changes until refactor_apply.",
             "parameters": {
                 "type": "object",
                 "properties": {
@@ -1073,9 +1073,11 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maximum": 1000000000,
                         "description": "A line of path on which it appears. Needed for a parameter or a local name.",
                     },
+                    "limit": _LIMIT,
+                    "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
-                "required": ["repo_path", "symbol", "new_name", "path", "line", "session_id"],
+                "required": ["repo_path", "symbol", "new_name", "path", "line", "limit", "cursor", "session_id"],
                 "additionalProperties": False,
             },
             "strict": True,
@@ -1097,9 +1099,11 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "maxLength": 4096,
                         "description": "The whole new path, which must not exist.",
                     },
+                    "limit": _LIMIT,
+                    "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
-                "required": ["repo_path", "path", "destination", "session_id"],
+                "required": ["repo_path", "path", "destination", "limit", "cursor", "session_id"],
                 "additionalProperties": False,
             },
             "strict": True,
@@ -1129,6 +1133,14 @@ FUNCTIONS: dict[str, JsonObject] = {
                         "type": ["boolean", "null"],
                         "description": "With dry_run, list the leftovers in prose too. (default: false)",
                     },
+                    "verify": {
+                        "type": ["string", "null"],
+                        "minLength": 1,
+                        "maxLength": 1000,
+                        "description": '"tests" for the affected tests, or a check such as tsc. It runs before and after; a new failure undoes the change.',
+                    },
+                    "timeout_seconds": _TIMEOUT_SECONDS,
+                    "limit": _LIMIT,
                     "cursor": _CURSOR,
                     "session_id": _SESSION_ID,
                 },
@@ -1138,6 +1150,9 @@ FUNCTIONS: dict[str, JsonObject] = {
                     "dry_run",
                     "allow_problems",
                     "include_prose",
+                    "verify",
+                    "timeout_seconds",
+                    "limit",
                     "cursor",
                     "session_id",
                 ],

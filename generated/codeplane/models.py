@@ -299,6 +299,7 @@ class Refactoring(Model):
     preview_id: str
     summary: str
     applied: bool
+    verified: Annotated[str | None, Field(description="What verify found.")] = None
     total_problems: Annotated[
         int | None, Field(description="Unless this is 0, refactor_apply needs allow_problems.")
     ] = None
@@ -313,7 +314,7 @@ class Refactoring(Model):
     files_changed: int
     files: list[EditedFile]
     next_cursor: Annotated[
-        str | None, Field(description="Present when there is more. Give it to refactor_apply with dry_run.")
+        str | None, Field(description="Present when there is more. With it nothing is worked out again.")
     ] = None
 
 
@@ -875,6 +876,8 @@ class RefactorRenameInput(Arguments):
             le=1000000000,
         ),
     ] = None
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
     session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
@@ -887,6 +890,8 @@ class RefactorMoveInput(Arguments):
     destination: Annotated[
         str, Field(description="The whole new path, which must not exist.", max_length=4096, min_length=1)
     ]
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
+    cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
     session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 
 
@@ -899,6 +904,16 @@ class RefactorApplyInput(Arguments):
     dry_run: Annotated[bool, Field(description="Change nothing, and give the diff.")] = False
     allow_problems: Annotated[bool, Field(description="Apply it though it may break code.")] = False
     include_prose: Annotated[bool, Field(description="With dry_run, list the leftovers in prose too.")] = False
+    verify: Annotated[
+        str | None,
+        Field(
+            description='"tests" for the affected tests, or a check such as tsc. It runs before and after; a new failure undoes the change.',
+            max_length=1000,
+            min_length=1,
+        ),
+    ] = None
+    timeout_seconds: Annotated[float, Field(description="When to end the run.", gt=0.0, le=86400.0)] = 600
+    limit: Annotated[int | None, Field(description="Entries a page.", ge=1, le=100)] = None
     cursor: Annotated[str | None, Field(description="The last next_cursor.", max_length=16384)] = None
     session_id: Annotated[str | None, Field(description="From session_create.", max_length=100)] = None
 

@@ -438,6 +438,7 @@ _REFACTORING: JsonObject = {
         "preview_id": {"type": "string"},
         "summary": {"type": "string"},
         "applied": {"type": "boolean"},
+        "verified": {"type": "string", "description": "What verify found."},
         "total_problems": {"type": "integer", "description": "Unless this is 0, refactor_apply needs allow_problems."},
         "problems": {"type": "array", "items": _PROBLEM},
         "diff": {"type": "string"},
@@ -452,7 +453,7 @@ _REFACTORING: JsonObject = {
         "files": _FILES,
         "next_cursor": {
             "type": "string",
-            "description": "Present when there is more. Give it to refactor_apply with dry_run.",
+            "description": "Present when there is more. With it nothing is worked out again.",
         },
     },
     "required": [
@@ -466,6 +467,13 @@ _REFACTORING: JsonObject = {
         "leftovers",
         "diff",
     ],
+}
+_TIMEOUT: JsonObject = {
+    "type": "number",
+    "exclusiveMinimum": 0,
+    "maximum": 86400,
+    "default": 600,
+    "description": "When to end the run.",
 }
 _MATCH: JsonObject = {
     "type": "object",
@@ -577,13 +585,6 @@ _MARKERS: JsonObject = {
     "minLength": 1,
     "maxLength": 1000,
     "description": "An expression over marks, as pytest's -m.",
-}
-_TIMEOUT: JsonObject = {
-    "type": "number",
-    "exclusiveMinimum": 0,
-    "maximum": 86400,
-    "default": 600,
-    "description": "When to end the run.",
 }
 _FAILURE: JsonObject = {
     "type": "object",
@@ -1276,7 +1277,7 @@ GIT_PUSH_SCHEMA: JsonObject = {
 
 REFACTOR_RENAME_SCHEMA: JsonObject = {
     "name": "refactor_rename",
-    "description": "Preview renaming a Python class, function, method, attribute or variable with its overrides and uses. Gives the diff, what it may break, and the text matches that would be left. Nothing changes until refactor_apply.",
+    "description": "Preview renaming a Python, TypeScript or JavaScript symbol or parameter with its overrides and uses. Gives the diff, what it may break, and the text matches that would be left. Nothing changes until refactor_apply.",
     "inputSchema": {
         "type": "object",
         "properties": {
@@ -1293,6 +1294,8 @@ REFACTOR_RENAME_SCHEMA: JsonObject = {
                 **_LINE,
                 "description": "A line of path on which it appears. Needed for a parameter or a local name.",
             },
+            "limit": _MOST_ENTRIES,
+            "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
         "required": ["symbol", "new_name"],
@@ -1311,6 +1314,8 @@ REFACTOR_MOVE_SCHEMA: JsonObject = {
             "repo_path": _REPO_PATH,
             "path": _FILE_PATH,
             "destination": {**_FILE_PATH, "description": "The whole new path, which must not exist."},
+            "limit": _MOST_ENTRIES,
+            "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },
         "required": ["path", "destination"],
@@ -1339,6 +1344,14 @@ REFACTOR_APPLY_SCHEMA: JsonObject = {
                 "default": False,
                 "description": "With dry_run, list the leftovers in prose too.",
             },
+            "verify": {
+                "type": "string",
+                "minLength": 1,
+                "maxLength": 1000,
+                "description": '"tests" for the affected tests, or a check such as tsc. It runs before and after; a new failure undoes the change.',
+            },
+            "timeout_seconds": _TIMEOUT,
+            "limit": _MOST_ENTRIES,
             "cursor": _CURSOR,
             "session_id": _SESSION_ID,
         },

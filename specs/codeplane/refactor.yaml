@@ -23,6 +23,7 @@ types:
       preview_id: {type: string}
       summary: {type: string}
       applied: {type: boolean}
+      verified: {type: string, description: What verify found.}
       total_problems: {type: integer, description: "Unless this is 0, refactor_apply needs allow_problems."}
       problems: {type: array, items: Problem}
       diff: {type: string}
@@ -32,14 +33,14 @@ types:
       warnings: {type: array, items: {type: string}}
       files_changed: {type: integer}
       files: {type: array, items: EditedFile}
-      next_cursor: {type: string, description: Present when there is more. Give it to refactor_apply with dry_run.}
+      next_cursor: {type: string, description: Present when there is more. With it nothing is worked out again.}
     required: [preview_id, summary, applied, files_changed, total_leftovers, warnings, files, leftovers, diff]
 
 tools:
   # Not read-only, though it only previews: the preview is stored, and is of no use without refactor_apply.
   refactor_rename:
     description: >-
-      Preview renaming a Python class, function, method, attribute or variable with its overrides and uses. Gives the
+      Preview renaming a Python, TypeScript or JavaScript symbol or parameter with its overrides and uses. Gives the
       diff, what it may break, and the text matches that would be left. Nothing changes until refactor_apply.
     input:
       properties:
@@ -48,6 +49,8 @@ tools:
         new_name: {type: string, minLength: 1, maxLength: 200, description: One identifier.}
         path: {$ref: FilePath, description: "The file that defines it, if several do."}
         line: {$ref: Line, description: A line of path on which it appears. Needed for a parameter or a local name.}
+        limit: MostEntries
+        cursor: Cursor
       required: [symbol, new_name]
     output: Refactoring
     annotations: {destructive: false}
@@ -67,6 +70,8 @@ tools:
         repo_path: RepoPath
         path: FilePath
         destination: {$ref: FilePath, description: "The whole new path, which must not exist."}
+        limit: MostEntries
+        cursor: Cursor
       required: [path, destination]
     output: Refactoring
     annotations: {destructive: false}
@@ -86,6 +91,13 @@ tools:
         dry_run: {type: boolean, default: false, description: "Change nothing, and give the diff."}
         allow_problems: {type: boolean, default: false, description: Apply it though it may break code.}
         include_prose: {type: boolean, default: false, description: "With dry_run, list the leftovers in prose too."}
+        verify:
+          type: string
+          minLength: 1
+          maxLength: 1000
+          description: '"tests" for the affected tests, or a check such as tsc. It runs before and after; a new failure undoes the change.'
+        timeout_seconds: Timeout
+        limit: MostEntries
         cursor: Cursor
       required: [preview_id]
     output: Refactoring

@@ -120,3 +120,11 @@ def test_a_merge_begun_at_a_terminal_can_be_finished(repo, tools):
     tools("git_resolve", action="continue", paths=["a.txt"], take="ours")
     assert repo.git("log", "-1", "--format=%B").startswith("Merge branch 'side'")
     assert "#" not in repo.git("log", "-1", "--format=%B")
+
+
+def test_the_three_sides_of_a_conflict_can_be_read(repo, tools):
+    assert tools.code("file_read", paths=["a.txt"], conflict_sides=True) == "not_found"
+    tools("git_merge", ref="side")
+    pages = tools.pages("file_read", paths=["a.txt"], conflict_sides=True, limit=2)
+    sides = [[(file["side"], file["content"]) for file in page["files"]] for page in pages]
+    assert sides == [[("base", "base\n"), ("ours", "main\n")], [("theirs", "side\n")]]

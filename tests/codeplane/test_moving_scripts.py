@@ -22,16 +22,16 @@ TYPESCRIPT = {
 }
 
 
-def move(tools, path, destination):
+def move(tools, path, destination, **options):
     preview = tools("refactor_move", path=path, destination=destination)
-    tools("refactor_apply", preview_id=preview["preview_id"])
+    tools("refactor_apply", preview_id=preview["preview_id"], **options)
     return preview
 
 
 def test_each_import_of_a_typescript_file_keeps_its_style(repo, tools):
     repo.write(TYPESCRIPT)
     before = repo.read("src/index.ts")
-    preview = move(tools, "src/utils/merge.ts", "src/core/deep/join.ts")
+    preview = move(tools, "src/utils/merge.ts", "src/core/deep/join.ts", allow_problems=True)
     assert repo.read("src/index.ts") == before.replace("utils/merge", "core/deep/join", 4)
     assert repo.read("src/utils/is.ts") == "export * from '../core/deep/join.js';\n"
     assert repo.read("src/App.vue") == TYPESCRIPT["src/App.vue"].replace("utils/merge", "core/deep/join")
@@ -40,7 +40,9 @@ def test_each_import_of_a_typescript_file_keeps_its_style(repo, tools):
         "../..",
         "../../utils/style.css?inline",
     ]
-    assert [(left["path"], left["line"]) for left in preview["leftovers"]] == [("src/index.ts", 6)]
+    assert [(left["path"], left["line"]) for left in preview["leftovers"] + preview["problems"]] == [
+        ("src/index.ts", 6)
+    ] * 2
 
 
 @pytest.mark.long

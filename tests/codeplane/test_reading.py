@@ -148,3 +148,18 @@ def test_what_cannot_be_read_is_a_clear_error(repo, tools, path, code):
     with (repo / "huge").open("wb") as file:
         file.truncate(1 << 30)
     assert tools.code("file_read", paths=[path]) == code
+
+
+@pytest.mark.parametrize("encoding", ["latin-1", "utf-16", "utf-32"])
+def test_search_finds_what_file_read_shows_in_any_encoding(repo, tools, encoding):
+    repo.write({"a.txt": "one café\n", "b.txt": "first\none café\n".encode(encoding), "c.txt": "one café\n"})
+    for arguments in ({"query": "café"}, {"query": "one"}, {"query": "caf.$", "mode": "regex"}):
+        found = [(each["path"], each["line"], each["text"]) for each in tools.all("search_code", **arguments)]
+        assert found == [("a.txt", 1, "one café"), ("b.txt", 2, "one café"), ("c.txt", 1, "one café")]
+
+
+def test_references_follow_an_import_under_another_name(repo, tools):
+    repo.write({"a.py": "def helper(): ...\n", "b.py": "from a import helper as h\nh()\ndef f(h): h\n"})
+    repo.write({"c.py": "from b import h\n", "d.ts": "import {helper as h} from './e';\nh();\n"})
+    found = [(each["path"], each["line"]) for each in tools.all("search_code", query="helper", mode="references")]
+    assert found == [("b.py", 1), ("b.py", 2), ("c.py", 1), ("d.ts", 1), ("d.ts", 2)]

@@ -94,7 +94,7 @@ def test_a_parameter_is_renamed_by_its_line_in_a_src_layout(repo, tools):
         ({"symbol": "one", "new_name": "two"}, "name_collision"),
         ({"symbol": "one", "new_name": "class"}, "invalid_input"),
         ({"symbol": "dumps", "new_name": "save", "path": "a.py", "line": 2}, "cannot_rename"),
-        ({"symbol": "one", "new_name": "uno", "path": "a.js"}, "unsupported_language"),
+        ({"symbol": "one", "new_name": "uno", "path": "a.go"}, "unsupported_language"),
     ],
 )
 def test_a_rename_that_would_break_the_code_is_refused(repo, tools, arguments, code):
@@ -181,8 +181,9 @@ def test_a_move_spares_other_things_of_the_same_name(repo, tools):
 def test_any_file_can_be_moved_with_its_mode(repo, tools):
     repo.script("run.sh", "true")
     repo.write({"Makefile": "all: ; ./run.sh\n"})
-    done = refactor(tools, "refactor_move", path="run.sh", destination="bin/go.sh")
-    assert [left["path"] for left in done["leftovers"]] == ["Makefile"]
+    done = tools("refactor_move", path="run.sh", destination="bin/go.sh")
+    tools("refactor_apply", preview_id=done["preview_id"], allow_problems=True)
+    assert [each["path"] for each in done["leftovers"] + done["problems"]] == ["Makefile"] * 2
     assert (repo / "bin/go.sh").stat().st_mode & 0o777 == 0o755
 
 

@@ -10,8 +10,11 @@ import pytest
 from fastapi.testclient import TestClient
 from mcp import Client, StdioServerParameters
 
+import codeplane.mcp
+from codegen.lint.tokens import estimate
 from codeplane.git import GitOps, RepoStatus
 from codeplane.mcp import Context, codeplane_tool, empty_server, mcp
+from codeplane.testing import TestResult
 from generated.codeplane.envelope import ToolResponse
 from generated.codeplane.registry import TOOLS, Session, get_tool, list_tools, tool_registry
 from generated.codeplane.server import create_app
@@ -154,9 +157,11 @@ async def test_a_whole_job_is_done_through_an_mcp_client(repo, other, tmp_path):
         assert (preview["files_changed"], preview["leftovers"]) == (3, [])
         await call("refactor_apply", preview_id=preview["preview_id"])
 
+        assert "Finding the uses of Cart" in [message for *_, message in progress]
+        progress.clear()
         (failure,) = (await call("test_run"))["failures"]
         assert (failure["path"], failure["line"]) == ("test_cart.py", 4)
-        assert progress == [(1, 2, "test_cart.py::test_total failed"), (2, 2, "test_cart.py::test_new passed")]
+        assert progress[-2:] == [(1, 2, "test_cart.py::test_total failed"), (2, 2, "test_cart.py::test_new passed")]
         await call(
             "file_edit", edits=[{"path": found["path"], "action": "replace", "old_text": " + 1", "new_text": ""}]
         )
@@ -180,3 +185,35 @@ async def test_a_whole_job_is_done_through_an_mcp_client(repo, other, tmp_path):
     other.git("fetch", "--quiet")
     assert other.git("log", "-2", "--format=%s", "origin/basket") == "Rename Cart to Basket\nRaise the fee"
     assert other.git("show", "origin/basket:shop/cart.py").startswith("class Basket:")
+
+
+def test_the_contracts_types_can_be_named(repo, tools):
+    repo.commit({})
+    response = codeplane.mcp.ToolResponse[codeplane.mcp.Page[dict]].model_validate(tools.respond("git_log"))
+    assert (len(response.result.results), type(response.meta)) == (1, codeplane.mcp.ResponseMeta)
+    tools.configure(checks='{"fine": "true"}')
+    assert TestResult.model_validate(tools("test_run", check="fine")).status == "passed"
+
+
+def test_every_reply_that_can_go_on_takes_a_cursor_and_a_limit_and_the_list_stays_small():
+    schemas = tool_registry.list_schemas()
+    paged = [schema for schema in schemas if "next_cursor" in json.dumps(schema["outputSchema"])]
+    assert len(paged) > 20
+    assert [each["name"] for each in paged if not {"cursor", "limit"} <= each["inputSchema"]["properties"].keys()] == []
+    assert sum(estimate({key: each[key] for key in ("name", "description", "inputSchema")}) for each in schemas) < 9000
+
+
+def test_a_limit_pages_a_reply_and_a_cursor_never_repeats_a_write(repo, tools):
+    repo.commit({"a.txt": "", "b.txt": "", "c.txt": ""})
+    repo.write(dict.fromkeys(("a.txt", "b.txt", "c.txt"), "changed\n"))
+    pages = tools.pages("git_diff", limit=2)
+    assert [len(page["files"]) for page in pages] == [2, 1]
+    assert "".join(page["patch"] for page in pages) == tools("git_diff")["patch"]
+    assert [len(page["staged"]) for page in tools.pages("git_stage", paths=["."], limit=2)] == [2, 1]
+    assert [len(page["files"]) for page in tools.pages("git_show", limit=2)] == [2, 1]
+    pages = tools.pages("git_reset", ref="HEAD", mode="soft", limit=1)
+    repo.write({"a.txt": "later\n"})
+    tools("git_reset", mode="hard", confirm=True, cursor=pages[0]["next_cursor"])
+    assert repo.read("a.txt") == "later\n"
+    pages = tools.pages("refactor_move", path="a.txt", destination="d.txt", limit=1)
+    assert ([len(page["files"]) for page in pages], len({page["preview_id"] for page in pages})) == ([1, 1], 1)

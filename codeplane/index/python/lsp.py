@@ -52,8 +52,8 @@ class LanguageServer:
         document = {"uri": file.as_uri(), "languageId": language, "version": 1, "text": text}
         self.send(method="textDocument/didOpen", params={"textDocument": document})
 
-    def definitions(self, at: Location) -> list[Location]:
-        found = self.request("textDocument/definition", at.as_params()) or []
+    def definitions(self, at: Location, kind: str = "definition") -> list[Location]:
+        found = self.request(f"textDocument/{kind}", at.as_params()) or []
         return [Location.of(each["uri"], each["range"]) for each in (found if isinstance(found, list) else [found])]
 
     def supertypes(self, at: Location) -> list[Location]:

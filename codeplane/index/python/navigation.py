@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from codeplane.index.grammars import PYTHON, matches, text_of
+from codeplane.index.python import scopes
 from codeplane.index.python.fixtures import WithFixtures
 from codeplane.index.python.lsp import LanguageServer, Location
 from codeplane.index.python.mirror import Mirror
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _CALL = re.compile(rb"(?<=\.)([\w\x80-\xff]+)\s*\(")
+_VAGUE_TYPES = {"object", "type", "ModuleType", "DataclassInstance", "Any"}
 _SUFFIX = b".__call__"
 
 
@@ -85,6 +87,22 @@ class Navigator:
             self._with_fixtures[source] = merged, Source(path, source.state, Document(merged.text.decode()))
         merged, copy = self._with_fixtures[source]
         return self.definitions(copy, merged.offset(offset)) if merged.is_useful else []
+
+    def types(self, source: Source, value: "Node") -> list[Site]:
+        """The classes, or the module, that an expression's type is made of. Empty if it could be anything."""
+        inner = value.children[0] if value.type in ("call", "subscript") else value
+        name = inner.child_by_field_name("attribute") or inner
+        if name.type != "identifier" or value.type == "subscript":
+            return []
+        found = self._sites(self._server.definitions(self._location(source, name.start_byte), "typeDefinition"))
+        types = [
+            Site(each, node.parent if scopes.is_field(node, "name", "class_definition") and node.parent else each.root)
+            for each, node in found
+            if scopes.is_field(node, "name", "class_definition")
+            or (node.start_byte == 0 and value.type != "call" and text_of(node) != text_of(name))
+        ]
+        names = (text_of(site.node.child_by_field_name("name")) for site in types)
+        return [] if len(types) < len(found) or not _VAGUE_TYPES.isdisjoint(names) else types
 
     def supertypes(self, source: Source, definition: "Node") -> list[Site]:
         """The definition of each class that a class inherits from, however distantly."""

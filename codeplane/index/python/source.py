@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import PurePosixPath
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 from codegen.runtime import ToolError
 from codeplane.index.grammars import PYTHON, matches, parse, text_of
@@ -40,7 +40,7 @@ class Source:
         self.edits: dict[tuple[int, int], str] = {}
 
     @classmethod
-    def load(cls, workspace: Workspace, path: str) -> "Source | None":
+    def load(cls, workspace: Workspace, path: str) -> Self | None:
         """None unless the file can be read as text."""
         try:
             return cls.of(path, read_state(workspace.top, path))
@@ -48,7 +48,7 @@ class Source:
             return None
 
     @classmethod
-    def of(cls, path: str, state: FileState | None) -> "Source | None":
+    def of(cls, path: str, state: FileState | None) -> Self | None:
         document = Document.decode(state.data) if state and not state.is_link else None
         return cls(path, state, document) if state and document else None
 

@@ -30,6 +30,9 @@ def test_a_required_parameter_must_be_given(validation, name):
     ("path", "at maxLength", "x" * 4096),
     ("destination", "at minLength", "x"),
     ("destination", "at maxLength", "x" * 4096),
+    ("limit", "at minimum", 1),
+    ("limit", "at maximum", 100),
+    ("cursor", "at maxLength", "x" * 16384),
     ("session_id", "at maxLength", "x" * 100),
 )
 def test_what_the_schema_admits_passes(validation, arguments, name):
@@ -46,6 +49,11 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
     ("destination", "past minLength", ""),
     ("destination", "past maxLength", "x" * 4097),
     ("destination", "of another type", []),
+    ("limit", "past minimum", 0),
+    ("limit", "past maximum", 101),
+    ("limit", "of another type", []),
+    ("cursor", "past maxLength", "x" * 16385),
+    ("cursor", "of another type", []),
     ("session_id", "past maxLength", "x" * 101),
     ("session_id", "of another type", []),
 )

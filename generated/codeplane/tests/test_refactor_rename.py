@@ -34,6 +34,9 @@ def test_a_required_parameter_must_be_given(validation, name):
     ("path", "at maxLength", "x" * 4096),
     ("line", "at minimum", 1),
     ("line", "at maximum", 1000000000),
+    ("limit", "at minimum", 1),
+    ("limit", "at maximum", 100),
+    ("cursor", "at maxLength", "x" * 16384),
     ("session_id", "at maxLength", "x" * 100),
 )
 def test_what_the_schema_admits_passes(validation, arguments, name):
@@ -56,6 +59,11 @@ def test_what_the_schema_admits_passes(validation, arguments, name):
     ("line", "past minimum", 0),
     ("line", "past maximum", 1000000001),
     ("line", "of another type", []),
+    ("limit", "past minimum", 0),
+    ("limit", "past maximum", 101),
+    ("limit", "of another type", []),
+    ("cursor", "past maxLength", "x" * 16385),
+    ("cursor", "of another type", []),
     ("session_id", "past maxLength", "x" * 101),
     ("session_id", "of another type", []),
 )

@@ -9,7 +9,7 @@ from ..toolset import toolset
 
 
 class RefactorRenameTool(BaseMCPTool[models.RefactorRenameInput]):
-    """Preview renaming a Python class, function, method, attribute or variable with its overrides and uses. Gives
+    """Preview renaming a Python, TypeScript or JavaScript symbol or parameter with its overrides and uses. Gives
     the diff, what it may break, and the text matches that would be left. Nothing changes until refactor_apply.
     """
 
@@ -35,6 +35,12 @@ class RefactorRenameTool(BaseMCPTool[models.RefactorRenameInput]):
     def validate_line(self, value: object) -> int | None:
         return self._parameter("line", value, int | None)
 
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
+
+    def validate_cursor(self, value: object) -> str | None:
+        return self._parameter("cursor", value, str | None)
+
     def validate_session_id(self, value: object) -> str | None:
         return self._parameter("session_id", value, str | None)
 
@@ -59,6 +65,12 @@ class RefactorMoveTool(BaseMCPTool[models.RefactorMoveInput]):
 
     def validate_destination(self, value: object) -> str:
         return self._parameter("destination", value, str)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
+
+    def validate_cursor(self, value: object) -> str | None:
+        return self._parameter("cursor", value, str | None)
 
     def validate_session_id(self, value: object) -> str | None:
         return self._parameter("session_id", value, str | None)
@@ -88,6 +100,15 @@ class RefactorApplyTool(BaseMCPTool[models.RefactorApplyInput]):
 
     def validate_include_prose(self, value: object) -> bool:
         return self._parameter("include_prose", value, bool)
+
+    def validate_verify(self, value: object) -> str | None:
+        return self._parameter("verify", value, str | None)
+
+    def validate_timeout_seconds(self, value: object) -> float:
+        return self._parameter("timeout_seconds", value, float)
+
+    def validate_limit(self, value: object) -> int | None:
+        return self._parameter("limit", value, int | None)
 
     def validate_cursor(self, value: object) -> str | None:
         return self._parameter("cursor", value, str | None)

@@ -1,0 +1,134 @@
+"""The last step of a rename: whatever can reach the name as text is a problem, unless it is shown to be safe."""
+
+import re
+from collections.abc import Iterator
+
+from codeplane.index.grammars import text_of
+from codeplane.index.python import scopes
+from codeplane.index.python.navigation import Site
+from codeplane.index.python.source import ancestors
+from codeplane.projects import is_test_code
+from codeplane.refactor.frameworks import Doubts, read_outside
+from codeplane.refactor.keywords import KeywordRoutes
+from codeplane.refactor.origins import call_given, decorators, last_name, name_of, origin_of
+from codeplane.refactor.reflection import Reflection
+from codeplane.refactor.spellings import Spelling
+from codeplane.refactor.untyped import UntypedUses
+from codeplane.text import shown
+from generated.codeplane.models import Problem
+
+_READS_LOCALS = re.compile(
+    rb"\b(?:locals|vars)\(\s*\)|\b(?:eval|exec)\(\s*(?![\s\"'])[^,\n]*$|\bf_locals\b|\bgetargvalues\(", re.MULTILINE
+)
+_PLAIN_DECORATORS = re.compile(
+    r"\w*(property|method|cache|contextmanager)|[sg]etter|deleter|overload|override|wraps|final|dataclass"
+)
+
+
+def flag_unproven(uses: UntypedUses) -> None:
+    plan, target = uses.plan, uses.target
+    routes = KeywordRoutes(uses) if uses.takes_keyword else None
+    reflection = Reflection(uses) if target.classes or target.is_global else None
+    doubts = [*_shown_by_name(uses), *_read_as_local(uses)]
+    if routes:
+        doubts += _keywords(uses, routes)
+    if reflection or (routes and routes.is_open):
+        for spelling in uses.spellings.remaining():
+            if uses.reaches(spelling.path) and (reason := _way_in(uses, spelling, routes, reflection)):
+                plan.problems.append(Problem(path=shown(spelling.path), line=spelling.line, message=reason))
+    for site, reason in doubts:
+        plan.flag(site.source, site.node.start_byte, reason)
+    # A line that spells the name says more than the machinery that would look it up.
+    general = list(routes.unproven) if routes else []
+    if reflection and not plan.problems:
+        general += [
+            (Site(each.source, each.node), "This reaches attributes by names that are not in the code.")
+            for each in reflection.unproven()
+        ]
+    general += read_outside(uses, reflection) if reflection else []
+    for site, reason in general:
+        plan.flag(site.source, site.node.start_byte, reason)
+
+
+def _way_in(
+    uses: UntypedUses, spelling: Spelling, routes: KeywordRoutes | None, reflection: Reflection | None
+) -> str | None:
+    """How this text could come to stand for the symbol. With no such way, it only looks like the name."""
+    if routes and routes.is_open:
+        return "This may become the keyword, since the function is not only called in plain sight."
+    if reflection is None:
+        return None
+    for access, owner in reflection.accesses:
+        if owner == "ours" or spelling.exact:
+            line = access.node.start_point[0] + 1
+            return f"This may name the symbol, which {access.source.path}:{line} can reach by its name."
+    source, string = spelling.source, spelling.string
+    if _is_decorated(uses):
+        return "A decorator may register it under its name, which this repeats."
+    if (
+        uses.is_definition
+        and _is_name_read(uses)
+        and not (string and string.parent and string.parent.type == "pair" and not spelling.is_key)
+    ):
+        return "This may be matched with its __name__."
+    is_word = string is not None and spelling.exact and not spelling.is_key and "-" not in text_of(string)[:3]
+    call = call_given(string) if string and is_word and not is_test_code(spelling.path) else None
+    if source and call and origin_of(uses.resolution.navigator, source, call)[0] == "library":
+        return f"{last_name(call)}, which is a library's, may take this for the symbol's name."
+    return None
+
+
+def _is_decorated(uses: UntypedUses) -> bool:
+    defined = (node.parent for _, node in uses.target.definitions if node.parent)
+    return any(not _PLAIN_DECORATORS.fullmatch(last_name(each)) for node in defined for each in decorators(node))
+
+
+def _is_name_read(uses: UntypedUses) -> bool:
+    """Whether the program uses some function's or class's `__name__` as a key, or compares it."""
+    keyed = re.compile(rb"\.__name__[\w.()]*(\]|:| [!=]= | (not )? ?in )|(\.get\(|[!=]= )[\w.()]+\.__name__")
+    return any(keyed.search(source.data) for source in uses.sources if not is_test_code(source.path))
+
+
+def _shown_by_name(uses: UntypedUses) -> Doubts:
+    for source in uses.resolution.sources:
+        for span in source.edits:
+            node = source.root.descendant_for_byte_range(*span) or source.root
+            field = next((each for each in ancestors(node) if each.type == "interpolation"), None)
+            if field and any(child.type == "=" for child in field.children):
+                yield Site(source, node), "With `=`, this f-string prints the name."
+            is_named = re.match(rb"\.__(qual)?name__", source.data[span[1] : span[1] + 13])
+            if is_named and uses.is_definition and not is_test_code(source.path):
+                yield Site(source, node), "This turns the name into text."
+
+
+def _read_as_local(uses: UntypedUses) -> Doubts:
+    """A function's variables can be read as a mapping, and by pandas in a query such as `price > @limit`."""
+    functions = {
+        Site(source, scopes.scope_of(node))
+        for source, node in uses.target.definitions
+        if scopes.role_of(node) == "variable"
+    }
+    in_query = rb"""["'][^"'\n]*(?<!\w)@%b\b""" % re.escape(uses.name.encode())
+    for source, scope in functions:
+        patterns = (_READS_LOCALS, re.compile(in_query))
+        found = (each for pattern in patterns for each in pattern.finditer(source.data, *scope.byte_range))
+        for each in found:
+            node = source.root.descendant_for_byte_range(each.start(), each.start() + 1) or scope
+            is_near = scope.type in ("function_definition", "lambda") or scopes.scope_of(node) == scope
+            if is_near and node.type not in ("comment", "string_content"):
+                yield Site(source, node), "This reads the variables here by their names."
+
+
+def _keywords(uses: UntypedUses, routes: KeywordRoutes) -> Iterator[tuple[Site, str]]:
+    for site in uses.unresolved_keywords:
+        if routes.may_take(site.node):
+            yield site, "This keyword may reach the symbol through **kwargs or an untyped call."
+    passed = [site for site in uses.target.sites if scopes.role_of(site.node) == "keyword"]
+    ours = {name_of(scopes.scope_of(node)) for _, node in uses.target.definitions} - {"__init__"}
+    for symbol in uses.others if passed else ():
+        for source, node in (site for site in symbol.definitions if scopes.is_parameter(site.node)):
+            function = scopes.scope_of(node)
+            is_method = scopes.scope_of(function).type == "class_definition"
+            is_double = routes.is_open and is_test_code(source.path) and not name_of(function).startswith("test")
+            if (is_method and name_of(function) in ours) or (is_double and not decorators(function)):
+                yield Site(source, node), "This function may stand in for the symbol's, and get the keyword."
