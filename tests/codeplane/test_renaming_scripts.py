@@ -23,7 +23,8 @@ SHOP = {
     "src/main.ts": """\
         import { make, build, Bag } from './index';
         const { size } = make(2).cart;
-        console.log(make(1).cart.total(), new Bag().total(), size, build(3).size, Object.keys({ make }));
+        console.log(make(1).cart.total(), new Bag().total(), size, build(3).size);
+        console.log(Object.keys({ make }));
         """,
     "test/cart.test.ts": "import { make } from '../src/index';\nmake(1).cart.total();\n",
 }  # fmt: skip

@@ -8,7 +8,7 @@ from collections import Counter
 import jwt
 import pytest
 from fastapi.testclient import TestClient
-from mcp import Client, StdioServerParameters
+from mcp import Client, MCPError, StdioServerParameters
 
 import codeplane.mcp
 from codegen.lint.tokens import estimate
@@ -49,7 +49,8 @@ async def test_read_only_serves_what_changes_nothing_and_runs_nothing(repo, tmp_
     async with serving(repo, tmp_path, "--read-only") as client:
         served = {tool.name for tool in (await client.list_tools()).tools}
         edit = {"path": "a.txt", "action": "create", "content": ""}
-        assert (await client.call_tool("file_edit", {"edits": [edit]})).is_error
+        with pytest.raises(MCPError, match="no tool named file_edit"):
+            await client.call_tool("file_edit", {"edits": [edit]})
     git = {f"git_{name}" for name in ("status", "diff", "log", "show", "blame", "refs")}
     assert served == git | {"search_code", "file_read", "file_map", "session_info", "status_get"}
     assert repo.snapshot() == {}

@@ -108,7 +108,8 @@ class Unproven:
                 each.script is None or (each.node.parent != node.parent and syntax.is_member(each.node))
                 for each in meanings
             ):
-                reason = "This object has no declared type, and may stand in for the symbol's, or be compared with it."
+                is_checked = self._would_be_an_error(script, node)
+                reason = None if is_checked else "This object has no declared type, and may stand in for the symbol's."
             elif is_property and is_untyped and not syntax.is_declaration(node):
                 reason = "The object's type is unknown, so this may be the symbol."
             elif is_field(node, "name", *syntax.METHODS) and not script.path.endswith(("ts", "tsx")):
@@ -117,6 +118,14 @@ class Unproven:
                 reason = None
             if reason:
                 self._plan.flag(script, place.span[0], reason)
+
+    def _would_be_an_error(self, script: Script, key: "Node") -> bool:
+        """Whether TypeScript would notice if an object with this key were used as the symbol's owner."""
+        is_optional = text_of(self._node.next_sibling) == "?"
+        is_typed = script.path.endswith(("ts", "tsx")) and self._home.path.endswith(("ts", "tsx"))
+        holder = next((each.parent for each in ancestors(key) if each.type == "object"), None)
+        is_cast = holder is not None and holder.type in ("as_expression", "type_assertion", "arguments")
+        return is_typed and not is_optional and not is_cast and not _IS_TEST.search(script.path)
 
     def _imports_home(self, script: Script) -> bool:
         return bool(
@@ -233,7 +242,8 @@ class Unproven:
     def _may_handle_owner(self, script: Script, offset: int) -> bool:
         """Whether the code around an offset is in the owner, names it or uses the field, or takes any value at all."""
         node = script.root.descendant_for_byte_range(offset, offset + 1) or script.root
-        around = [each for each in ancestors(node) if each.type in syntax.FUNCTIONS] or [script.root]
+        around = [each for each in ancestors(node) if each.type in syntax.FUNCTIONS]
+        around = around or [each for each in (node, *ancestors(node)) if each.parent] or [node]
         owner = syntax.owner_of(self._node)
         names = [self._name, text_of(owner.child_by_field_name("name")) if owner else self._name]
         pattern = rf"\b({'|'.join(map(re.escape, names))})\b"
