@@ -1,11 +1,12 @@
 .PHONY: faults scaling
 
 # Two replicas under load while processes are killed, then handlers that hang and exit, then tenants with an
-# audit trail. Needs PostgreSQL's server and PgBouncer.
+# audit trail, then clients that repeat their calls. Needs PostgreSQL's server and PgBouncer.
 faults: $(READY)
 	$(BIN)/python -m benchmarks.faults
 	$(BIN)/python -m benchmarks.handler_faults
 	$(BIN)/python -m benchmarks.audit_faults
+	$(BIN)/python -m benchmarks.once_faults
 
 # How calls slow down as a table grows, and what confining a handler costs. Needs PostgreSQL's server.
 scaling: $(READY)

@@ -27,6 +27,8 @@ class SpecContext:
     resolver: Resolver
     models: Models
     query_names: QueryNames
+    tools: dict[str, ir.Tool] = field(default_factory=dict)
+    """Those that have been checked so far, and have no errors."""
     _made: dict[Hashable, Any] = field(default_factory=dict)
 
     @property

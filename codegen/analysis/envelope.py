@@ -18,7 +18,7 @@ _CALL = {
     "request_id": ir.Variable("call", "request_id", schema=_TEXT),
     "session_id": ir.Variable("call", "session_id", schema=_TEXT, optional=True),
     "timestamp_ms": ir.Variable("call", "timestamp_ms", schema={"type": "integer"}),
-    "tool": ir.Variable("call", "tool", schema=_TEXT),
+    "tool": ir.Variable("call", "tool_name", schema=_TEXT),
 }
 _ERROR = {
     "message": ir.Variable("error", "message", schema=_TEXT),

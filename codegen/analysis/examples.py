@@ -18,8 +18,8 @@ def check_examples(
         place = (*at, index)
         if example.error is not None and example.output is not None:
             source.problems.add(place, "an example has `output` or `error`, not both")
-        if example.response is not None and source.spec.tools[str(at[1])].http is None:
-            source.problems.add((*place, "response"), "`response` goes only with an `http` body", key=True)
+        if example.response is not None and not _may_call_api(source.spec.tools[str(at[1])]):
+            source.problems.add((*place, "response"), "`response` goes only with an `http` or `steps` body", key=True)
         if example.error is None:
             try:
                 Validator(definition["inputSchema"]).check(example.input, decode=False)
@@ -48,6 +48,10 @@ def partial_schema(schema: JsonObject) -> JsonObject:
     partial = {**schema, **_partial(schema), "$defs": {k: _partial(v) for k, v in schema.get("$defs", {}).items()}}
     partial.pop("required", None)
     return partial
+
+
+def _may_call_api(tool: language.Tool) -> bool:
+    return tool.http is not None or tool.steps is not None
 
 
 def _check_caller(caller: JsonObject, at: At, source: Source) -> None:

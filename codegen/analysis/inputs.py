@@ -4,7 +4,8 @@ from functools import cached_property
 
 from ..json_schema.keywords import JsonObject, Use, takes_other_keys, types_of
 from ..json_schema.resolving import Resolver
-from ..problems import At
+from ..problems import At, Problems
+from ..runtime.auth.policy import KEY_PARAMETER
 from ..spec import language
 
 _PAGING: JsonObject = {
@@ -17,6 +18,20 @@ _PAGING: JsonObject = {
     },
     "cursor": {"type": "string", "description": "The next_cursor of the page before."},
 }
+
+_KEY: JsonObject = {
+    "type": "string",
+    "minLength": 1,
+    "maxLength": 255,
+    "description": "A new, unique text for each new request. Send it again with a retry, which then won't act twice.",
+}
+
+
+def with_idempotency_key(schema: JsonObject, at: At, problems: Problems) -> JsonObject:
+    """The input of a tool that has `once`."""
+    if KEY_PARAMETER in schema.get("properties", ()):
+        problems.add((*at, "once"), f"`once` adds the parameter `{KEY_PARAMETER}`, which this tool has already")
+    return {**schema, "properties": {**schema.get("properties", {}), KEY_PARAMETER: _KEY}}
 
 
 class Inputs:

@@ -11,6 +11,7 @@ from ..spec import language
 from ..spec.loading import Source
 from ..spec.places import SpecPositions
 from .api import check_api
+from .bodies.steps import in_calling_order
 from .callers import caller_claims, caller_schemas
 from .context import SpecContext
 from .envelope import Envelopes
@@ -35,6 +36,8 @@ def lower(source: Source) -> ir.Package:
     serves_something = spec.tools or spec.resources or spec.prompts or passed_on
     if not serves_something and not any(path[0] in _SERVED or len(path) == 1 for path in source.broken):
         problems.add(("tools",), "the spec has no `tools`")
+    elif spec.tools and all(tool.internal for tool in spec.tools.values()) and not source.broken:
+        problems.add(("tools",), "every tool is `internal`, so none can be reached")
     check_names(source, context.tables)
     if not spec.lenient:
         _check_types(spec.types, context)
@@ -65,7 +68,8 @@ def lower(source: Source) -> ir.Package:
         invalid_input=spec.errors.invalid_input,
         tables=context.tables,
         models=context.models.by_name,
-        tools=tools,
+        tools=tuple(tool for tool in tools if not tool.internal),
+        internal_tools=tuple(tool for tool in tools if tool.internal),
         resources=entries.resources,
         prompts=entries.prompts,
         passed_on=passed_on,
@@ -97,11 +101,11 @@ def _context(source: Source) -> SpecContext:
 
 def _check_tools(context: SpecContext, analyser: Tools) -> tuple[ir.Tool, ...]:
     """Check every tool, and give those that have no errors."""
-    checked = []
-    for name, written in context.source.spec.tools.items():
+    written = context.source.spec.tools
+    for name in in_calling_order(context.source):
         with suppress(Reported):
-            checked.append(analyser.analyse(name, written))
-    return tuple(checked)
+            context.tools[name] = analyser.analyse(name, written[name])
+    return tuple(context.tools[name] for name in written if name in context.tools)
 
 
 def _check_types(names: Iterable[str], context: SpecContext) -> None:

@@ -36,10 +36,13 @@ def check_policy(
         timeout=written.timeout,
         before=written.before,
         after=written.after,
+        once=written.once,
     )
     needed = used_values(body, text, confirm)
     if not getattr(body, "all_rows", False):
         needed |= owner_values([*body.tables, *_referred_tables(body, spec.tables)], spec.tables)
+    if isinstance(body, ir.Steps):
+        needed.update(*(tool.policy.caller_values for tool in body.called))
     if spec.source.spec.identity in schema.get("properties", ()):
         needed.discard("id")  # The arguments may be what names the caller.
     return replace(policy, caller_values=tuple(sorted(needed)))

@@ -1,12 +1,13 @@
 """One tool: its input, its body, its response and its names."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from .. import ir
 from ..json_schema.keywords import JsonObject, object_of, split_root
 from ..naming import METHODS, snake
 from ..problems import At
+from ..runtime.auth.policy import KEY_PARAMETER
 from ..spec import language
 from ..spec.loading import Source
 from .bodies import KINDS
@@ -16,7 +17,7 @@ from .definitions import mcp_definition
 from .envelope import Envelopes, message
 from .examples import check_examples
 from .expressions import Reported
-from .inputs import Inputs
+from .inputs import Inputs, with_idempotency_key
 from .names import class_stem, python_name
 from .policies import check_policy
 from .unused import warn_of_unused_parameters
@@ -80,12 +81,15 @@ class Tools:
         if kind.complete_input is not None:
             schema = kind.complete_input(written_body, schema, (*at, kind.key), spec)
         schema = subject.complete_input(schema)
+        published = with_idempotency_key(schema, at, spec.problems) if written.once else schema
+        model = spec.models.model_of(published, f"{stem}Input")
+        own_fields = tuple(each for each in model.fields if not written.once or each.key != KEY_PARAMETER)
         context = BodyContext(
             spec=spec,
             at=(*at, kind.key),
             name=str(at[1]),
             python_name=function,
-            input=spec.models.model_of(schema, f"{stem}Input"),
+            input=replace(model, fields=own_fields),
             input_schema=schema,
             output=output,
             returns=written.returns,
@@ -95,13 +99,15 @@ class Tools:
         try:
             body = kind.analyse(written_body, context)
         except Reported:
-            self._check_examples_alone(written, schema, output, stem, at)
+            self._check_examples_alone(written, published, output, stem, at)
             raise
         if written.output is not None and output is None:
             raise Reported
 
         response = self._response(body, body.result_schema if output is None else output, written.paged, stem, subject)
-        definition = mcp_definition(name, written, body, schema, response.schema, spec.problems)
+        definition = mcp_definition(name, written, body, published, response.schema, spec.problems)
+        if written.once and definition.get("annotations", {}).get("readOnlyHint"):
+            spec.problems.add((*at, "once"), "`once` is for a tool that changes something, and this one only reads")
         text = self._message(written, schema, response.result, at)
         policy = check_policy(at, written, schema, body, text, spec)
         examples = check_examples(written.examples, (*at, "examples"), definition, spec.tables, source)
@@ -112,11 +118,13 @@ class Tools:
             description=written.description,
             definition=definition,
             identity=source.spec.identity,
-            input=context.input,
+            input=model,
+            result_schema=response.result,
             result_type=response.result_type,
             response_type=response.type,
             body=body,
             policy=policy,
+            internal=written.internal,
             message=text,
             examples=examples,
             ignored_rules=tuple(written.lint.ignore),

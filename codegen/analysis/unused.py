@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from .. import ir
 from ..json_schema.keywords import without_null
+from ..runtime.auth.policy import KEY_PARAMETER
 from .context import SpecContext
 
 Path = tuple[str, ...]
@@ -16,7 +17,7 @@ def warn_of_unused_parameters(tool: ir.Tool, spec: SpecContext) -> None:
     written = spec.source.spec
     # Every tool takes these, whether or not it needs them.
     shared = [*written.common.properties, written.identity, written.sessions and written.sessions.parameter]
-    used: set[Path] = {(name,) for name in shared if name}
+    used: set[Path] = {(name,) for name in (*shared, tool.policy.once and KEY_PARAMETER) if name}
     used |= {each.path for each in ir.find(tool, ir.Argument)}
     used |= {each.path for each in ir.find(tool, ir.Lookup) if each.variable == "arguments"}
     for path in _unused(tool.input_schema.get("properties", {}), (), used):

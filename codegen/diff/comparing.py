@@ -33,17 +33,24 @@ def compare(old: ir.Package, new: ir.Package) -> Iterator[Finding]:
     yield from _placed([*entry_changes(old, new, renames), *provider_changes(old, new)], new)
     for change, tools in python_name_changes(old, new, renames):
         yield from _placed([change], new, *tools)
-    was, now = ({tool.name: tool for tool in each.tools} for each in (old, new))
+    was, now = ({tool.name: tool for tool in each.all_tools} for each in (old, new))
     for name in {**was, **now}:
-        if name not in now:
-            yield from _placed([Change(rules.TOOL_REMOVED, "the tool is gone", ("tools",))], new, name)
-        elif name not in was:
-            yield from _placed([Change(rules.ADDED, "the tool is new", ("tools", name))], new, name)
-        else:
-            body = body_changes(was[name].body, now[name].body, ("tools", name), renames)
-            others = [*tool_changes(was[name], now[name]), *hint_changes(was[name], now[name])]
-            yield from _placed([*body, *others], new, name)
-            yield from _schemas(was[name], now[name], new)
+        before, after, at = was.get(name), now.get(name), ("tools", name)
+        was_public, is_public = (each is not None and not each.internal for each in (before, after))
+        if was_public and not is_public:
+            state = "now `internal`" if after else "gone"
+            yield from _placed([Change(rules.TOOL_REMOVED, f"the tool is {state}", at)], new, name)
+        elif is_public and not was_public:
+            rule, state = (rules.ALLOW_LOOSER, "no longer `internal`") if before else (rules.ADDED, "new")
+            yield from _placed([Change(rule, f"the tool is {state}", at)], new, name)
+        if before and after:
+            yield from _placed(
+                [*body_changes(before.body, after.body, at, renames), *tool_changes(before, after)], new, name
+            )
+            # What an internal tool takes and gives is checked against its steps, and promised to nobody.
+            if was_public and is_public:
+                yield from _placed(hint_changes(before, after), new, name)
+                yield from _schemas(before, after, new)
 
 
 def _schemas(old: ir.Tool, new: ir.Tool, package: ir.Package) -> Iterator[Finding]:

@@ -51,6 +51,9 @@ def policy_changes(old: ir.Tool, new: ir.Tool) -> Iterator[Change]:
         is_shorter = now.timeout is not None and (was.timeout is None or now.timeout < was.timeout)
         rule = rules.LIMIT_TIGHTER if is_shorter else rules.OTHER_CHANGE
         yield Change(rule, was_and_is("timeout", was.timeout, now.timeout), (*at, "timeout"))
+    if was.once != now.once:
+        rule, state = (rules.ADDED, "now") if now.once else (rules.BODY_STRICTER, "no longer")
+        yield Change(rule, f"a repeat with the same key {state} gives the first result", (*at, "once"))
     for key in ("before", "after"):
         if getattr(was, key) != getattr(now, key):
             change = new_gone_or_changed(key, meaning(getattr(was, key)), meaning(getattr(now, key)))

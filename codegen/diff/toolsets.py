@@ -18,7 +18,7 @@ _DEFAULT_ERROR = {"error": {"code": "$error.code", "message": "$error.message"}}
 _WORDING = {("server", "instructions"), ("server", "version"), ("agent", "instructions"), ("agent", "name")}
 # What has rules of its own, or shows in the tools' schemas and names, and what only `lint` reads.
 _ELSEWHERE = names(
-    "tools tables models invalid_input envelope settings identity ignored_rules "
+    "tools internal_tools tables models invalid_input envelope settings identity ignored_rules "
     "resources prompts passed_on providers strict caller allow audit"
 )
 

@@ -20,7 +20,9 @@ def permitted_caller(tool: ir.Tool | None, package: ir.Package, example: ir.Exam
         if rows and (table := package.tables[name]).owner:
             caller[table.owner_value] = rows[0][table.owner]
     if tool is not None:
-        caller |= {"roles": list(tool.policy.allow.roles[:1]), "scopes": list(tool.policy.allow.scopes)}
+        allows = [each.policy.allow for each in (tool, *(tool.body.called if isinstance(tool.body, ir.Steps) else ()))]
+        caller["roles"] = list(dict.fromkeys(role for each in allows for role in each.roles[:1]))
+        caller["scopes"] = list(dict.fromkeys(scope for each in allows for scope in each.scopes))
     return caller | (example.caller if example else {})
 
 

@@ -81,7 +81,7 @@ def plan_tests(tool: ir.Tool, package: ir.Package) -> TestPlan:
     if example:
         given, valid = example.given, example.input
     runs = example is not None or tool.body.is_declared
-    sees_all_rows = isinstance(tool.body, ir.Handler | ir.Sql) and tool.body.all_rows
+    sees_all_rows = isinstance(tool.body, ir.Handler | ir.Sql | ir.Steps) and tool.body.all_rows
     meets_rows = runs and not sees_all_rows and any(package.tables[name].scope for name in given)
     return TestPlan(
         examples=examples,

@@ -16,7 +16,11 @@ def policy_code(policy: ir.Policy, package: ir.Package) -> str:
         allow and f"allow={allow}",
         f"rate=Rate({policy.rate.calls}, seconds={policy.rate.seconds})" if policy.rate else "",
         _arguments(
-            confirm=policy.confirm is not None, timeout=policy.timeout, before=policy.before, after=policy.after
+            confirm=policy.confirm is not None,
+            timeout=policy.timeout,
+            before=policy.before,
+            after=policy.after,
+            once=policy.once,
         ),
     ]
     return f"Policy({', '.join(filter(None, parts))})" if any(parts) else ""
@@ -39,6 +43,8 @@ def policy_sentences(policy: ir.Policy) -> Iterator[str]:
         yield f"Each caller's limit is {policy.rate.calls} {_UNITS[policy.rate.seconds]}."
     if policy.timeout:
         yield f"A call is stopped after {policy.timeout:g} s."
+    if policy.once:
+        yield "For 24 hours, a repeat with the same key gives the first result."
 
 
 def tenant_names(package: ir.Package) -> list[str]:

@@ -66,7 +66,7 @@ def _render_package(package: ir.Package) -> Iterator[tuple[str, str]]:
         if "{family}" in path:
             outputs = {path.replace("{family}", each.name): {"family": each} for each in package.families}
         elif "{tool}" in path:
-            outputs = {path.replace("{tool}", each.python_name): {"tool": each} for each in package.tools}
+            outputs = {path.replace("{tool}", each.python_name): {"tool": each} for each in package.all_tools}
         for target, context in outputs.items():
             if text := template.render(package=package, functions=functions, **context).strip():
                 yield target, text + "\n"

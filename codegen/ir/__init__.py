@@ -55,6 +55,7 @@ from .package import Agent, Database, Family, Package, Positions, Server, Sessio
 from .resources import Entry, FileBody, Message, Messages, Prompt, Rendered, Resource, TextBody
 from .sql_body import Sql
 from .statements import Binding, CallerBinding, OneMore, Paging, ResultColumn, Statement
+from .steps import Step, Steps
 from .tables import Column, ForeignKey, Table
 from .team import Allow, Caller, CallerValue, Policy, Rate
 from .tools import Example, Tool
@@ -160,6 +161,8 @@ __all__ = [
     "Setting",
     "Sql",
     "Statement",
+    "Step",
+    "Steps",
     "Table",
     "Targeted",
     "Text",

@@ -110,6 +110,8 @@ class Package:
     models: dict[str, Model]
     """Each comes after those that it contains, except in a cycle."""
     tools: tuple[Tool, ...]
+    """Those that callers can reach."""
+    internal_tools: tuple[Tool, ...]
     resources: tuple[Resource, ...]
     prompts: tuple[Prompt, ...]
     passed_on: tuple[str, ...]
@@ -137,15 +139,20 @@ class Package:
 
     @property
     def keeps_records(self) -> bool:
-        """Whether Toolspec stores anything of its own: an audit trail, rates, approvals or conversations."""
-        return bool(self.audit or self.agent or any(tool.policy.confirm or tool.policy.rate for tool in self.served))
+        """Whether Toolspec stores anything of its own: an audit trail, rates, approvals, keys or conversations."""
+        policies = (tool.policy for tool in self.served)
+        return bool(self.audit or self.agent or any(each.confirm or each.rate or each.once for each in policies))
+
+    @property
+    def all_tools(self) -> list[Tool]:
+        return [*self.tools, *self.internal_tools]
 
     @property
     def served(self) -> list[Tool]:
         """The tools, and the resources and prompts as the dispatcher serves them."""
-        return [*self.tools, *(entry.tool for entry in self.entries)]
+        return [*self.all_tools, *(entry.tool for entry in self.entries)]
 
     @property
     def families(self) -> list[Family]:
-        names = dict.fromkeys(tool.family for tool in self.tools if tool.family)
-        return [Family(name, tuple(tool for tool in self.tools if tool.family == name)) for name in names]
+        names = dict.fromkeys(tool.family for tool in self.all_tools if tool.family)
+        return [Family(name, tuple(tool for tool in self.all_tools if tool.family == name)) for name in names]

@@ -41,5 +41,6 @@ class Policy:
     timeout: float | None = None
     before: str | None = None
     after: str | None = None
+    once: bool = False
     caller_values: tuple[str, ...] = field(default=(), compare=False)
     """The names of the caller's values that the tool is known to need."""

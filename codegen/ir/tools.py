@@ -1,6 +1,6 @@
 """A tool."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..json_schema.keywords import JsonObject
 from ..runtime.auth.identity import without_identity
@@ -33,12 +33,14 @@ class Tool:
     identity: str | None
     """The spec's parameter that says who is calling."""
     input: Model
+    result_schema: JsonObject | None = field(compare=False)
     result_type: Type
     """What the body gives."""
     response_type: Type
     """The result in its envelope."""
     body: Body
     policy: Policy
+    internal: bool = field(compare=False)
     message: Text | None
     examples: tuple[Example, ...]
     ignored_rules: tuple[str, ...]

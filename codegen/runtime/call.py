@@ -7,7 +7,7 @@ import os
 import time
 from collections.abc import Awaitable, Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
 
 from .auth.principal import Principal
@@ -33,10 +33,40 @@ class Dispatcher(Protocol):
 
     def session(self, *, blocking: bool) -> Any: ...
 
+    async def call_tool(self, name: str, arguments: Mapping[str, object]) -> Any: ...
+
+
+class CallTool(str):
+    """`call.tool` is the name of the tool that is running. `call.tool("get_order", id=7)` calls another."""
+
+    run: Callable[[str, Mapping[str, object]], Any]
+
+    def __call__(self, name: str, /, **arguments: object) -> Any:
+        """The tool's result, without the envelope. Raises ToolError. In an `async def`, await it."""
+        return self.run(name, arguments)
+
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        return str, (str(self),)
+
+
+class _ToolField:
+    """A field that is given a name, and reads as a `CallTool`."""
+
+    def __get__(self, call: _Call[Any] | None, _: object) -> CallTool:
+        if call is None:
+            raise AttributeError("tool")  # This is how a dataclass learns that the field has no default.
+        tool = CallTool(call.tool_name)
+        tool.run = call._call_tool
+        return tool
+
+    def __set__(self, call: _Call[Any], name: str) -> None:
+        call.tool_name = str(name)
+
 
 @dataclass(kw_only=True)
 class _Call(Generic[S]):
-    tool: str
+    tool: _ToolField = _ToolField()
+    tool_name: str = field(init=False, repr=False)
     arguments: JsonObject = field(default_factory=dict)
     principal: Principal = field(default_factory=Principal)
     request_id: str = field(default_factory=lambda: os.urandom(8).hex())
@@ -51,14 +81,6 @@ class _Call(Generic[S]):
     def caller(self) -> str | None:
         """The principal's subject."""
         return self.principal.subject
-
-    def _set_subject(self, subject: str | None) -> None:
-        if subject != self.principal.subject:
-            self.principal = replace(self.principal, subject=subject)
-
-    @property
-    def _deadline(self) -> float | None:
-        return getattr(self.dispatcher, "deadline", None)
 
     @property
     def session(self) -> S:
@@ -77,6 +99,9 @@ class _Call(Generic[S]):
             yield
         finally:
             info[ALL_ROWS] = before
+
+    def _call_tool(self, name: str, arguments: Mapping[str, object]) -> Any:
+        return self._dispatcher().call_tool(name, arguments)
 
     async def _report(self, progress: float, total: float | None, message: str | None) -> None:
         if self.dispatcher is not None and self.dispatcher.progress is not None:
@@ -102,11 +127,14 @@ class SyncCall(_Call["sqlmodel.Session"]):
 
     @classmethod
     def of(cls, call: Call) -> SyncCall:
-        return cls(**{each.name: getattr(call, each.name) for each in fields(call)})
+        return cls(**{each.name: getattr(call, each.name) for each in fields(call) if each.init})
 
     def report_progress(self, progress: float, total: float | None = None, message: str | None = None) -> None:
         if self.dispatcher is not None and self.dispatcher.progress is not None:
             asyncio.run_coroutine_threadsafe(self._report(progress, total, message), self.dispatcher.loop).result()
+
+    def _call_tool(self, name: str, arguments: Mapping[str, object]) -> Any:
+        return asyncio.run_coroutine_threadsafe(super()._call_tool(name, arguments), self._dispatcher().loop).result()
 
 
 @dataclass(frozen=True)

@@ -112,6 +112,12 @@ class Unavailable(ToolError):
     retryable = True
 
 
+class PartlyDone(ToolError):
+    """The call failed after a step had changed something that no rollback undoes. The message names those steps."""
+
+    code = "partly_done"
+
+
 class InternalError(ToolError):
     """An unexpected exception. The message has only the request id; the detail is in the log."""
 

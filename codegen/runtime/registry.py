@@ -28,6 +28,8 @@ class Registry(ABC):
         self.toolset = toolset or Toolset(package=__package__, name="tools", server_name="tools")
         self._registered: dict[str, Any] = {}
         self._tools: dict[str, BaseMCPTool[Any]] = {}
+        self.internal: Mapping[str, BaseMCPTool[Any]] = {}
+        """The tools that only steps and handlers reach. Nothing else of a registry lists or calls them."""
         self.catalog = Catalog(self.toolset)
         self.functions: Mapping[str, ToolFn] = _Functions(self)
 
@@ -70,7 +72,7 @@ class Registry(ABC):
             return await self._tools[name].dispatch(
                 arguments, caller=caller, progress=progress, request_id=request_id, confirm=confirm
             )
-        near = difflib.get_close_matches(name[:128], self._tools, n=1)
+        near = difflib.get_close_matches(name[:128], self.permitted(caller)._tools, n=1)
         error = NotFound(
             f"There is no tool named {describe([name])}" + (f"; did you mean {near[0]}?" if near else ""),
             code="unknown_tool",
@@ -84,10 +86,24 @@ class Registry(ABC):
     def subset(self, keep: Callable[[BaseMCPTool[Any]], bool]) -> Self:
         """A new registry with some of these tools."""
         subset = type(self)(self.toolset)
-        subset.catalog = self.catalog
+        subset.catalog, subset.internal = self.catalog, self.internal
         for tool in filter(keep, self):
             subset._add(tool, self._registered[tool.tool_name])
         return subset
+
+    def with_internal(self) -> Self:
+        """A new registry that has the internal tools as ordinary ones, for their tests."""
+        whole = self.subset(lambda _: True)
+        whole.internal = {}
+        for tool in self.internal.values():
+            whole._add(tool, tool)
+        return whole
+
+    def reachable(self, name: str) -> BaseMCPTool[Any]:
+        """The tool that a step or a handler names."""
+        if (tool := self.internal.get(name) or self._tools.get(name)) is None:
+            raise SetupError(f"{self.toolset.name} has no tool named {describe([name])}")
+        return tool
 
     def permitted(self, caller: Principal | str | None) -> Self:
         """A new registry with the tools that this caller may use, for listing. Calls go to the whole one."""
@@ -97,12 +113,13 @@ class Registry(ABC):
     @property
     def served(self) -> list[BaseMCPTool[Any]]:
         """The tools, resources and prompts."""
-        return [*self, *self.catalog]
+        return [*self, *self.internal.values(), *self.catalog]
 
     @property
     def uses_store(self) -> bool:
-        """Whether calls keep an audit trail, rates or approvals."""
-        return self.toolset.audit or any(tool.policy.confirm or tool.policy.rate for tool in self.served)
+        """Whether calls keep an audit trail, rates, approvals or keys."""
+        policies = (tool.policy for tool in self.served)
+        return self.toolset.audit or any(each.confirm or each.rate or each.once for each in policies)
 
     def check_setup(self) -> None:
         """Raise one SetupError that names every missing handler, or a bad setting. Then run `on_start`."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
-from functools import cached_property
 from typing import Annotated, Any, Generic
 
 from pydantic import BaseModel, GetPydanticSchema, TypeAdapter
@@ -34,6 +33,7 @@ class BaseMCPTool(ServedTool, Generic[A]):
     """A tool. A subclass gives it a schema, a tool set and a body."""
 
     input_model: type[A]
+    _pipeline: Pipeline | None = None
 
     async def execute(self, /, **arguments: object) -> Any:
         """Call the tool with arguments under their wire names. Returns the response, or raises ToolError."""
@@ -64,17 +64,16 @@ class BaseMCPTool(ServedTool, Generic[A]):
         """
         call = Call(tool=self.tool_name, principal=self.toolset.principal(caller))
         call.request_id = request_id or call.request_id
-        return await self._pipeline.serve(call, arguments, progress, confirm)
+        pipeline = self._pipeline
+        if pipeline is None or pipeline.tool is not self or pipeline.policy is not self.policy:  # A copy, or changed.
+            pipeline = self._pipeline = Pipeline(self)
+        return await pipeline.serve(call, arguments, progress, confirm)
 
     def validate(self, arguments: object, *, caller: Principal | str | None = None) -> JsonObject:
         """The arguments as the body would get them, without running it. Raises ToolError if the call is refused."""
         call = Call(tool=self.tool_name, principal=self.toolset.principal(caller))
         check_call(self, call, arguments)
         return call.arguments
-
-    @cached_property
-    def _pipeline(self) -> Pipeline:
-        return Pipeline(self)
 
     def permits(self, caller: Principal | str | None) -> bool:
         """Whether the tool's `allow` lets this caller use it."""
@@ -88,9 +87,9 @@ class BaseMCPTool(ServedTool, Generic[A]):
         """Raise SetupError if the body or a hook could never work."""
         self.body.check_setup(self.toolset)
         if self.policy.before is not None:
-            check_hook(self.policy.before, ("args", "call"), in_thread=self.body.blocks)
+            check_hook(self.policy.before, ("args", "call"))
         if self.policy.after is not None:
-            check_hook(self.policy.after, ("args", "call", "response"), in_thread=self.body.blocks)
+            check_hook(self.policy.after, ("args", "call", "response"))
 
     def _parameter(self, name: str, value: object, kind: TypeForm[T], column: tuple[str, str] | None = None) -> T:
         """One argument, checked as a call would check it, by its schema and by the column that stores it."""
@@ -103,15 +102,15 @@ class BaseMCPTool(ServedTool, Generic[A]):
             return adapter.validate_python(part.get("default") if isinstance(part, dict) else None)
         try:
             check_limits({name: value})
-            typed = adapter.validate_python(self.input_validator.check(value, part, at=[name]))
+            checked = self.input_validator.check(value, part, at=[name])
             if column is not None:
-                from .db.columns import spec_name, storable
+                from .db.column_rules import check_storable
 
-                table = next(each for each in self.toolset.metadata.tables.values() if spec_name(each) == column[0])
-                storable(table.c[column[1]], typed, name)
+                catalog = self.toolset.catalog
+                check_storable(catalog.tables[column[0]].columns[column[1]], checked, name, catalog.dialect)
         except InvalidInput as error:
             raise self.toolset.invalid_input(error.message) from None
-        return typed
+        return adapter.validate_python(checked)
 
 
 class FunctionTool(BaseMCPTool[Any]):

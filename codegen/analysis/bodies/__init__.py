@@ -1,6 +1,6 @@
 """The kinds of body. Each has a module here, a macro file in `templates/bodies/`, and a class in the runtime."""
 
-from . import create, delete, forward, get, handler, http, list_, sql, update
+from . import create, delete, forward, get, handler, http, list_, sql, steps, update
 
 KINDS = (
     create.KIND,
@@ -12,4 +12,5 @@ KINDS = (
     handler.KIND,
     forward.KIND,
     http.KIND,
+    steps.KIND,
 )

@@ -4,6 +4,8 @@ from dataclasses import dataclass, field
 
 from .permissions import Allow
 
+KEY_PARAMETER = "idempotency_key"
+
 
 @dataclass(frozen=True)
 class Rate:
@@ -19,11 +21,13 @@ class Policy:
 
     allow: Allow = field(default_factory=Allow)
     confirm: bool = False
-    """Whether the person must approve each call. The tool's `_question` words what they are asked."""
+    """Whether the person must approve each call. The tool's `question` words what they are asked."""
     rate: Rate | None = None
     timeout: float | None = None
     before: str | None = None
     """A hook, as `module:function`."""
     after: str | None = None
+    once: bool = False
+    """Whether a repeat with the same `KEY_PARAMETER` gives the first result."""
     audited: bool = True
     """False for a tool that only passes a call on to another, which records it without its secrets."""

@@ -18,23 +18,16 @@ class Handler(Body):
     all_rows: bool = False
     transactional = True
     may_return_rows = True
-
-    @property
-    def blocks(self) -> bool:
-        return not inspect.iscoroutinefunction(resolve(self.path))
+    runs_handler = True
 
     async def run(self, invocation: Invocation) -> Reply:
         handler, args = resolve(self.path), invocation.typed_arguments()
         invocation.may_see_all_rows = self.all_rows
-        if self.blocks:
-            return await invocation.transaction.run_in_thread(lambda call: invocation.reply(handler(args, call)))
-
-        async def work() -> Reply:
-            with exits_in_tasks_as_errors():
-                result = await handler(args, invocation.call)
-            return invocation.reply(result)
-
-        return await invocation.transaction.run_async(work)
+        if not inspect.iscoroutinefunction(handler):
+            return await invocation.run_in_thread(lambda call: invocation.reply(handler(args, call)))
+        with exits_in_tasks_as_errors():
+            result = await handler(args, invocation.call)
+        return invocation.reply(result)
 
     def check_setup(self, toolset: Toolset) -> None:
         try:

@@ -4,21 +4,37 @@ from __future__ import annotations
 
 import asyncio
 from abc import ABC, abstractmethod
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from ..auth.confirmation import Confirm
 from ..call import Call, Progress, SyncCall
 from ..data import to_data
 from ..errors import ToolError
+from ..process.handler_threads import run_in_thread
 from ..toolset import Toolset
 from ..values.content import Content, File, split_content
 from ..values.results import sendable
 
 if TYPE_CHECKING:
     from mcp_types import CallToolResult
-    from sqlalchemy import Connection
+
+    from ..db.connection import Connection
+    from ..db.transaction import Transaction
+    from ..dispatch.records import CallRecord
+
+T = TypeVar("T")
+
+UNWRAPPED = object()
+
+
+@dataclass(slots=True, eq=False)
+class Effect:
+    """A write outside the transaction, as a request to an API is."""
+
+    name: str
+    is_certain: bool = False
 
 
 @dataclass(slots=True, kw_only=True, eq=False)
@@ -34,33 +50,68 @@ class Invocation:
     progress: Progress | None = None
     typed_arguments: Callable[[], Any]
     """Builds the tool's input model from `call.arguments`."""
-    respond: Callable[[object], object]
+    respond: Callable[[object], object] = field(init=False)
     """Puts JSON data in the envelope and checks it. A body calls this before it commits, so an error keeps nothing."""
     bytes_are_a_file: bool = False
     """Whether a result of bytes is content, as a resource's is, and not UTF-8 text."""
+    keeps_bytes: bool = False
+    """Whether the output schema may ask for the base64 of bytes."""
     loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
     deadline: float | None = None
     """When the tool's `timeout` ends the call, by `time.monotonic`."""
     may_see_all_rows: bool = False
     transaction: Transaction = field(init=False)
-    sessions: dict[bool, Any] = field(default_factory=dict)
-    record: Any = None
-    last_statement: Callable[[Connection], None] | None = None
+    """The call's transaction, or a savepoint in that of its parent. Only a body that is `transactional` may use it."""
+    in_transaction: bool = False
+    commits_at_once: bool = False
+    """Whether nothing follows the body's one `transaction.run`, which may then commit too."""
+
+    # What the middleware pass on to each other.
+    parent: Invocation | None = None
+    """The call from inside which this one was made."""
+    run_nested: Callable[[str, Mapping[str, object]], Awaitable[Any]] | None = None
+    """Set while the call may make others."""
+    step: str | None = None
+    """The step that is running."""
+    result: object = UNWRAPPED
+    """What the envelope was put around."""
+    effects: list[Effect] = field(default_factory=list)
+    """What this call, and those inside it, have done that no rollback undoes."""
+    own_effect: Effect | None = None
+    after_begin: list[Callable[[Connection], None]] = field(default_factory=list)
+    before_commit: list[Callable[[Connection, Reply], None]] = field(default_factory=list)
+    after_rollback: list[Callable[[Connection], object]] = field(default_factory=list)
+    """Writes to the store that had to join the transaction, and must last even if it doesn't."""
+    is_committed: bool = False
+    key: tuple[str, str] | None = None
+    """For `once`: the digests of the key and of the arguments."""
+    record: CallRecord | None = None
 
     def session(self, *, blocking: bool) -> Any:
         if not self.toolset.has_tables:
             raise RuntimeError("this call has no database session: the spec declares no tables")
-        if self.sessions.get(blocking) is None:
+        if not self.in_transaction:
             raise RuntimeError(
                 "call.session exists only inside a handler. A session store's `join` and `record` run outside "
                 "the call's transaction, so they need a connection of their own"
             )
-        return self.sessions[blocking]
+        return self.transaction.sync_session if blocking else self.transaction.session
+
+    async def call_tool(self, name: str, arguments: Mapping[str, object]) -> Any:
+        """Another tool's result, without the envelope. It runs as the same caller, in this call's transaction."""
+        if self.run_nested is None:
+            raise RuntimeError("call.tool(…) works only inside a handler or a hook, until it returns")
+        return await self.run_nested(name, arguments)
+
+    async def run_in_thread(self, work: Callable[[SyncCall], T]) -> T:
+        """Run a plain handler or hook."""
+        call, is_nested = SyncCall.of(self.call), self.parent is not None
+        return await run_in_thread(self.call, lambda: work(call), nested=is_nested, tenants=self.toolset.tenants)
 
     def reply(self, result: object, *, enveloped: bool = True) -> Reply:
         """`respond` for any Python value, which may be content or have content beside it."""
         data, content = split_content(File(result) if self.bytes_are_a_file and isinstance(result, bytes) else result)
-        response = self.respond(to_data(data)) if enveloped else sendable(to_data(data))
+        response = self.respond(to_data(data, self.keeps_bytes)) if enveloped else sendable(to_data(data))
         if not content:
             return Reply(response)
         sendable([response, content])
@@ -92,25 +143,6 @@ Proceed = Callable[[Invocation], Awaitable[Reply]]
 """What a middleware calls to run the rest of the list, and then the body."""
 
 
-class Transaction(ABC):
-    """A body's way to the database. It calls one of these methods once, and the reply is committed or rolled back.
-
-    The tool's hooks, its timeout and the audit record are all dealt with in there.
-    """
-
-    @abstractmethod
-    async def run(self, work: Callable[[Any], Reply]) -> Reply:
-        """For generated statements. `work` is run again if its connection was dead, so it may touch nothing else."""
-
-    @abstractmethod
-    async def run_async(self, work: Callable[[], Awaitable[Reply]]) -> Reply:
-        """For async code, which finds the transaction in `call.session`."""
-
-    @abstractmethod
-    async def run_in_thread(self, work: Callable[[SyncCall], Reply]) -> Reply:
-        """For blocking code, which finds the transaction in the `session` of the call that it is given."""
-
-
 class Body(ABC):
     """What a tool does. Importing a body's module must stay cheap, since a server does so to list its tools."""
 
@@ -120,11 +152,13 @@ class Body(ABC):
     """Whether the body does its work through `invocation.transaction`."""
     may_return_rows: ClassVar[bool] = False
     """Whether its result may hold whole rows of the tables, which are then cut down to the output schema."""
+    runs_handler: ClassVar[bool] = False
+    """Whether it runs the project's own Python, which may call other tools."""
 
     @property
-    def blocks(self) -> bool:
-        """Whether that work is blocking code, beside which no async hook can run."""
-        return False
+    def called(self) -> Sequence[str]:
+        """The tools that it is known to call."""
+        return ()
 
     @abstractmethod
     async def run(self, invocation: Invocation) -> Reply: ...

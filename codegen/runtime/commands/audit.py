@@ -1,6 +1,5 @@
 """`audit`."""
 
-import json
 from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import click
 
 from ..cli import example, setting_options
-from ..data import JsonObject
+from ..data import JsonObject, dumps
 from ..errors import ToolError
 from ..registry import Registry
 
@@ -45,7 +44,7 @@ def command(registry: Registry) -> click.Command | None:
         last = _last or (None if _as_json else _TABLE_ROWS)
         records = toolset.store.audit.read(tool=_tool, user=user, outcome=_outcome, since=_since, last=last)
         try:
-            for line in map(json.dumps, records) if _as_json else _table(records, _last is None):
+            for line in map(dumps, records) if _as_json else _table(records, _last is None):
                 click.echo(line.encode(errors="backslashreplace"))
         except ToolError as error:
             raise click.ClickException(error.message) from None
@@ -64,8 +63,9 @@ def _table(records: Iterable[JsonObject], is_capped: bool) -> list[str]:
 def _cells(record: JsonObject) -> tuple[str, ...]:
     tenants = [value for name, value in record["caller_values"].items() if name != "roles"]
     caller = (record["caller"] or "-") + (f" ({', '.join(tenants)})" if tenants else "")
-    arguments = json.dumps(record["arguments"], ensure_ascii=False)
+    arguments = dumps(record["arguments"])
     shown = arguments if len(arguments) <= 80 else f"{arguments[:79]}…"
-    cells = (record["time"][:19].replace("T", " "), caller, record["tool"], record["outcome"], shown)
+    tool = f"{record['step_of']} > {record['tool']}" if "step_of" in record else record["tool"]
+    cells = (record["time"][:19].replace("T", " "), caller, tool, record["outcome"], shown)
     # A caller chose some of this text, and must not be able to forge a line or steer the terminal with it.
     return tuple("".join(each if each.isprintable() else "?" for each in cell) for cell in cells)

@@ -1,114 +1,105 @@
-"""Record a call in the audit trail."""
+"""Record a call in the audit trail, with the calls that were made inside it."""
 
 from __future__ import annotations
 
 import asyncio
 import logging
-import os
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from functools import partial
 
 from ..bodies.protocol import Invocation, Proceed, Reply
-from ..call import Call
 from ..data import JsonObject
 from ..errors import Unavailable
-from ..toolset import Toolset
-from .outcome import cancelled
+from ..process.background import despite_cancellation
+from ..values.limits import is_large, off_the_loop
+from .records import CallRecord, Entry
 from .redaction import recordable
 from .served_tool import ServedTool
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
-    from ..store.audit import Entry
+from .storing import commits_with_store, write_to_store
 
 log = logging.getLogger("toolspec")
 
-# The event loop keeps only weak references to its tasks.
-_writing: set[asyncio.Task[bool]] = set()
 
-
-async def record_outcome(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
-    invocation.record = record = CallRecord(
-        tool.toolset, invocation.call, tool.schema["inputSchema"], invocation.sent, write=not tool.read_only
-    )
+async def record(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
+    """A read that can't be recorded fails, so that no data leaves unseen."""
+    record = invocation.record = CallRecord()
     try:
         reply = await proceed(invocation)
     except asyncio.CancelledError:
-        await record.cancel()
+        # An announced write may yet take effect, so its outcome stays unknown.
+        await _end(tool, invocation, record, None if record.is_announced else "cancelled")
         raise
-    return await record.end(reply)
+    outcome = reply.error.code if reply.error else "repeated" if record.is_repeat else "ok"
+    if await _end(tool, invocation, record, outcome) or reply.error is not None or not invocation.read_only:
+        return reply
+    return Reply(error=Unavailable("The call could not be recorded in the audit trail; the server's log says why"))
 
 
 async def announce(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
-    """A subclass's `execute` may run the body twice, or fail after its commit, so no record can share that commit."""
-    transactional = tool.body.transactional and not tool.overrides_execute
-    invocation.last_statement = await invocation.record.begin(transactional=transactional)
+    """Make sure that no write goes unrecorded: its record commits with it, or else one is made before it starts."""
+    record, store = invocation.record, tool.toolset.store
+    assert record is not None
+    await _keep_arguments(tool, invocation, record)
+    await store.ready()
+    if invocation.read_only:
+        return await proceed(invocation)
+    is_inside = commits_with_store(tool, invocation)
+    if is_inside and invocation.parent is None:
+        record.commits_with_write = True
+        invocation.before_commit.append(
+            lambda connection, _: store.audit.insert(_entries(tool, invocation, record, "ok"), connection)
+        )
+    # What a step writes in the transaction is covered by the record of the call around it.
+    if not (tool.is_atomic and (is_inside or invocation.parent)):
+        await write_to_store(invocation, partial(store.audit.append, _entries(tool, invocation, record, None)))
+        record.is_announced = True
     return await proceed(invocation)
 
 
-class CallRecord:
-    """One call's record. A call's id ends at most once in the trail, so no path can record it twice."""
+async def _end(tool: ServedTool, invocation: Invocation, record: CallRecord, outcome: str | None) -> bool:
+    """Returns whether the call is on record, or will be with the call around it."""
+    if record.commits_with_write and invocation.is_committed:
+        return True
+    if record.arguments is None:
+        await _keep_arguments(tool, invocation, record)
+    entries = _entries(tool, invocation, record, outcome)
+    if invocation.parent is not None and invocation.parent.record is not None:
+        invocation.parent.record.steps += entries
+        return True
 
-    def __init__(self, toolset: Toolset, call: Call, schema: JsonObject, sent: object, *, write: bool) -> None:
-        self._toolset, self._call, self._schema, self._sent = toolset, call, schema, sent
-        self._write = write
-        # A request id won't do, since one chat request makes several calls.
-        self._id = os.urandom(16).hex()
-        self._arguments: JsonObject | None = None
-        self._in_transaction = self._is_announced = False
-
-    async def begin(self, *, transactional: bool) -> Callable[[Connection], None] | None:
-        """Make sure that no write goes unrecorded, and return what the call's transaction must run to that end.
-
-        A write that the record can't commit with is noted before it starts.
-        """
-        toolset, trail = self._toolset, self._toolset.store.audit
-        self._arguments = recordable(self._call.arguments, self._schema)
-        await toolset.store.ready()
-        if not self._write:
-            return None
-        if transactional and toolset.has_tables and not toolset.external and toolset.store_url == toolset.database_url:
-            self._in_transaction = True
-            return lambda connection: trail.insert(connection, self._entry("ok"))
-        await trail.append(self._entry(None))
-        self._is_announced = True
-        return None
-
-    async def cancel(self) -> None:
-        """An announced write may yet take effect, so its outcome stays unknown."""
-        if not self._is_announced:
-            await self.end(Reply(error=cancelled()))
-
-    async def end(self, reply: Reply) -> Reply:
-        """Record the outcome, and return the reply. A read that can't be recorded fails, so no data leaves unseen."""
-        if reply.error is None and self._in_transaction:
-            return reply
-        task = asyncio.create_task(self._append("ok" if reply.error is None else reply.error.code))
-        _writing.add(task)
-        task.add_done_callback(_writing.discard)
-        if await asyncio.shield(task) or reply.error is not None or self._write:
-            return reply
-        return Reply(error=Unavailable("The call could not be recorded in the audit trail; the server's log says why"))
-
-    async def _append(self, outcome: str) -> bool:
+    async def append() -> bool:
         try:
-            await self._toolset.store.ready()
-            await self._toolset.store.audit.append(self._entry(outcome))
+            await write_to_store(invocation, partial(tool.toolset.store.audit.append, entries))
         except Exception as error:
-            log.error(
-                "request=%s outcome=%s is missing from the audit trail: %s", self._call.request_id, outcome, error
-            )
+            request_id = invocation.call.request_id
+            log.error("request=%s outcome=%s is missing from the audit trail: %s", request_id, outcome, error)
             return False
         return True
 
-    def _entry(self, outcome: str | None) -> Entry:
-        from ..store.audit import Entry
+    return await despite_cancellation(append())
 
-        call, arguments = self._call, self._arguments
-        if arguments is None:
-            arguments = recordable(call.arguments or self._sent, self._schema)
-        values: JsonObject = call.principal.known_values()
-        if roles := call.principal.roles:
-            values["roles"] = sorted(roles)
-        return Entry(self._id, call.timestamp_ms, call.request_id, call.tool, call.caller, values, arguments, outcome)
+
+async def _keep_arguments(tool: ServedTool, invocation: Invocation, record: CallRecord) -> None:
+    """A refused call has only those that it was sent."""
+    arguments = invocation.call.arguments or invocation.sent
+    redact = partial(recordable, arguments, tool.schema["inputSchema"])
+    record.arguments = await off_the_loop(redact) if is_large(arguments) else redact()
+
+
+def _entries(tool: ServedTool, invocation: Invocation, record: CallRecord, outcome: str | None) -> list[Entry]:
+    call, parent = invocation.call, invocation.parent
+    values: JsonObject = call.principal.known_values()
+    if roles := call.principal.roles:
+        values["roles"] = sorted(roles)
+    own = Entry(
+        call_id=record.call_id,
+        timestamp_ms=call.timestamp_ms,
+        request_id=call.request_id,
+        tool=tool.tool_name,
+        step_of=None if parent is None else parent.call.tool_name,
+        caller=call.caller,
+        caller_values=values,
+        arguments=record.arguments or {},
+        outcome=outcome,
+        can_roll_back=not invocation.read_only and not invocation.effects and not record.is_repeat,
+    )
+    return [own, *record.steps]

@@ -6,12 +6,12 @@ import logging
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from ..bodies.protocol import OutputMismatch, Reply
+from ..bodies.protocol import UNWRAPPED, Invocation, OutputMismatch, Reply
 from ..call import Call
 from ..errors import InternalError, InvalidInput, SetupError, ToolError, Unavailable
 from ..toolset import Toolset
 from ..values.content import Content
-from ..values.results import sendable
+from ..values.results import sendable, with_base64
 from ..values.table_rows import columns_of, cut_rows
 from .served_tool import ServedTool
 
@@ -32,21 +32,28 @@ class Outcome:
     """For a forwarded call: the upstream's result, whole."""
     content: Content | None = None
     """Pictures, files and text beside the response. Where they are the whole result, they are the response too."""
+    result: Any = None
+    """The response without its envelope."""
 
 
-def shape(toolset: Toolset, call: Call, reply: Reply) -> Outcome:
-    response = reply.response if reply.error is None else toolset.envelope.error(reply.error, call)
-    return Outcome(call, response, reply.error, reply.relayed, reply.content)
+def shape(invocation: Invocation, reply: Reply) -> Outcome:
+    call = invocation.call
+    if reply.error is not None:
+        return Outcome(call, invocation.toolset.envelope.error(reply.error, call), reply.error, reply.relayed)
+    result = reply.response if invocation.result is UNWRAPPED else invocation.result
+    return Outcome(call, reply.response, None, reply.relayed, reply.content, result)
 
 
-def success_response(tool: ServedTool, call: Call, result: object) -> object:
+def success_response(tool: ServedTool, invocation: Invocation, result: object) -> object:
     """A result in the spec's envelope, checked against the output schema."""
-    result = sendable(result)
-    response = result
+    call = invocation.call
+    response = result = sendable(result)
     if tool.mcp_method == "tools/call":
         response = tool.toolset.envelope.success(
             result, tool.success_message(call.arguments, result, call.principal), call
         )
+    if response is not result:
+        invocation.result = result
     return checked_response(tool, response)
 
 
@@ -54,6 +61,7 @@ def checked_response(tool: ServedTool, response: object) -> object:
     """The response, with its rows cut down to the output schema. Raises OutputMismatch if it breaks that schema."""
     if tool.output_validator is None:
         return response
+    response = with_base64(response, tool.output_validator)
     if tool.body.may_return_rows and tool.toolset.has_tables:
         cut_rows(response, tool.output_validator, columns_of(tool.toolset.module("tables")))
     try:

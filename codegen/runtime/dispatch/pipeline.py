@@ -11,7 +11,7 @@ from ..auth.confirmation import Confirm
 from ..bodies.protocol import Invocation, Proceed, Reply
 from ..call import Call, Progress
 from ..observability.calls import ObservedCall
-from . import admission, auditing, confirming, failures, own_execute, sessions, transaction
+from . import admission, auditing, confirming, failures, hooks, nesting, once, own_execute, sessions, transaction
 from .arguments import typed_arguments
 from .outcome import Outcome, shape, success_response
 from .served_tool import ServedTool
@@ -23,16 +23,22 @@ def middleware_of(tool: ServedTool) -> list[Middleware]:
     """Each middleware in its order, with the condition under which a tool needs it."""
     policy, toolset = tool.policy, tool.toolset
     listed: list[tuple[Middleware, object]] = [
-        (auditing.record_outcome, tool.is_audited),
+        (auditing.record, tool.is_audited),
         (failures.report, True),
         (admission.authorize_and_validate, True),
+        (once.answer_repeat, policy.once),
         (confirming.ask, policy.confirm),
         (admission.limit_rate, policy.rate),
         (confirming.redeem, policy.confirm),
         (sessions.join, toolset.session_store),
         (auditing.announce, tool.is_audited),
+        (once.claim_key, policy.once),
         (own_execute.wrap, tool.overrides_execute),
-        (transaction.transact, True),
+        (transaction.transact, tool.needs_transaction),
+        (transaction.limit_time, policy.timeout),
+        (nesting.enclose, tool.may_nest),
+        (hooks.run, policy.before or policy.after),
+        (failures.note_effect, tool.acts_outside),
     ]
     return [middleware for middleware, is_needed in listed if is_needed]
 
@@ -41,7 +47,7 @@ class Pipeline:
     """One tool's middleware, chained once."""
 
     def __init__(self, tool: ServedTool) -> None:
-        self._tool, self._read_only = tool, tool.read_only
+        self.tool, self.policy, self._read_only = tool, tool.policy, tool.read_only
         self._gives_file = tool.mcp_method == "resources/read" and "outputSchema" not in tool.schema
         self._first: Proceed = tool.body.run
         for middleware in reversed(middleware_of(tool)):
@@ -49,7 +55,7 @@ class Pipeline:
 
     async def serve(self, call: Call, arguments: object, progress: Progress | None, confirm: Confirm) -> Outcome:
         """Serve one call, whose principal the transport has identified. A failure is in the outcome, never raised."""
-        tool = self._tool
+        tool = self.tool
         call.dispatcher = invocation = Invocation(
             call=call,
             toolset=tool.toolset,
@@ -58,10 +64,12 @@ class Pipeline:
             confirm=confirm,
             progress=progress,
             typed_arguments=partial(typed_arguments, tool, call),
-            respond=partial(success_response, tool, call),
             bytes_are_a_file=self._gives_file,
+            keeps_bytes=tool.output_validator is not None and tool.output_validator.mentions_base64,
         )
+        invocation.respond = partial(success_response, tool, invocation)
         with ObservedCall(call, tool.mcp_method) as observed:
-            reply = await self._first(invocation)
+            nest = nesting.enclosing(tool)
+            reply = await (self._first(invocation) if nest is None else nest.join(tool, self._first, invocation))
             observed.outcome = reply.error.code if reply.error else "ok"
-        return shape(tool.toolset, call, reply)
+        return shape(invocation, reply)

@@ -1,11 +1,10 @@
 """What the audit trail keeps of a call's arguments: no secret, and nothing of unbounded size."""
 
-import json
 from collections.abc import Mapping
 from itertools import islice
 from typing import Any
 
-from ..data import JsonObject, to_data
+from ..data import JsonObject, dumps, to_data
 from ..errors import ToolError
 from ..values.limits import check_limits
 
@@ -56,8 +55,5 @@ def _has_secret(schema: object, *, by_reference: bool = True) -> bool:
 
 
 def _shortened(value: object) -> object:
-    try:
-        text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, allow_nan=False, default=str)
-    except ValueError:
-        return "[not JSON]"
+    text = value if isinstance(value, str) else dumps(value)
     return value if len(text) <= MAX_ARGUMENT_LENGTH else f"{text[:MAX_ARGUMENT_LENGTH]}… [{len(text):,} characters]"

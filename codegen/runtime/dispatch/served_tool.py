@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
 
+from ..auth.confirmation import Confirm
 from ..auth.policy import Policy
 from ..auth.principal import Principal
 from ..bodies.protocol import Body
@@ -32,6 +33,9 @@ class ServedTool(ABC):
     @abstractmethod
     async def __call__(self, arguments: Mapping[str, object]) -> Any: ...
 
+    @abstractmethod
+    async def dispatch(self, arguments: object, *, caller: Principal | None, confirm: Confirm) -> Any: ...
+
     @property
     @abstractmethod
     def overrides_execute(self) -> bool:
@@ -45,6 +49,46 @@ class ServedTool(ABC):
     def is_audited(self) -> bool:
         return self.toolset.audit and self.policy.audited
 
+    @property
+    def runs_code(self) -> bool:
+        """Whether a call runs a handler or a hook."""
+        return bool(self.body.runs_handler or self.policy.before or self.policy.after)
+
+    @property
+    def may_nest(self) -> bool:
+        """Whether a call may make others."""
+        return self.runs_code or bool(self.body.called)
+
+    @property
+    def needs_transaction(self) -> bool:
+        return self.toolset.has_tables and (self.body.transactional or self.runs_code)
+
+    @property
+    def acts_outside(self) -> bool:
+        """Whether the body itself writes where no rollback reaches. A handler says so with `open_world: true`."""
+        if self.read_only or self.body.called:
+            return False
+        is_open = self.body.runs_handler and self.schema.get("annotations", {}).get("openWorldHint") is True
+        return is_open or not (self.body.transactional and self.toolset.has_tables)
+
+    @cached_property
+    def is_atomic(self) -> bool:
+        """Whether all that a call writes is sure to be in one commit."""
+        may_call_api = self.runs_code and (self.toolset.api or self.toolset.upstream)
+        own = self.read_only or not (self.acts_outside or self.overrides_execute or may_call_api)
+        return own and all(tool.is_atomic for tool in self.callees)
+
+    @cached_property
+    def callees(self) -> list["ServedTool"]:
+        """The tools that its steps call, and those that their steps call in turn."""
+        direct = [self.sibling(name) for name in self.body.called]
+        return list(dict.fromkeys(each for tool in direct for each in (tool, *tool.callees)))
+
+    def sibling(self, name: str) -> "ServedTool":
+        """The package's tool of this name, which may be an internal one."""
+        tool: ServedTool = self.toolset.module("registry").tool_registry.reachable(name)
+        return tool
+
     @cached_property
     def input_validator(self) -> Validator:
         return Validator(self.schema["inputSchema"])
@@ -57,14 +101,6 @@ class ServedTool(ABC):
     def own_validators(self) -> Validators:
         """The `validate_<parameter>` methods of a subclass."""
         return overridden_validators(self, getattr(self, "input_model", Model), self.toolset.package)
-
-    @property
-    def _input(self) -> Validator:
-        return self.input_validator
-
-    @property
-    def _overrides(self) -> Validators:
-        return self.own_validators
 
     def success_message(self, arguments: JsonObject, result: object, caller: Principal) -> str:
         """The envelope's `$message`."""

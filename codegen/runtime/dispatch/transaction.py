@@ -1,113 +1,103 @@
-"""A call's one transaction, and what every kind of body gets inside it: hooks, the timeout and the audit record."""
+"""A call's one transaction, which its hooks, steps, nested calls, audit record and key all join; and its timeout."""
 
 from __future__ import annotations
 
 import asyncio
-import copy
+import logging
 import time
-from collections.abc import Awaitable, Callable
-from contextlib import ExitStack, nullcontext, suppress
+from contextlib import AbstractAsyncContextManager
 from typing import TYPE_CHECKING
 
-from ..auth.policy import Policy
-from ..bodies.protocol import Invocation, Proceed, Reply, Transaction
-from ..call import SyncCall
-from ..errors import TimedOut
-from ..process.handler_threads import run_in_thread
-from .hooks import Hook
+from ..bodies.protocol import Invocation, Proceed, Reply
+from ..errors import TimedOut, ToolError
 from .served_tool import ServedTool
+from .storing import write_to_store
 
 if TYPE_CHECKING:
-    from ..db import transaction as db
     from ..db.connection import Connection
+    from ..db.transaction import Transaction
+
+log = logging.getLogger("toolspec")
 
 
 async def transact(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
-    invocation.transaction = transaction = CallTransaction(invocation, tool.policy)
-    return await transaction.serve(lambda: proceed(invocation), transactional=tool.body.transactional)
+    """Commit only a success. A nested call gets a savepoint, since its caller may catch its failure and go on."""
+    parent, reply = invocation.parent, None
+
+    def first(connection: Connection) -> None:
+        for work in invocation.after_begin:
+            work(connection)
+
+    def last(connection: Connection) -> None:
+        assert reply is not None
+        for work in invocation.before_commit:
+            work(connection, reply)
+
+    if parent is None and tool.may_nest and tool.toolset.module("registry").tool_registry.uses_store:
+        await tool.toolset.store.ready()  # Later, making its tables might wait for this transaction.
+    invocation.commits_at_once = not (parent or tool.may_nest or tool.policy.timeout or invocation.before_commit)
+    transaction = None
+    try:
+        async with _begin(tool, invocation) as transaction:
+            invocation.transaction, invocation.in_transaction = transaction, True
+            if invocation.after_begin:
+                await transaction.run(first)
+            reply = await proceed(invocation)
+            if reply.error is not None:
+                raise reply.error
+            if invocation.before_commit:
+                await transaction.run(last, commit=parent is None)
+    except BaseException as raised:
+        invocation.in_transaction = False
+        invocation.is_committed = transaction is not None and transaction.is_committed
+        if not invocation.is_committed:
+            await _after_rollback(invocation)
+        if reply is None or raised is not reply.error:
+            raise
+    else:
+        invocation.in_transaction, invocation.is_committed = False, parent is None
+        if parent is not None:
+            parent.after_rollback += invocation.after_rollback
+    return reply
 
 
-class CallTransaction(Transaction):
-    """`record` writes the audit record of a success, as the last statement before the commit."""
+def _begin(tool: ServedTool, invocation: Invocation) -> AbstractAsyncContextManager[Transaction]:
+    principal, write = invocation.call.principal, not invocation.read_only
+    if invocation.parent is not None:
+        return invocation.parent.transaction.savepoint(principal, write=write)
+    # A handler may write what it worked out from an earlier read, and so lose another call's update.
+    has_handler = tool.body.runs_handler or any(each.body.runs_handler for each in tool.callees)
+    return tool.toolset.database.transaction(principal, write=write, repeatable_read=has_handler)
 
-    def __init__(self, invocation: Invocation, policy: Policy) -> None:
-        self._invocation, self._toolset, self._call = invocation, invocation.toolset, invocation.call
-        self._write, self._record = not invocation.read_only, invocation.last_statement
-        typed_arguments = invocation.typed_arguments
-        self._before = None if policy.before is None else Hook(policy.before, typed_arguments)
-        self._after = None if policy.after is None else Hook(policy.after, typed_arguments)
-        self._hooks = [hook for hook in (self._before, self._after) if hook is not None]
-        self._seconds = policy.timeout
-        self._timeout: asyncio.Timeout | None = None
-        self._transaction: db.Transaction | None = None
 
-    async def serve(self, body: Callable[[], Awaitable[Reply]], *, transactional: bool) -> Reply:
-        """Run a body within the tool's timeout. One that opens no transaction gets one, if its hooks need it."""
-        running = body() if transactional or not self._hooks else self.run_async(body, needs_session=False)
-        if self._seconds is None:
-            return await running
-        self._timeout = asyncio.timeout(self._seconds)
-        self._invocation.deadline = time.monotonic() + self._seconds
+async def _after_rollback(invocation: Invocation) -> None:
+    if invocation.record is not None:
+        invocation.record.roll_back_steps()
+    while invocation.after_rollback:
         try:
-            async with self._timeout:
-                return await running
-        except Exception:
-            if not self._timeout.expired():
-                raise
-        raise self._timed_out()
+            await write_to_store(invocation, invocation.after_rollback.pop(0))
+        except ToolError as error:
+            log.warning("request=%s a step's record was rolled back with it: %s", invocation.call.request_id, error)
 
-    async def run(self, work: Callable[[Connection], Reply]) -> Reply:
-        async def body() -> Reply:
-            assert self._transaction is not None
-            is_last = self._after is None and self._record is None and self._seconds is None
-            return await self._transaction.run(work, commit=is_last)
 
-        return await self.run_async(body, needs_session=False)
-
-    async def run_async(self, work: Callable[[], Awaitable[Reply]], *, needs_session: bool = True) -> Reply:
-        toolset, record, reply = self._toolset, self._record, Reply()
-        if toolset.has_tables:
-            self._transaction = toolset.database.transaction(
-                self._call.principal, write=self._write, repeatable_read=needs_session
-            )
-        with suppress(_Failed), ExitStack() as ending:
-            ending.callback(self._invocation.sessions.clear)
-            async with self._transaction or nullcontext() as transaction:
-                if transaction is not None and (needs_session or self._hooks):
-                    self._invocation.sessions[False] = transaction.session
-                    self._invocation.sessions[True] = transaction.sync_session
-                if self._before is not None:
-                    await self._before.run(self._invocation)
-                reply = await work()
-                if reply.error is not None:
-                    raise _Failed
-                if self._after is not None:
-                    await self._after.run(self._invocation, copy.deepcopy(reply.response))
-                if transaction is not None and record is not None:
-                    await transaction.run(lambda connection: record(connection.sqlalchemy()))
-                if self._timeout is not None:
-                    await self._stop_clock(self._timeout)
-        return reply
-
-    async def run_in_thread(self, work: Callable[[SyncCall], Reply]) -> Reply:
-        call = SyncCall.of(self._call)
-        return await self.run_async(
-            lambda: run_in_thread(self._call, lambda: work(call), tenants=self._toolset.tenants)
-        )
-
-    async def _stop_clock(self, timeout: asyncio.Timeout) -> None:
-        """The commit is next, and is never cut short, since its outcome would be unknown."""
+async def limit_time(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
+    """The commit is outside the limit, since one that was cut short would have an unknown outcome."""
+    seconds = tool.policy.timeout or 0
+    deadline = time.monotonic() + seconds
+    invocation.deadline = min(deadline, invocation.deadline or deadline)
+    timeout = asyncio.timeout(seconds)
+    try:
+        async with timeout:
+            reply = await proceed(invocation)
+            if tool.runs_code and invocation.in_transaction:
+                await invocation.transaction.session.flush()
         # A handler may have blocked the event loop, or swallowed its cancellation.
-        if timeout.expired() or asyncio.get_running_loop().time() >= (timeout.when() or 0):
-            raise self._timed_out()
-        timeout.reschedule(None)
-
-    def _timed_out(self) -> TimedOut:
-        message = f"{self._call.tool} was stopped after {self._seconds:g} s"
-        if self._write:
-            message += ". Its database changes were rolled back, but anything else that it did may have taken effect"
-        return TimedOut(message, retryable=not self._write)
-
-
-class _Failed(Exception):
-    """Rolls back the transaction of a body whose reply is an error."""
+        if not (tool.runs_code and (timeout.expired() or time.monotonic() >= deadline)):
+            return reply
+    except Exception:
+        if not timeout.expired():
+            raise
+    message = f"{tool.tool_name} was stopped after {seconds:g} s"
+    if not invocation.read_only:
+        message += ". Its database changes were rolled back, but anything else that it did may have taken effect"
+    raise TimedOut(message, retryable=invocation.read_only)

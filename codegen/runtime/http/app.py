@@ -18,10 +18,11 @@ from starlette.types import Receive, Scope, Send
 
 from ..auth.confirmation import Answer, AskLater
 from ..auth.pinning import pinned_principal
+from ..auth.policy import KEY_PARAMETER
 from ..cli import has_agent, offered
 from ..discovery.registry import DiscoveryRegistry
 from ..discovery.subsets import only_these
-from ..errors import NotFound, SetupError, ToolError
+from ..errors import InvalidInput, NotFound, SetupError, ToolError
 from ..mcp.access import Access
 from ..mcp.server import public_server
 from ..observability.logs import log_calls_by_default
@@ -178,11 +179,23 @@ class App(FastAPI):
             self._starting.set_result(None)
         return None
 
+    def _with_key(self, request: Request, arguments: object) -> object:
+        """For a `once` tool, the header `Idempotency-Key` stands for the argument. Its standard puts it in quotes."""
+        key, name = request.headers.get("idempotency-key"), request.path_params["tool"]
+        if key is None or not isinstance(arguments, dict):
+            return arguments
+        if not any(tool.tool_name == name and tool.policy.once for tool in self._registry):
+            return arguments
+        key = key[1:-1] if len(key) > 2 and key[0] == key[-1] == '"' else key
+        if arguments.get(KEY_PARAMETER) not in (None, key):
+            raise InvalidInput(f"The header Idempotency-Key and the argument {KEY_PARAMETER} differ; send one of them")
+        return {**arguments, KEY_PARAMETER: key}
+
     async def _call(self, request: Request) -> Response:
         token = request.headers.get(CONFIRMATION_HEADER)
         outcome = await self._registry.dispatch(
             request.path_params["tool"],
-            await read_json(request),
+            self._with_key(request, await read_json(request)),
             caller=request.state.principal,
             request_id=request.state.request_id,
             confirm=Answer(token) if token else AskLater(),

@@ -15,6 +15,7 @@ from ..errors import (
     InternalError,
     InvalidInput,
     NotFound,
+    PartlyDone,
     RateLimited,
     TimedOut,
     TooLarge,
@@ -44,6 +45,7 @@ _STATUS: dict[type, int] = {
     ConfirmationRequired: 428,
     RateLimited: 429,
     InternalError: 500,
+    PartlyDone: 500,
     Unavailable: 503,
     TimedOut: 504,
 }

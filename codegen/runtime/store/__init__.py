@@ -1,12 +1,22 @@
-"""What Toolspec itself stores for a spec: the audit trail, rates and approvals. Replicas share nothing else."""
+"""What Toolspec itself stores for a spec: the audit trail, rates, approvals and keys. Replicas share nothing else.
 
-import asyncio
+A method that takes a connection is a piece of work for `Store.run`, or for a call's own transaction.
+"""
 
+from collections.abc import Callable
+from typing import TypeVar
+
+from ..db.connection import Connection
 from ..db.database import Database
+from ..process import background
 from .approvals import Approvals
 from .audit import AuditTrail
+from .keys import Keys
 from .rates import Rates
+from .statements import execute, run_alone
 from .tables import metadata
+
+T = TypeVar("T")
 
 
 class Store:
@@ -14,19 +24,33 @@ class Store:
 
     def __init__(self, url: str, spec: str) -> None:
         self.database = Database(url, "toolspec:store", metadata)
-        self.approvals = Approvals(self.database, spec)
+        self.approvals = Approvals(spec)
         self.audit = AuditTrail(self.database, spec)
-        self.rates = Rates(self.database, spec)
-        self._prepared = False
+        self.keys = Keys(spec)
+        self.rates = Rates(spec)
+        self._spec = spec
+        self._is_ready = False
 
-    def prepare(self) -> None:
-        """Create or migrate the tables, once. This blocks."""
-        if not self._prepared:
-            self.database.prepare()
-            self.audit.protect()
-            self._prepared = True
+    async def run(self, work: Callable[[Connection], T], *, write: bool) -> T:
+        """Run work in a transaction of its own."""
+        await self.ready()
+        return await run_alone(self.database, work, write=write)
 
     async def ready(self) -> None:
-        """`prepare`, without blocking."""
-        if not self._prepared:
-            await asyncio.to_thread(self.prepare)
+        """Create or migrate the tables, once."""
+        if not self._is_ready:
+            await self.audit.protect()
+            self._is_ready = True
+
+    def prepare(self) -> None:
+        """`ready`, for blocking code."""
+        background.wait(self.ready())
+
+    async def reset(self) -> None:
+        """Forget this spec's counts and keys, so that a test starts afresh."""
+
+        def forget(connection: Connection) -> None:
+            for table in ("toolspec_rates", "toolspec_keys"):
+                execute(connection, f"DELETE FROM {table} WHERE spec = :spec", spec=self._spec)
+
+        await self.run(forget, write=True)

@@ -1,37 +1,31 @@
 """Questions that have been put to a person and not yet answered."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-import sqlalchemy as sa
+from ..db.connection import Connection
+from .statements import execute
 
-from ..db.database import Database
-from .tables import approvals, upsert
+_OFFER = """INSERT INTO toolspec_approvals (spec, binding, expires_at) VALUES (:spec, :binding, :expires_at)
+ON CONFLICT DO NOTHING"""
+_TAKE = """DELETE FROM toolspec_approvals WHERE spec = :spec AND binding = :binding AND expires_at > :now
+RETURNING spec"""
 
 
+@dataclass(frozen=True)
 class Approvals:
     """Each is known by its binding: a digest of its token, caller, tool and arguments."""
 
-    def __init__(self, database: Database, spec: str) -> None:
-        self._database = database
-        self._spec = spec
+    spec: str
 
-    async def offer(self, binding: str, seconds: float) -> None:
+    def offer(self, binding: str, seconds: float, connection: Connection) -> None:
         """Let this approval be taken within the time. Those whose time has passed are deleted."""
+        now = datetime.now(UTC)
+        execute(connection, "DELETE FROM toolspec_approvals WHERE expires_at <= :now", now=now)
+        execute(connection, _OFFER, spec=self.spec, binding=binding, expires_at=now + timedelta(seconds=seconds))
 
-        def work(connection: sa.Connection) -> None:
-            now = datetime.now(UTC)
-            connection.execute(approvals.delete().where(approvals.c.expires_at <= now))
-            row = {"spec": self._spec, "binding": binding, "expires_at": now + timedelta(seconds=seconds)}
-            connection.execute(upsert(connection, approvals).values(row).on_conflict_do_nothing())
-
-        await self._database.run(work, None, write=True)
-
-    async def take(self, binding: str) -> bool:
+    def take(self, binding: str, connection: Connection) -> bool:
         """Whether the approval was on offer. Of any number of replicas that take it at once, one gets True."""
-
-        def work(connection: sa.Connection) -> bool:
-            offered = (approvals.c.spec == self._spec) & (approvals.c.binding == binding)
-            deleted = connection.execute(approvals.delete().where(offered, approvals.c.expires_at > datetime.now(UTC)))
-            return deleted.rowcount == 1
-
-        return await self._database.run(work, None, write=True)
+        return bool(
+            execute(connection, _TAKE, {"spec": "string"}, spec=self.spec, binding=binding, now=datetime.now(UTC))
+        )

@@ -1,7 +1,6 @@
 """The store's tables. They are created and migrated as a spec's are."""
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from ..db.columns import Integer, Text, Timestamp
 
@@ -22,6 +21,7 @@ audit = sa.Table(
     sa.Column("caller_values", Text(), nullable=False),
     sa.Column("arguments", Text(), nullable=False),
     sa.Column("outcome", Text(), nullable=False),
+    sa.Column("step_of", Text()),
     sa.UniqueConstraint("call_id", "is_end", name="toolspec_audit_once"),
     sqlite_autoincrement=True,
 )
@@ -45,7 +45,13 @@ rates = sa.Table(
     sa.Column("calls", Integer, nullable=False),
 )
 
-
-def upsert(connection: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that can take an ON CONFLICT clause."""
-    return sqlite.insert(table) if connection.dialect.name == "sqlite" else postgresql.insert(table)
+keys = sa.Table(
+    "toolspec_keys",
+    metadata,
+    sa.Column("spec", Text(), primary_key=True),
+    sa.Column("digest", Text(), primary_key=True),
+    sa.Column("arguments", Text(), nullable=False),
+    sa.Column("reply", Text()),
+    sa.Column("expires_at", Timestamp(), nullable=False),
+    sa.Index("toolspec_keys_by_expiry", "expires_at"),
+)

@@ -82,8 +82,8 @@ class Harness:
         self._sandbox.close()
         self._prepared, self._folder = {}, None
         self.reseed(given)
-        if any(tool.policy.rate for tool in self._registry):
-            self._run(self._toolset.store.rates.reset())
+        if any(tool.policy.rate or tool.policy.once for tool in self._registry.served):
+            self._run(self._toolset.store.reset())
         if self._setup is not None:
             self._set_up(*self._setup)
 
@@ -100,7 +100,7 @@ class Harness:
     def dispatch(self, tool: str, arguments: JsonObject) -> Outcome:
         """Call with no client in between, and whatever the tool's rate."""
         if any(each.policy.rate for each in self._registry if each.tool_name == tool):
-            self._run(self._toolset.store.rates.reset())
+            self._run(self._toolset.store.reset())
         caller = self._caller(arguments)
         known = None if caller.subject is None else caller
         return self._run(self._registry.dispatch(tool, arguments, caller=known, confirm=approved))

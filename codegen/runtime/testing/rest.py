@@ -42,7 +42,7 @@ def api_answers(response: object) -> None:
 
 def sent_request(registry: Registry, name: str, arguments: JsonObject) -> ReceivedRequest:
     """The one request that a call sends. The tool's `allow`, `confirm` and hooks are set aside."""
-    toolset, tool = registry.toolset, type(registry.get_tool(name))()
+    toolset, tool = registry.toolset, type(registry.reachable(name))()
     tool.policy = Policy(audited=False)
     claims = {claim: value for value, claim in (toolset.caller or {}).items()}
     caller = Principal(None if toolset.identity in arguments else TEST_CALLER, claims)

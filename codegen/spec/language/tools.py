@@ -8,6 +8,7 @@ from .api import Http
 from .base import ImportPath, Part, PythonName, Schema
 from .database_bodies import Create, Delete, Get, List, Update
 from .sql_body import SQL_SHORTHAND, Sql
+from .steps import Steps
 from .team import ToolPolicy
 
 
@@ -23,7 +24,7 @@ class Example(Part):
     """A function, as `module:function`, that prepares whatever else the call needs, such as files."""
     input: dict[str, Any] = {}
     response: Any = None
-    """For an `http` body: what the API answers, in the generated test."""
+    """For an `http` or `steps` body: what the API answers, in the generated test."""
     output: Any = None
     """The response, envelope included. Keys that are left out are not compared."""
     error: str | None = None
@@ -82,6 +83,12 @@ class Tool(ToolPolicy):
     operation: str | None = None
     """For an imported tool: its operation's id, or method and path, by which the next import finds it."""
     http: Http | None = None
+    steps: Steps | None = None
+    """Calls other tools in order, as the same caller and in one transaction."""
+    internal: bool = False
+    """Keeps the tool out of every list, wrapper and route. Only steps and handlers reach it."""
+    once: bool = False
+    """Adds the argument `idempotency_key`. For 24 hours, a repeat with the same key gives the first result."""
     all_rows: bool = False
     """Lets a handler use `call.all_rows()`. A `sql` body then sees every caller's rows."""
     returns: Any = None

@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 import sqlalchemy as sa
@@ -23,7 +24,6 @@ HOOKED = ["declared_plain", "declared_async", "handler_plain", "handler_async"]
 def set_policy(monkeypatch, office, name, **changes):
     tool = office.registry.tool_registry.get_tool(name)
     monkeypatch.setattr(tool, "policy", replace(tool.policy, **changes))
-    monkeypatch.setattr(tool, "dispatch", type("Changed", (type(tool),), {"policy": tool.policy})().dispatch)
 
 
 async def test_the_trail_says_who_called_what_and_cannot_be_changed(office, call, trail, database_url):
@@ -52,15 +52,15 @@ async def test_no_secret_is_recorded_even_from_a_refused_call(call, trail):
     await call("add_note", {"text": "Hi", "cdoe": "hunter2", "logins": json.dumps([login])})
     await call("add_note", {"code": ["hunter2"], "logins": json.dumps([login])})
     await call("add_note", {"logins": [{"wrod": "hunter2"}, "hunter2", [login]]})
-    assert trail("arguments")[:2] == [{"text": "Hi", "logins": [{"name": "root"}]}] * 2
+    assert trail("arguments")[:2] == [{"text": "Hi", "logins": [{"name": "root"}]}, {"text": "Hi"}]
     assert "hunter2" not in json.dumps(trail())
 
 
 @pytest.mark.parametrize("tool", ["add_ticket", *HOOKED])
 async def test_a_write_whose_record_fails_is_rolled_back(call, trail, monkeypatch, tool):
-    def insert_twice(self, connection, entry):
-        insert(self, connection, entry)
-        insert(self, connection, entry)
+    def insert_twice(self, entries, connection):
+        insert(self, entries, connection)
+        insert(self, entries, connection)
 
     insert = AuditTrail.insert
     monkeypatch.setattr(AuditTrail, "insert", insert_twice)
@@ -69,10 +69,10 @@ async def test_a_write_whose_record_fails_is_rolled_back(call, trail, monkeypatc
 
 
 async def test_in_a_separate_store_the_record_is_begun_first(office, call, trail, monkeypatch, tmp_path):
-    async def down_for_endings(self, entry):
-        if entry.outcome is not None or entry.arguments.get("title") == "Never":
+    def down_for_endings(self, entries, connection):
+        if entries[0].outcome is not None or entries[0].arguments.get("title") == "Never":
             raise Unavailable("The store is down")
-        await append(self, entry)
+        append(self, entries, connection)
 
     monkeypatch.setenv("TOOLSPEC_STORE_URL", f"sqlite:///{tmp_path / 'store.db'}")
     await call("add_ticket", {"title": "Recorded"})
@@ -138,12 +138,16 @@ async def test_the_audit_command_prints_a_table_or_json_lines(office, call):
 
 async def test_replicas_count_one_rate_for_each_caller_and_tool(database_url):
     replicas, rate = [Store(database_url, "office") for _ in range(2)], Rate(5, 60)
-    counts = (replicas[number % 2].rates.count("ann", "add", rate) for number in range(12))
+
+    def count(replica, *what):
+        return replicas[replica].run(partial(replicas[replica].rates.count, *what), write=True)
+
+    counts = (count(number % 2, "ann", "add", rate) for number in range(12))
     results = await asyncio.gather(*counts, return_exceptions=True)
     assert (results.count(None), {type(each) for each in results if each}) == (5, {RateLimited})
-    await replicas[0].rates.count("bob", "add", rate)
-    await replicas[0].rates.count("ann", "list", rate)
-    await replicas[1].rates.count("ann", "add", Rate(5, 0))  # The window has closed.
+    await count(0, "bob", "add", rate)
+    await count(0, "ann", "list", rate)
+    await count(1, "ann", "add", Rate(5, 0))  # The window has closed.
     for replica in replicas:
         replica.database.close()
 
@@ -193,7 +197,6 @@ async def test_a_timeout_ends_the_call_and_rolls_it_back(office, call, trail, da
     [
         ("declared_plain", {"before": "office_logic:missing"}, "missing"),
         ("declared_plain", {"after": "office_logic:before"}, r"function of \(args, call, response\)"),
-        ("handler_plain", {"before": "office_logic:before_async"}, "must be a plain `def`"),
     ],
 )
 def test_a_hook_that_cannot_work_is_named_at_start_up(office, monkeypatch, tool, hooks, message):
