@@ -121,6 +121,7 @@ async def test_a_call_that_is_cancelled_during_the_refund_is_not_run_again(call,
     assert ((await call("refund_order", id=order, key="k")).code, len(api.requests)) == ("outcome_unknown", 1)
 
 
+@pytest.mark.long
 def test_the_generated_tests_pass(desk_project, python):
     tests = "desk_generated/desk/tests"
     options = ("-q", "--import-mode=importlib", "-o", "consider_namespace_packages=true", "-k", "not postgresql")
