@@ -7,6 +7,7 @@ counts against them only if some call comes out differently. A break that can't 
 """
 
 import importlib
+import logging
 import os
 import shutil
 import sys
@@ -45,12 +46,23 @@ def main(specs: tuple[Path, ...], engine: str, tools: tuple[str, ...], tenants: 
     """Exit with 1 if under 95% are caught, or a dropped tenant filter is missed."""
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
+        logging.disable()  # Or each break that crashes would print its traceback.
         sys.path.insert(0, scratch)
         Path("specs").mkdir()
         packages = [lower(load(Path(shutil.copy(each, "specs")))) for each in specs or SHIPPED]
         codegen.generate("specs", "broken")
         runner = Runner([each for each in packages if each.tables], engine, tools, tenants)
-        options = ["-p", "no:cacheprovider", "-p", "no:terminal", "--import-mode=importlib", "--assert=plain"]
+        options = [
+            "-p",
+            "no:cacheprovider",
+            "-p",
+            "no:asyncio",
+            "-qq",
+            "--tb=line",
+            "-p",
+            "no:warnings",
+            "--import-mode=importlib",
+        ]
         if pytest.main([*options, "-o", "consider_namespace_packages=true", "broken"], plugins=[runner]):
             raise click.ClickException("The generated tests could not be run, or fail with no break")
     sys.exit(not _report(runner.verdicts, verbose))

@@ -75,7 +75,9 @@ def _with_text(node: ast.Assign, text: str) -> ast.stmt:
 def _without_filters(text: str, edits: list[sql.Edit]) -> str:
     """The innermost are dropped, from the last to the first."""
     found = [each for each in edits if each.is_tenant_filter]
-    inner = [each for each in found if not any(o != each and each.start <= o.start and o.end <= each.end for o in found)]
+    inner = [
+        each for each in found if not any(o != each and each.start <= o.start and o.end <= each.end for o in found)
+    ]
     for each in sorted(inner, key=lambda each: -each.start):
         text = each.of(text)
     return text

@@ -68,7 +68,9 @@ class Trial:
         stored = [row for table in tool.body.tables for row in rows[table.name]] or [{}]
         for _ in range(_CALLS):
             arguments = self._value(tool.input_schema, list(self._random.choice(stored).values()))
-            yield (arguments or {}) | ({tool.identity: self._caller["id"]} if tool.identity in tool.input.by_key else {})
+            yield (arguments or {}) | (
+                {tool.identity: self._caller["id"]} if tool.identity in tool.input.by_key else {}
+            )
 
     def _rows(self) -> JsonObject:
         rows: JsonObject = {}

@@ -1,6 +1,6 @@
 """Calls on seeded rows, each with what it must give and leave behind."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -10,7 +10,7 @@ from ..data import JsonObject, dumps
 from .harness import Harness, shaped_like
 from .rows import Rows
 
-__all__ = ["ANY", "NOW", "Case", "failed_cases", "outcome_on"]
+__all__ = ["ANY", "NOW", "Case", "first_failure", "outcome_on"]
 
 
 class _Now:
@@ -45,8 +45,8 @@ class Case:
     """Each row's key."""
 
 
-def failed_cases(harness: Harness, tool: str, given: Iterable[Rows], cases: Iterable[Case]) -> Iterator[str]:
-    """What is wrong in each case that fails. Each starts from the given rows."""
+def first_failure(harness: Harness, tool: str, given: Iterable[Rows], cases: Iterable[Case]) -> str | None:
+    """What is wrong in the first case that fails. Each starts from the given rows."""
     rows, before, after = _together(given), None, None
     for case in cases:
         if before is None or after != before:
@@ -55,14 +55,15 @@ def failed_cases(harness: Harness, tool: str, given: Iterable[Rows], cases: Iter
         outcome = harness.dispatch(tool, case.arguments)
         error, after = outcome.error and (outcome.error.code, outcome.error.message), harness.rows()
         if case.error != error:
-            yield f"{case.title}: expected the error {case.error}, but got {error or outcome.response}"
-        elif not error and case.response != (response := shaped_like(case.response, outcome.response)):
-            yield f"{case.title}: expected {case.response}, but got {response}"
+            return f"{case.title}: expected the error {case.error}, but got {error or outcome.response}"
+        if not error and case.response != (response := shaped_like(case.response, outcome.response)):
+            return f"{case.title}: expected {case.response}, but got {response}"
         for table, found in after.items():
             left = list(found)
             missing = [row for row in _expected(case, table, before[table], harness.key(table)) if not _take(row, left)]
             if missing or left:
-                yield f"{case.title}: {table} lacks {missing}, and should not have {left}"
+                return f"{case.title}: {table} lacks {missing}, and should not have {left}"
+    return None
 
 
 def outcome_on(harness: Harness, tool: str, arguments: JsonObject, *given: Rows) -> str:
@@ -103,7 +104,7 @@ def _take(expected: JsonObject, rows: list[JsonObject]) -> bool:
     return place is not None and rows.pop(place) is not None
 
 
-def _unordered(value: Any, steady: Any) -> Any:
+def _unordered(value: Any, steady: Callable[[str], str]) -> Any:
     if isinstance(value, dict):
         return {key: _unordered(each, steady) for key, each in value.items()}
     if isinstance(value, list):

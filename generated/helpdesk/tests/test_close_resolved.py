@@ -2,7 +2,7 @@
 import pytest
 
 from codegen.runtime import Principal
-from codegen.runtime.testing.cases import NOW, Case, failed_cases
+from codegen.runtime.testing.cases import NOW, Case, first_failure
 from codegen.runtime.testing.databases import BACKENDS
 
 TOOL = "close_resolved"
@@ -38,7 +38,8 @@ def harness(harness):
 
 
 def test_each_case_gives_its_result_and_leaves_its_rows(harness):
-    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
+    failure = first_failure(harness, TOOL, [MINE, THEIRS], CASES)
+    assert failure is None, failure
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

@@ -3,7 +3,7 @@ import pytest
 
 from codegen.runtime import Principal
 from codegen.runtime.testing.arguments import without
-from codegen.runtime.testing.cases import ANY, Case, failed_cases
+from codegen.runtime.testing.cases import ANY, Case, first_failure
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
@@ -82,7 +82,8 @@ def test_what_a_column_cannot_hold_is_refused_by_name(harness, arguments, name):
 
 
 def test_each_case_gives_its_result_and_leaves_its_rows(harness):
-    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
+    failure = first_failure(harness, TOOL, [MINE, THEIRS], CASES)
+    assert failure is None, failure
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)

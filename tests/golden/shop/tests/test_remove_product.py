@@ -2,7 +2,7 @@
 import pytest
 
 from codegen.runtime.testing.arguments import without
-from codegen.runtime.testing.cases import Case, failed_cases
+from codegen.runtime.testing.cases import Case, first_failure
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
@@ -50,7 +50,8 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
 
 
 def test_each_case_gives_its_result_and_leaves_its_rows(harness):
-    assert list(failed_cases(harness, TOOL, [MINE, THEIRS], CASES)) == []
+    failure = first_failure(harness, TOOL, [MINE, THEIRS], CASES)
+    assert failure is None, failure
 
 
 @pytest.mark.parametrize("database", BACKENDS[:1], indirect=True)
