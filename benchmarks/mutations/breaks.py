@@ -53,7 +53,10 @@ def applied(each: Break, module: ModuleType) -> Iterator[None]:
     names, scope = vars(module), dict(vars(module))
     exec(compile(ast.fix_missing_locations(ast.Module(list(each.definitions), [])), each.title, "exec"), scope)
     changed = {name: value for name, value in scope.items() if names[name] is not value}
-    places = [(names[name], "__code__", new.__code__) if callable(new) else (module, name, new) for name, new in changed.items()]  # fmt: skip
+    places = [
+        (names[name], "__code__", new.__code__) if callable(new) else (module, name, new)
+        for name, new in changed.items()
+    ]
     before = [getattr(holder, name) for holder, name, _ in places]
     for holder, name, new in places:
         setattr(holder, name, new)

@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import pairwise
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|::|:[\w.]+|[\w.]+|<>|<=|>=|->>?|\|\||\S""")
 _STARTS = {"WHERE", "ON", "HAVING", "WHEN"}
 _ENDS = {"ORDER", "GROUP", "LIMIT", "OFFSET", "RETURNING", "FOR", "THEN", "JOIN", "LEFT", "UNION", "EXCEPT", "DO"}
+_AFTER_A_VALUE: tuple[list[str], ...] = ([","], ["WHERE"], ["RETURNING"], [")"], [])
 _SWAPS = {
     **{"=": ("<>", ">="), "<>": ("=",), "<": ("<=", ">"), "<=": ("<", ">"), ">": (">=", "<"), ">=": (">", "<")},
     **{"IN": ("NOT IN",), "DESC": ("ASC",), "TRUE": ("FALSE",), "FALSE": ("TRUE",), "+": ("-",), "-": ("+",)},
@@ -35,7 +37,7 @@ def edits(text: str) -> Iterator[Edit]:
         if word in _STARTS or (word == "(" and _is_condition(words, place + 1)):
             yield from _dropped_conditions(text, tokens, words, place + 1)
         if word == "=" and clause == "SET":
-            last = next(each for each in _outermost(words, place + 1) if each == len(words) or words[each] in (",", "WHERE", "RETURNING"))  # fmt: skip
+            last = next(each for each in _outermost(words, place + 1) if words[each : each + 1] in _AFTER_A_VALUE)
             yield Edit(tokens[place + 1].start(), tokens[last - 1].end(), tokens[place - 1][0])
         elif word.isdecimal():
             yield Edit(start, end, str(int(word) + 1))
@@ -45,7 +47,8 @@ def edits(text: str) -> Iterator[Edit]:
             yield Edit(start, end, "IS NOT")
         else:
             yield from (Edit(start, end, other) for other in _SWAPS.get(word, ()))
-        if clause == "ORDER" and word not in ("DESC", "FIRST", "LAST") and words[place + 1 : place + 2] in ([","], ["LIMIT"], []):  # fmt: skip
+        is_last = words[place + 1 : place + 2] in ([","], ["LIMIT"], [])
+        if clause == "ORDER" and is_last and word not in ("DESC", "FIRST", "LAST"):
             yield Edit(end, end, " DESC")
 
 
@@ -78,7 +81,7 @@ def _dropped_conditions(text: str, tokens: list[re.Match[str]], words: list[str]
             if word not in ("AND", "OR"):
                 break
             joiners.add(word)
-    for before, after in zip(cuts, cuts[1:], strict=False):
+    for before, after in pairwise(cuts):
         start, end = tokens[before + 1].start(), tokens[after - 1].end()
         part = text[start:end]
         if joiners == {"OR"}:
