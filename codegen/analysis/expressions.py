@@ -10,6 +10,7 @@ from ..json_schema.fitting import misfit, refusal
 from ..json_schema.keywords import JsonObject, Schema, object_of, or_null, type_of, types_of, without_null
 from ..problems import At, Problems, suggestion
 from ..runtime.data import INDEX
+from ..runtime.json_schema.subschemas import all_schemas
 
 SPREAD = "$spread"
 EACH = "$each"
@@ -166,7 +167,8 @@ class Scope:
 
     def check(self, value: ir.Expression, target: Schema, at: At, name: str) -> None:
         """Report a value that can't match its place in the output schema."""
-        if isinstance(value, ir.Constant) and isinstance(target, dict) and "$ref" not in str(target):
+        refers = isinstance(value, ir.Constant) and any("$ref" in each for each in all_schemas(target))
+        if isinstance(value, ir.Constant) and isinstance(target, dict) and not refers:
             reason = refusal(value.value, target, name)
         elif value.optional and "null" not in types_of(target):
             reason = f"{name} may be null, which its schema doesn't allow"

@@ -77,7 +77,7 @@ def plan_tests(tool: ir.Tool, package: ir.Package) -> TestPlan:
     if caller is not None and tool.identity in least:
         caller["id"] = least[tool.identity]
     seeded = _seeded(tool, package, least, caller or {"id": least.get(tool.identity)})
-    given, valid = (seeded.mine, seeded.calls[0]) if seeded and seeded.calls else ({}, least)
+    given, valid = (seeded.mine, seeded.valid) if seeded else ({}, least)
     if example:
         given, valid = example.given, example.input
     runs = example is not None or tool.body.is_declared

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from .. import ir
-from ..json_schema.keywords import without_null
+from ..json_schema.keywords import types_of, without_null
 from ..naming import METHODS, Namespace
 from .expressions import presence, python
 from .quoting import Code, f_string
@@ -49,7 +49,7 @@ def read_annotation(resource: ir.Resource) -> str | None:
     if without_null(output).get("contentEncoding") == "base64":
         return "bytes"
     kind = resource.tool.result_type
-    is_text = "string" in str(without_null(output).get("type"))
+    is_text = "type" in without_null(output) and "string" in types_of(output)
     return None if is_text and kind.admits_null else "str" if is_text else annotation(kind)
 
 

@@ -26,6 +26,7 @@ PROPERTIES = {
     "short": {"type": ["string", "null"], "maxLength": 3},
     "mixed": {"enum": [1, True, TEXT, None], "default": TEXT, "description": TEXT},
     "node": "Node",
+    "sizes": {"type": "array", "items": {"type": "integer"}, "default": []},
     "at": {"type": "string", "format": "date-time"},
 }
 SPEC = {
@@ -81,6 +82,11 @@ def test_a_nullable_value_with_a_limit_is_a_plain_value(models):
     assert (models.OddInput(short="abc").short, models.OddInput(short=None).short) == ("abc", None)
     with pytest.raises(pydantic.ValidationError):
         models.OddInput(short="abcd")
+
+
+def test_ruff_takes_the_models(folder, python):
+    done = python("ruff", "check", "--select", "E4,E7,F,RUF012,RUF100", "with_models/odd_models/models.py", cwd=folder)
+    assert done.returncode == 0, done.stdout
 
 
 def test_the_text_does_not_depend_on_the_unicode_tables_of_python(folder):

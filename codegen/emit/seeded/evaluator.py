@@ -158,7 +158,9 @@ class Evaluator:
         if body.search:
             words = (self.value(body.search.text) or "").split()
             rows = [row for row in rows if all(_has_word(row, body.search, word) for word in words)]
-        limit, offset = (None if each is None else self.value(each) for each in (body.limit, body.offset))
+        limit, offset = (
+            each and self.value(each) for each in (body.page.limit if body.page else body.limit, body.offset)
+        )
         self._variables |= {"table": body.table, "rows": _sorted(rows, body.order)[offset:][:limit], "total": len(rows)}
 
     def _targeted(self, body: ir.Targeted) -> None:

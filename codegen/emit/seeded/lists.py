@@ -11,7 +11,7 @@ from .values import can_hold
 
 _WORD = "needle"
 # The word in other letters and inside another, with one typo, and with two.
-_TEXTS = ("The NEEDLES", "needlo", "needoo")
+_TEXTS = ("the NEEDLES", "needlo", "needoo")
 
 
 def list_calls(body: ir.List, least: JsonObject, scene: Scene) -> Iterator[Call]:
@@ -32,7 +32,7 @@ def list_calls(body: ir.List, least: JsonObject, scene: Scene) -> Iterator[Call]
         if search:
             yield f"{title}, searching", (arguments := scene.fill(arguments, search.text, [_WORD]))
         for each in (least, arguments) if place == 0 else ():
-            page = scene.fill(scene.fill(each, body.limit, [2]), body.offset, [1])
+            page = scene.fill(scene.fill(each, body.page.limit if body.page else body.limit, [2]), body.offset, [1])
             yield "a later page" if each is least else "a later page of a search", page
 
 

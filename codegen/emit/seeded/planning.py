@@ -11,7 +11,7 @@ from .evaluator import Refused, Rows
 from .lists import list_calls
 from .rows import NoRow
 from .scene import Call, Scene
-from .statements import statement_calls
+from .statements import may_clash, statement_calls
 from .targets import create_calls, targeted_calls
 from .values import Unpredictable
 
@@ -29,8 +29,10 @@ class SeededPlan:
     mine: Rows
     """The caller's rows, and the shared ones."""
     theirs: Rows
+    valid: JsonObject
+    """Arguments that lead to the caller's rows."""
     calls: list[JsonObject]
-    """The first leads to the caller's rows."""
+    """For a `sql` body: the arguments with which `theirs` must make no difference."""
     cases: list[Case]
     """Only a declared body with no hook has any, since only its outcome follows from the spec."""
 
@@ -48,7 +50,11 @@ def plan_seeded(tool: ir.Tool, package: ir.Package, least: JsonObject, scene: Sc
     cases: list[Case] = []
     if isinstance(body, ir.DatabaseBody) and not (tool.policy.before or tool.policy.after):
         cases += _cases(body, package.envelope.success, calls.values(), scene)
-    return SeededPlan(seeds.rows(theirs=False), seeds.rows(theirs=True), [each for _, each in calls.values()], cases)
+    mine, theirs, tried = seeds.rows(theirs=False), seeds.rows(theirs=True), [each for _, each in calls.values()]
+    compared = [
+        each for each in tried if isinstance(body, ir.Sql) and not may_clash(body, each, theirs, package.tables)
+    ]
+    return SeededPlan(mine, theirs, next(iter(tried), least), compared, cases)
 
 
 def _calls(body: ir.Body, least: JsonObject, scene: Scene) -> Iterator[Call]:

@@ -9,7 +9,7 @@ from sqlglot import exp
 
 from ... import ir
 from ...json_schema.keywords import JsonObject
-from .evaluator import Test
+from .evaluator import Rows, Test
 from .rows import reference
 from .scene import Call, Scene
 from .values import can_hold, domain, middle_first
@@ -47,6 +47,17 @@ def statement_calls(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[C
                 seeds.like(tables[table], {}, {name: max(row[name] for row in seeds.rows()[table]) + 1})
     yield "the caller's rows", least
     yield "another tenant's rows", aimed
+
+
+def may_clash(body: ir.Sql, arguments: JsonObject, theirs: Rows, tables: dict[str, ir.Table]) -> bool:
+    """Whether the call may store what another tenant has in a unique column, which only an owned table keeps apart."""
+    for parameter, (name, column) in body.compared.items() if body.writes & {"insert", "update"} else ():
+        table = tables[name]
+        sets = table.unique_sets if "insert" in body.writes else table.unique
+        is_shared = (table.is_external or not table.scope) and any(column in names for names in sets)
+        if is_shared and any(row.get(column) == arguments.get(parameter) for row in theirs.get(name, ())):
+            return True
+    return False
 
 
 def _tests_of(table: ir.Table, constants: list[tuple[str, str, Any]]) -> Iterator[Test]:

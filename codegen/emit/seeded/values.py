@@ -127,6 +127,11 @@ def compare(column: ir.Column, one: Any, other: Any) -> int:
         if other not in column.schema["enum"]:
             raise Unpredictable
         one, other = map(column.schema["enum"].index, (one, other))
+    elif column.sql_type is not None and column.kind == "string":
+        # An external column has a collation of its own, which may go by the letters and digits first.
+        letters = ["".join(filter(str.isalnum, each.lower())) for each in (one, other)]
+        if letters[0] == letters[1] or {letters[0] < letters[1], one.lower() < other.lower()} != {one < other}:
+            raise Unpredictable
     return -1 if one < other else 1
 
 

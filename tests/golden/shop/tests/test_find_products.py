@@ -18,7 +18,7 @@ MINE = {
         {'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 20},
         {'id': 5, 'sku': 'AB-5', 'name': 'needle', 'price': 5},
         {'id': 6, 'sku': 'AB-6', 'name': 'needle', 'price': 6},
-        {'id': 7, 'sku': 'AB-7', 'name': 'The NEEDLES', 'price': 7},
+        {'id': 7, 'sku': 'AB-7', 'name': 'the NEEDLES', 'price': 7},
         {'id': 8, 'sku': 'AB-8', 'name': 'needlo', 'price': 8},
         {'id': 9, 'sku': 'AB-9', 'name': 'needoo', 'price': 9},
     ],
