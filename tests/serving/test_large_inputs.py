@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import threading
 import tracemalloc
 
 import httpx2
@@ -75,6 +76,13 @@ async def take(bulk, **arguments):
 )
 async def test_a_large_value_is_refused_for_its_first_fault(bulk, arguments, answer):
     assert answer in await take(bulk, **arguments)
+
+
+async def test_a_large_value_is_repaired_and_validated_off_the_event_loop(bulk, monkeypatch):
+    check, threads = Validator.check, set()
+    monkeypatch.setattr(Validator, "check", lambda *a, **k: threads.add(threading.current_thread()) or check(*a, **k))
+    assert await take(bulk, many=["1"] * 5000) == 5000
+    assert threads and threading.current_thread() not in threads
 
 
 @pytest.mark.parametrize("item", [b"[],", b"0,", b'"":0,', b'"ab",'])

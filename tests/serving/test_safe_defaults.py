@@ -1,6 +1,7 @@
 """With no setting given, a server neither leaks nor runs a call that is not the one that was meant."""
 
 import asyncio
+import base64
 import json
 import socket
 
@@ -97,6 +98,11 @@ async def test_an_argument_that_nothing_reads_is_refused(desk, tool, arguments, 
 @pytest.mark.parametrize(("tool", "name"), [("open", "b"), ("free", "b"), ("either", "isbn"), ("no_input", "user")])
 async def test_an_argument_that_the_spec_means_to_take_arrives(desk, tool, name):
     assert await desk.call(tool, **{name: "x"}) == [name]
+
+
+async def test_bytes_are_base64_where_the_output_says_so(desk):
+    pages = [base64.b64encode(each).decode() for each in (b"\x89PNG\xff", b"plain", b"a")]
+    assert await desk.call("scan") == {"text": "café", "pages": [*pages, None]}
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])
