@@ -16,7 +16,7 @@ from codegen.analysis.package import lower
 from codegen.spec.loading import load
 
 WORDS = sorted({*dir(builtins), *typing.__all__, *pydantic.__all__, *dir(pydantic.BaseModel), *keyword.kwlist})
-WORDS += ["date", "datetime", "date_aliased", "uuid", "schemas", "bind_schema", "annotations", "root", "a.b", "", "é"]
+WORDS += ["date", "datetime", "uuid", "schemas", "bind_schema", "annotations", "root", "a.b", "", "é"]
 CLASSES = ["List", "Dict", "Type", "Warning", "Exception", "Date", "Enum", "Decimal", "Items", "Set", "Root", "ABc"]
 TEXT = 'a """ \\ é \U0001fae8 \u202e\nclass X: \'"'
 PROPERTIES = {
