@@ -27,10 +27,6 @@ class Field:
     read: Callable[[], object]
     """The argument, or UNSET if the field is blank."""
 
-    @property
-    def is_secret(self) -> bool:
-        return isinstance(self.widget, widgets.Password)
-
 
 def _typed_date(text: str, widget: object) -> date | str | None:
     with suppress(ValueError):

@@ -237,9 +237,7 @@ class Form:
         found: dict[str, list[str]] = {}
         for complaint in re.split(rf"; (?=(?:{names})[ .\[])", error.message):
             named = re.match(rf"({names})[ .\[]", complaint)
-            is_secret = named is not None and self._fields[named[1]].is_secret
-            shown = complaint.partition(" (got ")[0] if is_secret else complaint
-            found.setdefault(named[1] if named else "", []).append(shown)
+            found.setdefault(named[1] if named else "", []).append(complaint)
         return {name: "; ".join(complaints) for name, complaints in found.items()}
 
 

@@ -331,6 +331,7 @@ def test_a_form_hides_a_secret_and_shows_a_picture_beside_data_and_a_crashs_caus
     retype(badge, "pin", "1234").press("Enter")
     expect(result(badge, "level")).to_have_text("3")
     expect(badge.locator("img")).to_have_js_property("naturalWidth", 40)
+    badge.screenshot(path=SCREENSHOTS / "form-picture.png")
 
 
 def test_a_cell_shows_an_svg_resource_as_a_picture_and_a_crashs_cause(forms):
