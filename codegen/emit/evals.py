@@ -23,7 +23,7 @@ def eval_caller(case: ir.Eval, package: ir.Package) -> JsonObject:
 def example_responses(package: ir.Package) -> JsonObject:
     """For each `http` or `forward` tool that has one, the answer in its first example."""
     responses = {}
-    for tool in package.tools:
+    for tool in package.served:
         for example in reversed(tool.examples):
             answer = example.output if isinstance(tool.body, ir.Forward) else example.response
             if answer is not None and example.error is None:
@@ -34,7 +34,7 @@ def example_responses(package: ir.Package) -> JsonObject:
 def routes(package: ir.Package) -> dict[str, tuple[str, str]]:
     """The method and path of each `http` tool that has an answer, in an example or in a case."""
     answered = {*example_responses(package), *(name for case in package.evals for name in case.responses)}
-    bodies = ((tool.name, tool.body) for tool in package.tools if tool.name in answered)
+    bodies = ((tool.name, tool.body) for tool in package.served if tool.name in answered)
     return {name: (body.method, body.path) for name, body in bodies if isinstance(body, ir.Http)}
 
 

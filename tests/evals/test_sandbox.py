@@ -56,14 +56,16 @@ async def test_an_interrupted_eval_puts_the_database_back_and_no_two_run_at_once
     assert (await desk.eval(scripted(REPORT), only="printer")).pass_rate == 1
 
 
-async def test_an_api_and_an_upstream_are_replaced_by_stand_ins_with_the_cases_answers(build, scripted, monkeypatch):
+@pytest.mark.parametrize("grant", ["oauth2", "token_exchange"])
+async def test_an_api_and_an_upstream_are_stand_ins_that_give_the_cases_answers(build, scripted, monkeypatch, grant):
     with StandIn() as real:
         package = build(f"""
             spec: 1
             name: garden
             api:
               base_url: {real.url}/v1
-              auth: {{login: {{type: oauth2, token_url: "{real.url}/token", client_id: me, client_secret: "${{KEY}}"}}}}
+              auth:
+                login: {{type: {grant}, token_url: "{real.url}/token", client_id: me, client_secret: "${{KEY}}"}}
             upstream: {{url: "{real.url}/mcp"}}
             tools:
               get.plant:

@@ -93,7 +93,7 @@ class Sandbox:
         return url
 
     def _upstream_answer(self, upstream_name: str) -> Any:
-        bodies = {tool.tool_name: tool.body for tool in self._registry}
+        bodies = {tool.tool_name: tool.body for tool in self._registry.served}
         names = [name for name, body in bodies.items() if isinstance(body, Forward) and body.tool == upstream_name]
         name = self.calling() if self.calling() in names else next(iter(names), upstream_name)
         return self._responses.get(name, {})
