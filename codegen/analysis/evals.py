@@ -38,11 +38,11 @@ def _check_case(written: language.Eval, at: At, tools: Mapping[str, ir.Tool], so
     _check_identity(caller.get("id"), (*at, "caller", "id"), tools.values(), source)
     for index, call in enumerate(written.calls):
         place = (*at, "calls", index)
-        if _is_tool(call.tool, (*place, "tool"), source) and call.tool in tools:
+        if _is_offered(call.tool, (*place, "tool"), source) and call.tool in tools:
             _check_input(call.input, tools[call.tool], (*place, "input"), source)
             _check_permission(caller, tools[call.tool], (*place, "tool"), source)
     for index, name in enumerate(written.never):
-        if _is_tool(name, (*at, "never", index), source) and any(call.tool == name for call in written.calls):
+        if _is_offered(name, (*at, "never", index), source) and any(call.tool == name for call in written.calls):
             problems.add((*at, "never", index), f"`{name}` is in both `calls` and `never`")
     for name in written.responses:
         tool, place = source.spec.tools.get(name), (*at, "responses", name)
@@ -72,6 +72,13 @@ def _check_case(written: language.Eval, at: At, tools: Mapping[str, ir.Tool], so
 def _is_tool(name: str, at: At, source: Source, *, key: bool = False) -> bool:
     if name not in source.spec.tools and not {("tools",), ("tools", name)} & source.broken:
         source.problems.unknown(at, "tool", name, source.spec.tools, key=key)
+    return name in source.spec.tools
+
+
+def _is_offered(name: str, at: At, source: Source) -> bool:
+    if _is_tool(name, at, source) and source.spec.tools[name].internal:
+        source.problems.add(at, f"`{name}` is `internal`, so no model can call it")
+        return False
     return name in source.spec.tools
 
 

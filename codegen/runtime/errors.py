@@ -23,8 +23,12 @@ class ToolError(Exception):
 
     def _render_traceback_(self) -> list[str]:
         """What IPython shows. The frames are the dispatcher's, and say nothing of the cause."""
+        chain: list[BaseException] = [self]
         cause = self.__cause__ if isinstance(self, InternalError) else None
-        return [_one_line(each) for each in (self, cause) if each is not None]
+        while cause is not None and cause not in chain:
+            chain.append(cause)
+            cause = cause.__cause__ if cause.__suppress_context__ else cause.__context__
+        return [_one_line(self), *(f"caused by {_one_line(each)}" for each in chain[1:])]
 
 
 class InvalidInput(ToolError):

@@ -20,6 +20,7 @@ tools:
     input: {properties: {text: {type: string}, order: {enum: [new, old]}}, required: [text]}
     handler: a:b
   purge: {description: Purge., allow: {roles: [admin], scopes: [write]}, handler: "a:b"}
+  wipe: {description: Wipe., internal: true, handler: "a:b"}
 evals:
 """
 
@@ -46,6 +47,7 @@ def checked(*cases):
         ("never: [purge], given: {note: []}", "unknown table `note`"),
         ("then: {notes: [{text: a}]}", "unknown column `text`"),
         ("never: [purge], responses: {find: {}}", "only with an `http` or `forward` body"),
+        ("never: [wipe]", "is `internal`"),
         ("calls: []", "can't fail"),
     ],
 )
@@ -53,7 +55,7 @@ def test_a_case_that_could_never_work_is_an_error_at_its_line(case, message):
     with pytest.raises(SpecError) as caught:
         checked(f"ask: Do it, {case}")
     [problem] = caught.value.problems
-    assert (problem.position.line, message in str(problem)) == (14, True), problem
+    assert (problem.position.line, message in str(problem)) == (15, True), problem
 
 
 def test_two_cases_need_different_names():

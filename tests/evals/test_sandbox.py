@@ -73,12 +73,13 @@ async def test_an_api_and_an_upstream_are_stand_ins_that_give_the_cases_answers(
                 input: {{properties: {{id: {{type: integer}}}}, required: [id]}}
                 http: {{method: GET, path: "/plants/{{id}}"}}
                 examples: [{{input: {{id: 1}}, response: {{name: Fern}}}}]
-              water: {{description: Water them., http: {{method: POST, path: /water, base_url: "{real.url}"}}}}
+              pump: {{description: Pump., internal: true, http: {{method: POST, path: /pump, base_url: "{real.url}"}}}}
+              water: {{description: Water them., steps: [{{name: pumped, call: pump}}], returns: $steps.pumped}}
               forecast: {{description: Tell the weather., forward: weather}}
               eval: {{description: A tool keeps its name., forward: true}}
             evals:
               - ask: Look after plant 7.
-                responses: {{water: {{litres: 2}}, forecast: Dry}}
+                responses: {{pump: {{litres: 2}}, forecast: Dry}}
                 calls: [{{tool: get.plant, input: {{id: 7}}}}]
         """)
         monkeypatch.setenv("GARDEN_BASE_URL", real.url)

@@ -8,6 +8,7 @@ from agents import Agent, RunConfig, Runner
 from agents.testing import ScriptedModel, assistant_message, function_call
 
 from codegen.notebook import dataframe, timeline
+from codegen.runtime import InternalError
 from codegen.runtime.display.catalogue import catalogue, tool_view
 from codegen.runtime.display.values import MOST_ROWS, value_html
 
@@ -140,3 +141,13 @@ def test_a_dataframe_keeps_every_digit(number, beside):
     frame = dataframe([{"n": number, "in": {"n": number}}, {"n": beside, "in": {"other": 1}}])
     assert str(frame["n"][0]) == str(frame["in.n"][0]) == str(number)
     assert frame["n"].isna().tolist() == [False, beside is None]
+
+
+def test_a_cells_error_names_each_cause_of_a_crash():
+    error, crash = InternalError("It failed"), RuntimeError("No way in")
+    error.__cause__, crash.__cause__ = crash, KeyError("door")
+    assert re.findall(r"(\w+)\x1b", "\n".join(error._render_traceback_()).replace("[31m", "[")) == [
+        "InternalError",
+        "RuntimeError",
+        "KeyError",
+    ]

@@ -46,6 +46,7 @@ class Sandbox:
         isolate(toolset, patch, folder)
         patch.setattr(Toolset, "scratch_folder", folder)
         if toolset.api is not None:
+            patch.setattr(toolset, "api", toolset.api.without_credentials())
             routes = self._suite.routes
             api = StandIn(lambda request: api_answer(request, self._responses, routes, self.calling()))
             patch.setenv(toolset.api.base_url_variable, exits.enter_context(api).url)
