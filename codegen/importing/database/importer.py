@@ -7,7 +7,8 @@ from pathlib import Path
 from ...json_schema.keywords import JsonObject
 from ...problems import ProjectError, SpecError
 from ...project import Project
-from ...runtime.db.reflection import LiveTable, Name, connect, reflect, with_partition_keys
+from ...runtime.db.engines.base.reflection import LiveTable, Name
+from ...runtime.db.reflection import connect, reflect, with_partition_keys
 from ...runtime.db.types import BIGINT, UUID
 from ...runtime.errors import SetupError
 from ...runtime.testing.samples import sample_text

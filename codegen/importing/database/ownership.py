@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ...json_schema.keywords import JsonObject
 from ...naming import Namespace, snake
 from ...problems import ProjectError, suggestion
-from ...runtime.db.reflection import LiveForeignKey, LiveTable, Name
+from ...runtime.db.engines.base.reflection import LiveForeignKey, LiveTable, Name
 
 SHARED: JsonObject = {"shared": True}
 

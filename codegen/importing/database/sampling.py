@@ -3,7 +3,7 @@
 import sqlalchemy as sa
 
 from ...runtime.db import engines
-from ...runtime.db.reflection import LiveTable
+from ...runtime.db.engines.base.reflection import LiveTable
 from ...runtime.db.types import parse_type
 
 SAMPLE_ROWS = 100_000

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from ...json_schema.keywords import JsonObject
 from ...runtime.db import engines
-from ...runtime.db.reflection import LiveColumn, LiveForeignKey, LiveTable, Name
+from ...runtime.db.engines.base.reflection import LiveColumn, LiveForeignKey, LiveTable, Name
 from ...runtime.db.types import AS_TEXT, SqlType, is_type_name, parse_type
 from ..spec_yaml import OneLine
 

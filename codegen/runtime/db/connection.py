@@ -99,24 +99,26 @@ class Connection:
         seconds, less the time that the call has queued. A read that is `alone` needs no transaction around it. In a
         `portable` statement, LIKE heeds case.
         """
-
-        def run(link: Link) -> Result:
-            is_alone = alone and read_only and not (self.begin.write or self._has_begun)
-            if not is_alone:
-                self._open_parts()
-            query = Query(text, values, columns or {}, read_only, max_rows, self._left_of(timeout), is_alone, portable)
-            try:
-                return link.run(query, self.begin if is_alone else self._next_statement(link))
-            finally:
-                self._waited = 0
-
         try:
-            return self.use(run)
+            return self.run(Query(text, values, columns or {}, read_only, max_rows, timeout, alone, portable))
         except Exception as error:
             self._last_failure = failures.kind_of(error)
             if timeout is not None and self._last_failure == "stopped":
                 raise timed_out(timeout) from None
             raise self._source.translate(error, is_checked=True) or error from error.__cause__
+
+    def run(self, query: Query) -> Result:
+        """The same, raising the driver's own errors."""
+
+        def send(link: Link) -> Result:
+            is_alone = query.alone and query.read_only and not (self.begin.write or self._has_begun)
+            if not is_alone:
+                self._open_parts()
+            sent = query._replace(timeout=self._left_of(query.timeout), alone=is_alone)
+            self._waited = 0
+            return link.run(sent, self.begin if is_alone else self._next_statement(link))
+
+        return self.use(send)
 
     def sqlalchemy(self) -> sa.Connection:
         """A SQLAlchemy connection in this transaction. It is not confined to the caller's rows."""

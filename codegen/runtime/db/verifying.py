@@ -9,18 +9,13 @@ import sqlalchemy as sa
 from ..errors import SetupError
 from ..toolset import Toolset
 from .columns import spec_name
+from .engines.base.reflection import LiveColumn, LiveTable
 from .migrations.planning import make_plan
 from .ownership import parent_key
 from .preparing import denial, refusal, statements_of
-from .reflection import LiveColumn, LiveTable, connect, reflect, with_partition_keys
+from .reflection import connect, reflect, reflector, with_partition_keys
 from .statement import Statement
 from .types import parse_type
-
-_HIDDEN = """
-    SELECT relname FROM pg_class
-    WHERE relnamespace = to_regnamespace('public') AND relname = ANY (:names) AND NOT pg_table_is_visible(oid)
-    ORDER BY relname
-"""
 
 
 @dataclass(frozen=True)
@@ -59,10 +54,9 @@ def _statement(connection: sa.Connection, statement: Statement) -> Iterator[Find
 
 def _search_path(connection: sa.Connection, tables: list[sa.Table]) -> Iterator[Finding]:
     """Statements name the tables of `public` without their schema, so the role's search path must lead there."""
-    if connection.dialect.name == "postgresql":
-        names = {table.name: spec_name(table) for table in tables if table.schema is None}
-        for hidden in connection.execute(sa.text(_HIDDEN), {"names": list(names)}).scalars():
-            yield Finding(f"{names[hidden]}: the user's search_path doesn't lead to this table; put `public` first")
+    names = {table.name: spec_name(table) for table in tables if table.schema is None}
+    for hidden in reflector(connection).out_of_reach(connection, list(names)):
+        yield Finding(f"{names[hidden]}: the user's search_path doesn't lead to this table; put `public` first")
 
 
 def _table(table: sa.Table, live: LiveTable | None) -> Iterator[Finding]:

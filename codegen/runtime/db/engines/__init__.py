@@ -1,6 +1,9 @@
 """All that differs between databases. Each has a folder here, whose parts are imported only when they are asked for."""
 
 from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from urllib.parse import quote
 
 from ...errors import SetupError
 from ..urls import parse_url
@@ -14,18 +17,23 @@ ENGINES = ("postgresql", "sqlite")
 _ALIASES = {"postgres": "postgresql"}
 
 
+def part(name: str, module: str) -> ModuleType:
+    """A module of an engine's folder. The one of the same name in `base` says what it must offer."""
+    return import_module(f"{__name__}.{name}.{module}")
+
+
 def dialect(name: str) -> Dialect:
-    found: Dialect = import_module(f"{__name__}.{name}.dialect").DIALECT
+    found: Dialect = part(name, "dialect").DIALECT
     return found
 
 
 def codec(name: str) -> Codec:
-    found: Codec = import_module(f"{__name__}.{name}.values").CODEC
+    found: Codec = part(name, "values").CODEC
     return found
 
 
 def engine(name: str) -> type[Engine]:
-    found: type[Engine] = import_module(f"{__name__}.{name}.connections").ENGINE
+    found: type[Engine] = part(name, "connections").ENGINE
     return found
 
 
@@ -37,8 +45,18 @@ def for_url(text: str, *, external: bool = False) -> Engine:
     return engine(name)(url, external=external)
 
 
+def file_url(path: Path) -> str:
+    """The URL of a database that needs no server."""
+    return "sqlite:///" + quote(str(path), safe=" +/:\\")
+
+
+def can_be_a_file(dialect: str | None) -> bool:
+    """Whether `file_url` serves a spec that is written for this dialect, or for none."""
+    return dialect in (None, "sqlite")
+
+
 def diagnose(error: BaseException) -> Failure | None:
     """What a driver's error means, even inside SQLAlchemy's. None for any other error."""
     cause = getattr(error, "orig", error)
-    failures = (import_module(f"{__name__}.{name}.errors").diagnose(cause) for name in ENGINES)
+    failures = (part(name, "errors").diagnose(cause) for name in ENGINES)
     return next(filter(None, failures), None)

@@ -1,7 +1,6 @@
-"""What changes in one table, and what that does to its rows."""
+"""Work out what changes in one table, and what that does to its rows."""
 
 import json
-from dataclasses import dataclass, field
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,48 +8,14 @@ import sqlalchemy as sa
 from ...data import JsonObject
 from ...json_schema.validation import Validator
 from ..values import DECIMAL_DIGITS
+from .alteration import Alteration
 from .comparing import compare
 from .ddl import Ddl, run
 from .plan import Plan, Risk
 from .renames import renamed_values, sources
-from .shapes import shape
+from .shapes import describe_rule, shape
 
 _NUMBERS = {"integer", "number", "decimal"}
-
-
-@dataclass
-class Alteration:
-    """Columns go by their new names, but for those in `dropped`."""
-
-    table: sa.Table
-    present_name: str
-    sources: dict[str, str]
-    """The present name of each column that keeps its values."""
-    dropped: list[str] = field(default_factory=list)
-    added: dict[str, str | None] = field(default_factory=dict)
-    """With the value that present rows get, as SQL."""
-    converted: dict[str, str] = field(default_factory=dict)
-    """For each column whose type or values change, the new value as SQL."""
-    nullability: list[str] = field(default_factory=list)
-    defaults: dict[str, str] = field(default_factory=dict)
-    """The defaults, as SQL, that columns have in the database afterwards.
-
-    A column that is added keeps its default there, so that a replica on an earlier spec can go on inserting.
-    """
-    stale_defaults: list[str] = field(default_factory=list)
-    """Columns whose default in the database no longer fits the spec."""
-    dropped_rules: dict[str, str] = field(default_factory=dict)
-    """With their kinds."""
-    added_rules: list[str] = field(default_factory=list)
-    is_new_key: bool = False
-    """Then nothing ties old rows to new ones, and the table is made afresh."""
-    new_references: list[tuple[str, ...]] = field(default_factory=list)
-    """The columns of each foreign key that the table didn't have, under any name."""
-    has_new_owners: bool = False
-
-    @property
-    def renames(self) -> bool:
-        return self.present_name != self.table.name or any(new != old for new, old in self.sources.items())
 
 
 class TablePlanner:
@@ -134,10 +99,10 @@ class TablePlanner:
         result.added_rules = [rule for rule in self._new["rules"] if not stays(rule)]
         for rule, meaning in old.items():
             if meaning != self._new["rules"].get(rule):
-                self._plan.note(f"Drop {describe_rule(self._table.name, meaning)}")
+                self._plan.note(f"Drop {describe_rule(self._table.name, meaning)}", can_wait=True, takes_away=True)
         for rule, meaning in self._new["rules"].items():
             if meaning != old.get(rule):
-                self._plan.note(f"Add {describe_rule(self._table.name, meaning)}")
+                self._plan.note(f"Add {describe_rule(self._table.name, meaning)}", can_wait=True)
 
     def _keeps_its_key(self) -> bool:
         key = self._new["key"]
@@ -183,7 +148,7 @@ class TablePlanner:
             cases = " ".join(f"WHEN {self._ddl.text(a)} THEN {self._ddl.text(b)}" for a, b in renames.items())
             before, after = (f"CASE {value} {cases} ELSE {value} END" for value in (before, after))
         if is_retyped:
-            self._plan.note(f"Change the column {column} from {_type(old)} to {_type(new)}")
+            self._plan.note(f"Change the column {column} from {_type(old)} to {_type(new)}", can_wait=True, takes_away=True)
             before, after = self._retype(column, old, new, before, after)
         if "enum" in new and not set(map(repr, old.get("enum", [None]))) <= set(map(repr, new["enum"])):
             listed = ", ".join(self._ddl.text(v) if isinstance(v, str) else str(v) for v in new["enum"])
@@ -191,7 +156,8 @@ class TablePlanner:
             after = self._replace(column, f"{{}} NOT IN ({listed})", "outside its enum", before, after, advice)
         if was_nullable is not None:
             result.nullability.append(column.name)
-            self._plan.note(f"Make the column {column} {'required' if was_nullable else 'nullable'}")
+            text = f"Make the column {column} {'required' if was_nullable else 'nullable'}"
+            self._plan.note(text, can_wait=was_nullable, takes_away=was_nullable)
             if was_nullable:
                 after = self._replace(column, "{} IS NULL", "with null", before, after)
         if is_retyped or after != self._ddl.name(column.name):
@@ -229,11 +195,7 @@ class TablePlanner:
             return "{}"
         scale = new.get("scale", 0)
         bound = 10 ** (DECIMAL_DIGITS - scale) if new["kind"] == "decimal" else 2**63 - 1
-        # By way of text, since PostgreSQL casts a double to only 15 digits.
-        exact = "{}" if self._ddl.is_sqlite else "CAST(CAST({} AS TEXT) AS NUMERIC)"
-        form = f"round({exact}, {scale})"
-        if self._ddl.is_sqlite:
-            form = f"CASE typeof({{0}}) WHEN 'real' THEN round({{0}}, {scale}) ELSE {{0}} END"
+        exact, form = self._ddl.exact_number, self._ddl.rounded(scale)
         rounded = form.format(before)
         if self._count(too_large := f"{rounded} >= {bound} OR {rounded} <= -{bound}"):
             self._plan.obstacles.append(f"The column {column} is too large for {_type(new)} in {self._rows(too_large)}")
@@ -290,13 +252,6 @@ def count(connection: sa.Connection, ddl: Ddl, plan: Plan, table: str, condition
 
 def rows(number: int) -> str:
     return "1 row" if number == 1 else f"{number:,} rows"
-
-
-def describe_rule(table: str, meaning: JsonObject) -> str:
-    if meaning["kind"] == "check":
-        return f"the check on {table} that {meaning['condition']}"
-    kind = "unique constraint" if meaning["kind"] == "unique" else meaning["kind"]
-    return f"the {kind} on {table} ({', '.join(meaning['columns'])})"
 
 
 def _type(column: JsonObject) -> str:

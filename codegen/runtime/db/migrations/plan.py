@@ -22,6 +22,10 @@ class MigrationRefused(SetupError):
 class Change:
     text: str
     risk: Risk | None = None
+    can_wait: bool = False
+    """Tools can be served without it."""
+    takes_away: bool = False
+    """It drops an index or a constraint, or narrows what a column holds."""
 
     def __str__(self) -> str:
         return f"{self.text} (needs {self.risk.value})" if self.risk else self.text
@@ -59,10 +63,12 @@ class Plan:
     inspected: set[str] = field(default_factory=set)
     """The tables whose rows the plan depends on, by their present names."""
     rebuilt: list[str] = field(default_factory=list)
-    """The SQLite tables whose foreign keys must be checked afterwards."""
+    """The tables that are copied into their new shape."""
+    goes_back: bool = False
+    """The tables have had the wanted shape before, and a later version of the spec has changed them since."""
 
-    def note(self, text: str, risk: Risk | None = None) -> None:
-        self.changes.append(Change(text, risk))
+    def note(self, text: str, risk: Risk | None = None, *, can_wait: bool = False, takes_away: bool = False) -> None:
+        self.changes.append(Change(text, risk, can_wait, takes_away))
 
     def check(self, allowed: Collection[Risk]) -> None:
         """Raise MigrationRefused unless the plan may run."""

@@ -6,15 +6,23 @@ import sqlalchemy as sa
 from sqlalchemy.schema import CreateTable
 
 from ...data import JsonObject
-from . import records, statements
-from .altering import Alteration, TablePlanner, count, rows
-from .ddl import Ddl
-from .grants import revoke_public_access
+from . import records
+from .alteration import Alteration
+from .altering import TablePlanner, count, rows
+from .ddl import ddl_for, run
 from .plan import Plan, Risk, Statement
 from .references import check_owners
 from .renames import moves, sources
 from .shapes import shape
-from .views import dependent_views
+
+_RECORDS = sa.Table(
+    records.TABLE,
+    sa.MetaData(),
+    sa.Column("name", sa.Text, primary_key=True),
+    sa.Column("spec", sa.Text, nullable=False),
+    sa.Column("format", sa.Integer, nullable=False),
+    sa.Column("shape", sa.Text, nullable=False),
+)
 
 
 def make_plan(connection: sa.Connection, spec: str, metadata: sa.MetaData) -> Plan:
@@ -24,11 +32,14 @@ def make_plan(connection: sa.Connection, spec: str, metadata: sa.MetaData) -> Pl
 class _Planner:
     def __init__(self, connection: sa.Connection, spec: str, metadata: sa.MetaData) -> None:
         self._connection, self._spec, self._metadata = connection, spec, metadata
-        self._ddl = Ddl(connection.dialect)
+        self._ddl = ddl_for(connection)
         self._plan = Plan()
+        self._wanted = {table.name: shape(table) for table in metadata.sorted_tables}
         self._inspector = sa.inspect(connection)
         self._present = {*self._inspector.get_table_names(), *self._inspector.get_view_names()}
-        self._records = records.read(connection, spec) if records.TABLE.name in self._present else {}
+        self._records: dict[str, records.Record] = {}
+        if records.TABLE in self._present:
+            self._records = records.parse(run(connection, records.QUERY).mappings(), spec)
         self._mine: dict[str, JsonObject] = {
             name: record.shape
             for name, record in sorted(self._records.items())
@@ -37,7 +48,8 @@ class _Planner:
 
     def plan(self) -> Plan:
         plan, tables = self._plan, self._metadata.sorted_tables
-        wanted = {table.name: shape(table) for table in tables}
+        wanted = self._wanted
+        plan.goes_back = any(records.digest(wanted) in record.earlier for record in self._records.values())
         found = sources(wanted, self._mine, self._mine, "The table ", plan.obstacles)
         self._leave_others_alone(wanted, found)
         if plan.obstacles:
@@ -66,18 +78,17 @@ class _Planner:
             planner.plan_rules({name for name in wanted if found.get(name) != name})
         self._keep_references(gone)
         created, present = [name for name in wanted if name not in found], dict(found)
-        if records.TABLE.name in self._present:
-            present[records.TABLE.name] = records.TABLE.name
+        if records.TABLE in self._present:
+            present[records.TABLE] = records.TABLE
         elif wanted:
-            created.append(records.TABLE.name)
-        revocations = revoke_public_access(self._connection, self._ddl, plan, present, created)
+            created.append(records.TABLE)
+        revocations = self._ddl.close_to_the_public(plan, present, created)
         if plan.changes or wanted != self._mine:
             plan.statements += [*self._statements(found, gone, [each.result for each in kept]), *revocations]
         return plan
 
     def _leave_others_alone(self, wanted: dict[str, JsonObject], found: dict[str, str]) -> None:
-        # SQLite takes names that differ only in case for the same.
-        fold = str.lower if self._ddl.is_sqlite else str
+        fold = self._ddl.fold
         others = {fold(name): name for name in self._present - self._mine.keys()}
         for name, described in wanted.items():
             claimed = [name] if name in found else [name, described.get("renamed_from", name)]
@@ -100,44 +111,37 @@ class _Planner:
 
     def _statements(self, found: dict[str, str], gone: list[str], changes: list[Alteration]) -> Iterator[Statement]:
         ddl = self._ddl
-        if records.TABLE.name not in self._present:
+        if records.TABLE not in self._present:
             # One printed script may hold several migrations, each of which finds the table missing.
-            creation = CreateTable(records.TABLE, if_not_exists=True)
-            yield Statement(ddl(creation), f"create the table {records.TABLE.name}")
-        views = dependent_views(self._connection, ddl, changes)
-        yield from views.drops
+            creation = CreateTable(_RECORDS, if_not_exists=True)
+            yield Statement(ddl(creation), f"create the table {records.TABLE}")
+        drop_views, create_views = ddl.views_in_the_way(changes)
+        yield from drop_views
         for change in changes:
-            yield from statements.drop_rules(ddl, change)
-        # PostgreSQL drops tables that refer to each other only together, and SQLite only one at a time.
-        for names in [gone] if gone and not ddl.is_sqlite else [[name] for name in gone]:
-            yield Statement(f"DROP TABLE {', '.join(map(ddl.name, names))}", f"drop the table {', '.join(names)}")
+            yield from ddl.drop_rules(change)
+        yield from ddl.drop(gone)
         for old, new in moves(found):
             yield Statement(f"ALTER TABLE {ddl.name(old)} RENAME TO {ddl.name(new)}", f"rename the table {old}")
         for change in changes:
-            if statements.needs_rebuilding(ddl, change):
-                self._plan.rebuilt.append(change.table.name)
-                yield from statements.rebuild(ddl, change, self._added_by_others(change))
-            else:
-                yield from statements.alter(ddl, change)
+            yield from ddl.alter(change, self._plan, self._mine[change.present_name]["rules"])
         for table in self._metadata.sorted_tables:
             if table.name not in found:
-                yield from statements.create(ddl, table)
+                yield from ddl.create(table)
         for change in changes:
-            yield from statements.add_rules(ddl, change)
-        yield from views.creates
+            yield from ddl.add_rules(change)
+        yield from create_views
         new_keys = {(change.table.name, columns) for change in changes for columns in change.new_references}
         new_owners = {change.table.name for change in changes if change.has_new_owners}
-        yield from check_owners(ddl, self._metadata, new_keys, new_owners)
-        yield from records.rewrite(ddl, self._spec, self._metadata)
+        if catalog := self._metadata.info.get("catalog"):
+            yield from check_owners(ddl, catalog.tables, new_keys, new_owners)
+        yield from self._rewrite_records()
 
-    def _added_by_others(self, change: Alteration) -> list[str]:
-        """The statements that made a SQLite table's other indexes and triggers, which a rebuild would lose."""
-        query = "SELECT name, sql FROM sqlite_master WHERE tbl_name = ? COLLATE NOCASE AND type <> 'table'"
-        present = self._connection.exec_driver_sql(query, (change.present_name,)).all()
-        others = {name: sql for name, sql in present if sql and name not in self._mine[change.present_name]["rules"]}
-        if others and (change.dropped or change.renames):
-            self._plan.obstacles.append(
-                f"The table {change.present_name} has indexes or triggers that may use names which this migration "
-                f"takes away ({', '.join(others)}); drop them first, and make them again afterwards"
-            )
-        return list(others.values())
+    def _rewrite_records(self) -> Iterator[Statement]:
+        text, purpose = self._ddl.text, "keep its records"
+        names = ", ".join(map(text, sorted(self._wanted))) or "NULL"
+        # A record of one of these names by another spec is of a table that has gone, or the plan would be refused.
+        yield Statement(f"DELETE FROM {records.TABLE} WHERE spec = {text(self._spec)} OR name IN ({names})", purpose)
+        earlier = records.history(self._records, self._spec, self._wanted)
+        for name, described in self._wanted.items():
+            values = f"{text(name)}, {text(self._spec)}, {records.FORMAT}, {text(records.encode(described, earlier))}"
+            yield Statement(f"INSERT INTO {records.TABLE} (name, spec, format, shape) VALUES ({values})", purpose)

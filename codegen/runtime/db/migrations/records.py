@@ -1,97 +1,107 @@
-"""`toolspec_tables`: which spec made each table, and in what shape it was left."""
+"""`toolspec_tables`: which spec made each table, and in what shape it was left. Reading it takes no SQLAlchemy."""
 
+import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-import sqlalchemy as sa
-
-from ...data import JsonObject
-from .ddl import Ddl
-from .grants import OPEN_TABLES
-from .plan import MigrationRefused, Statement
-from .shapes import shape
+from ...data import JsonObject, dumps, loads
+from .. import engines
+from ..connection import Connection
+from ..engines.base.connections import Query
+from .plan import MigrationRefused
 
 FORMAT = 1
+TABLE = "toolspec_tables"
+QUERY = f"SELECT name, spec, format, shape FROM {TABLE}"
 
-TABLE = sa.Table(
-    "toolspec_tables",
-    sa.MetaData(),
-    sa.Column("name", sa.Text, primary_key=True),
-    sa.Column("spec", sa.Text, nullable=False),
-    sa.Column("format", sa.Integer, nullable=False),
-    sa.Column("shape", sa.Text, nullable=False),
-)
+_COLUMNS = {"name": "string", "spec": "string", "format": "integer", "shape": "string"}
+_MOST_TABLES = 100_000
+_VERSIONS_KEPT = 20
 
-# A table that is gone, or that is open to the public, needs a migration whatever its record says.
-_IS_SOUND = {
-    "sqlite": sa.text("name IN (SELECT name FROM sqlite_master)"),
-    "postgresql": sa.text(f"to_regclass(quote_ident(name)) IS NOT NULL AND name NOT IN ({OPEN_TABLES})"),
-}
+Shapes = Mapping[str, JsonObject]
 
 
 @dataclass(frozen=True)
 class Record:
     spec: str
     shape: JsonObject
+    earlier: Sequence[str] = ()
+    """The digest of the spec's shapes before each of the last migrations."""
+    source: str | None = None
+    """Stands for the code whose tables were last found to have the recorded shapes."""
+    text: str = ""
 
 
-def is_current(engine: sa.Engine, spec: str, metadata: sa.MetaData) -> bool:
-    """Whether the spec's tables exist, and were left in the shape that it now asks for."""
-    try:
-        with engine.connect() as connection:
-            return _matches(connection, spec, metadata)
-    except sa.exc.DBAPIError as error:
-        if getattr(error.orig, "sqlstate", None) == "42P01" or "no such table" in str(error.orig):
-            return False
-        raise
+def read(connection: Connection, spec: str) -> dict[str, Record]:
+    """The spec's records, but for those of tables that are gone or open to the public, which need a migration."""
+    query = f"{QUERY} WHERE spec = {_parameter(connection, 1)} AND {connection.engine.sound_record}"
+    found = connection.run(Query(query, [spec], _COLUMNS, read_only=True, alone=True, max_rows=_MOST_TABLES))
+    return parse(found.rows, spec)
 
 
-def is_recorded(connection: sa.Connection, spec: str, metadata: sa.MetaData) -> bool:
-    """The same, inside a transaction, which a failed query would end."""
-    return sa.inspect(connection).has_table(TABLE.name) and _matches(connection, spec, metadata)
+def parse(rows: Iterable[Mapping[Any, Any]], spec: str) -> dict[str, Record]:
+    """Another spec's record is left unread, as it may be of a later format."""
+    return {row["name"]: _record(row) if row["spec"] == spec else Record(row["spec"], {}) for row in rows}
 
 
-def admits_other_values(connection: sa.Connection, spec: str, metadata: sa.MetaData) -> bool:
-    """Whether another version of the spec has changed what a column may hold, since this process started."""
-    recorded = {name: record.shape for name, record in read(connection, spec).items() if record.spec == spec}
+def encode(shape: JsonObject, earlier: Sequence[str], source: str | None = None) -> str:
+    return dumps(shape | {word: value for word, value in (("earlier", earlier), ("source", source)) if value})
+
+
+def shapes_of(records: Mapping[str, Record]) -> Shapes:
+    return {name: record.shape for name, record in records.items()}
+
+
+def digest(shapes: Shapes) -> str:
+    return hashlib.sha256(json.dumps(shapes, sort_keys=True, default=str).encode()).hexdigest()[:16]
+
+
+def history(records: Mapping[str, Record], spec: str, wanted: Shapes) -> list[str]:
+    """What `earlier` holds once the tables have the wanted shapes."""
+    mine = {name: record for name, record in records.items() if record.spec == spec}
+    if not mine:
+        return []
+    versions = [*next(iter(mine.values())).earlier, digest(shapes_of(mine))]
+    return [version for version in versions if version != digest(wanted)][-_VERSIONS_KEPT:]
+
+
+def is_stamped(records: Mapping[str, Record], source: str) -> bool:
+    return {record.source for record in records.values()} == {f"{source}/{len(records)}"}
+
+
+def stamp(connection: Connection, records: Mapping[str, Record], source: str) -> None:
+    """Note that this code has the recorded shapes. A record that has been rewritten meanwhile is left alone."""
+    new, name, old = (_parameter(connection, number) for number in (1, 2, 3))
+    for table, record in sorted(records.items()):
+        values = [encode(record.shape, record.earlier, f"{source}/{len(records)}"), table, record.text]
+        connection.run(Query(f"UPDATE {TABLE} SET shape = {new} WHERE name = {name} AND shape = {old}", values, {}))
+
+
+def admits_other_values(records: Mapping[str, Record], wanted: Shapes) -> bool:
+    """Whether another version of the spec has changed what a column may hold."""
     return any(
-        recorded[table.name]["columns"].get(name, column).get(word) != column.get(word)
-        for table in metadata.tables.values()
-        if table.name in recorded
-        for name, column in shape(table)["columns"].items()
+        records[table].shape["columns"].get(name, column).get(word) != column.get(word)
+        for table in wanted.keys() & records.keys()
+        for name, column in wanted[table]["columns"].items()
         for word in ("kind", "nullable", "enum", "items")
     )
 
 
-def _matches(connection: sa.Connection, spec: str, metadata: sa.MetaData) -> bool:
-    query = sa.select(TABLE).where(TABLE.c.spec == spec, _IS_SOUND[connection.dialect.name])
-    found = {row.name: _record(row).shape for row in connection.execute(query).all()}
-    return found == {table.name: shape(table) for table in metadata.tables.values()}
+def _parameter(connection: Connection, number: int) -> str:
+    return engines.codec(connection.engine.name).placeholder(number, "string", None)
 
 
-def read(connection: sa.Connection, spec: str) -> dict[str, Record]:
-    """Every record. Another spec's is left unread, as it may be of a later format."""
-    rows = connection.execute(sa.select(TABLE)).all()
-    return {row.name: _record(row) if row.spec == spec else Record(row.spec, {}) for row in rows}
-
-
-def rewrite(ddl: Ddl, spec: str, metadata: sa.MetaData) -> Iterator[Statement]:
-    names = ", ".join(ddl.text(name) for name in sorted(metadata.tables)) or "NULL"
-    # A record of one of these names by another spec is of a table that has gone, or the plan would be refused.
-    yield Statement(f"DELETE FROM {TABLE.name} WHERE spec = {ddl.text(spec)} OR name IN ({names})", "keep its records")
-    for table in metadata.sorted_tables:
-        values = f"{ddl.text(table.name)}, {ddl.text(spec)}, {FORMAT}, {ddl.text(json.dumps(shape(table)))}"
-        yield Statement(f"INSERT INTO {TABLE.name} (name, spec, format, shape) VALUES ({values})", "keep its records")
-
-
-def _record(row: sa.Row[str, str, int, str]) -> Record:
-    if row.format > FORMAT:
-        raise MigrationRefused(f"The table {row.name} was migrated by a later release of Toolspec; upgrade this one")
+def _record(row: Mapping[str, Any]) -> Record:
+    name = row["name"]
+    if row["format"] > FORMAT:
+        raise MigrationRefused(f"The table {name} was migrated by a later release of Toolspec; upgrade this one")
     try:
-        described = json.loads(row.shape)
+        shape = loads(row["shape"])
     except ValueError:
-        described = None
-    if not isinstance(described, dict) or not described.keys() >= {"columns", "rules", "key", "numbered"}:
-        raise MigrationRefused(f"The record of the table {row.name} in {TABLE.name} is damaged; restore a backup")
-    return Record(row.spec, described)
+        shape = None
+    if not isinstance(shape, dict) or not shape.keys() >= {"columns", "rules", "key", "numbered"}:
+        raise MigrationRefused(f"The record of the table {name} in {TABLE} is damaged; restore a backup")
+    earlier, source = shape.pop("earlier", ()), shape.pop("source", None)
+    return Record(row["spec"], shape, earlier, source, row["shape"])

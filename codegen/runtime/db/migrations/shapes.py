@@ -41,6 +41,13 @@ def rules(table: sa.Table) -> dict[str, Rule]:
     return dict(sorted(((str(rule.name), rule) for rule in found if rule.name), key=lambda pair: pair[0]))
 
 
+def describe_rule(table: str, meaning: JsonObject) -> str:
+    if meaning["kind"] == "check":
+        return f"the check on {table} that {meaning['condition']}"
+    kind = "unique constraint" if meaning["kind"] == "unique" else meaning["kind"]
+    return f"the {kind} on {table} ({', '.join(meaning['columns'])})"
+
+
 def _column(column: sa.Column[Any]) -> JsonObject:
     stored = column.type.impl_instance if isinstance(column.type, sa.TypeDecorator) else column.type
     kind = next((name for base, name in _KINDS if isinstance(stored, base)), type(stored).__name__.lower())

@@ -25,11 +25,11 @@ class Query(NamedTuple):
     text: str
     values: Sequence[Any]
     columns: Mapping[str, str]
-    read_only: bool
-    max_rows: int | None
-    timeout: float | None
-    alone: bool
-    portable: bool
+    read_only: bool = False
+    max_rows: int | None = None
+    timeout: float | None = None
+    alone: bool = False
+    portable: bool = False
 
 
 class Status(Enum):
@@ -75,6 +75,10 @@ class Engine(ABC):
     """Names SQLAlchemy's dialect for the driver."""
     sqlalchemy_options: ClassVar[Mapping[str, object]] = {}
     has_one_writer: ClassVar[bool] = False
+    ping: ClassVar[str] = "SELECT 1"
+    """A read that fails if the database is out of service."""
+    sound_record: ClassVar[str | None] = None
+    """Holds for a row of `toolspec_tables` whose table needs no repair. None if a spec's own tables can't live here."""
 
     def __init__(self, url: Url, *, external: bool) -> None:
         """An `external` database must exist, and keeps its own set-up."""

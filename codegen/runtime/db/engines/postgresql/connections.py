@@ -23,6 +23,7 @@ from ...statement import Result
 from ...urls import parse_host
 from ..base.connections import Begin, Engine, Query, Status
 from .errors import NO_ANSWER, OUTCOME_UNKNOWN
+from .grants import OPEN_TABLES
 from .loading import read_result
 from .pipelining import Command, exchange
 
@@ -171,6 +172,7 @@ class Postgresql(Engine):
     name = "postgresql"
     sqlalchemy_url = "postgresql+psycopg://"
     sqlalchemy_options = {"use_native_hstore": False}  # noqa: RUF012
+    sound_record = f"to_regclass(quote_ident(name)) IS NOT NULL AND name NOT IN ({OPEN_TABLES})"
 
     def can_wait_on_loop(self) -> bool:
         """Windows' default loop can't wait on a socket as psycopg needs to."""

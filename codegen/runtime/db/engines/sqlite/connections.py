@@ -10,12 +10,13 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import urlencode
 
 from ....errors import SetupError
 from ...search import matches
 from ...statement import Result
 from ...urls import Url
+from .. import file_url
 from ..base.connections import Begin, Engine, Query, Status
 from ..base.rows import as_result, within_reply_limit
 from .values import CODEC
@@ -102,6 +103,8 @@ class Sqlite(Engine):
     name = "sqlite"
     sqlalchemy_url = "sqlite://"
     has_one_writer = True
+    ping = "PRAGMA schema_version"  # SQLite would answer `SELECT 1` without opening its file.
+    sound_record = "name IN (SELECT name FROM sqlite_master)"
 
     def __init__(self, url: Url, *, external: bool) -> None:
         super().__init__(url, external=external)
@@ -148,10 +151,6 @@ class Sqlite(Engine):
 
 
 ENGINE = Sqlite
-
-
-def file_url(path: Path) -> str:
-    return "sqlite:///" + quote(str(path), safe=" +/:\\")
 
 
 def _begin(write: bool) -> str:

@@ -1,12 +1,9 @@
 """PostgreSQL won't change the type of a column that a view uses, so such views are dropped and then made again."""
 
-from dataclasses import dataclass, field
-
 import sqlalchemy as sa
 
-from .altering import Alteration
-from .ddl import Ddl
-from .plan import Statement
+from ...migrations.alteration import Alteration
+from ...migrations.plan import Statement
 
 # Each view that uses the columns, or uses such a view, after those that it uses. Format's %I and %L do the quoting.
 _VIEWS = sa.text("""
@@ -47,23 +44,21 @@ _DEFAULT_GRANTEES = sa.text(
 )
 
 
-@dataclass
-class Views:
-    drops: list[Statement] = field(default_factory=list)
-    creates: list[Statement] = field(default_factory=list)
+def dependent_views(connection: sa.Connection, changes: list[Alteration]) -> tuple[list[Statement], list[Statement]]:
+    """What drops them, and what makes them again.
 
-
-def dependent_views(connection: sa.Connection, ddl: Ddl, changes: list[Alteration]) -> Views:
-    """Where a view can't be made again exactly, nothing is planned, and PostgreSQL refuses the change itself."""
-    views = Views()
+    Where a view can't be made again exactly, nothing is planned, and PostgreSQL refuses the change itself.
+    """
+    drops: list[Statement] = []
+    creates: list[Statement] = []
     changed = [(change.present_name, change.sources[name]) for change in changes for name in change.converted]
     # After a rename, a view's text could mean something else.
-    if ddl.is_sqlite or not changed or any(change.renames for change in changes):
-        return views
+    if not changed or any(change.renames for change in changes):
+        return drops, creates
     tables, columns = zip(*changed, strict=True)
     found = connection.execute(_VIEWS, {"tables": list(tables), "columns": list(columns)}).all()
     if not all(view.is_plain for view in found):
-        return views
+        return drops, creates
     newcomers = ", ".join(["PUBLIC", *connection.scalars(_DEFAULT_GRANTEES)])
     for view in found:
         options = f" WITH ({view.options})" if view.options else ""
@@ -73,6 +68,6 @@ def dependent_views(connection: sa.Connection, ddl: Ddl, changes: list[Alteratio
             f"REVOKE ALL ON {view.name} FROM {newcomers}",
             *view.grants_and_comments,
         ]
-        views.drops.insert(0, Statement(f"DROP VIEW {view.name}", f"replace the view {view.name}"))
-        views.creates += [Statement(sql, f"make the view {view.name} again") for sql in script]
-    return views
+        drops.insert(0, Statement(f"DROP VIEW {view.name}", f"replace the view {view.name}"))
+        creates += [Statement(sql, f"make the view {view.name} again") for sql in script]
+    return drops, creates
