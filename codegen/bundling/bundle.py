@@ -12,6 +12,7 @@ from .. import ir
 from ..emit.rendering import MARK, render, render_folder
 from ..problems import ProjectError
 from ..project import Project
+from ..runtime.db import engines
 from ..runtime.toolset import BUNDLE_MARK
 from .requirements import extra_requirements, requirements
 from .user_code import UserCode, find_user_code
@@ -50,6 +51,7 @@ def plan_bundle(project: Project, name: str, more_requirements: Sequence[str] = 
     context = {
         "package": packages[name],
         "module": module,
+        "can_be_a_file": engines.can_be_a_file,
         # Under the spec's bare name, pip could take it for a library that the server needs.
         "distribution": f"{name.replace('_', '-')}-server",
         "version": version if re.fullmatch(r"[0-9]+(\.[0-9]+)*", version) else "0",

@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from .auth.permissions import Allow
 from .auth.principal import Principal
+from .db import engines
 from .envelope import BaseEnvelope
 from .errors import InvalidInput, SetupError
 from .mcp.upstream import Upstream
@@ -147,10 +148,10 @@ class Toolset:
 
     @property
     def database_url(self) -> str:
-        if self.external or self.dialect == "postgresql":
+        if self.external or not engines.can_be_a_file(self.dialect):
             return self._named_database_url()
         if self._database_url is None and self.scratch_folder is not None:
-            return f"sqlite:///{self.scratch_folder / self.package}.db"
+            return engines.file_url(self.scratch_folder / f"{self.package}.db")
         return (
             self._database_url or os.environ.get("DATABASE_URL") or self._default_url(f"{self.name}.db", "DATABASE_URL")
         )
@@ -165,7 +166,8 @@ class Toolset:
                 self._database = Database(
                     self.database_url,
                     self.name,
-                    self.metadata,
+                    f"{self.package}.tables",
+                    catalog=self.catalog,
                     dialect=self.dialect,
                     external=self.external,
                     tenants=self.tenants,
@@ -179,7 +181,7 @@ class Toolset:
         if not self.external:
             return named or self.database_url
         if self.scratch_folder is not None:
-            return f"sqlite:///{self.scratch_folder / self.package}.store.db"
+            return engines.file_url(self.scratch_folder / f"{self.package}.store.db")
         if named and named == (self._database_url or os.environ.get("DATABASE_URL")):
             raise SetupError("TOOLSPEC_STORE_URL names the external database, in which nothing may be created")
         return named or self._default_url(f"{self.name}.store.db", "TOOLSPEC_STORE_URL")
@@ -231,7 +233,6 @@ class Toolset:
     def _default_url(self, file: str, variable: str) -> str:
         # MCP clients start servers in any directory, so the file is placed by where the package lies.
         from platformdirs import user_data_path
-        from sqlalchemy import URL
 
         digest = hashlib.sha256(os.fsencode(self.folder.parent)).hexdigest()[:12]
         folder = user_data_path("toolspec", appauthor=False) / f"{self.folder.parent.parent.name}-{digest}"
@@ -242,4 +243,4 @@ class Toolset:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         except OSError as error:
             raise SetupError(f"The data folder can't be made ({error.strerror}); set {variable}") from error
-        return URL.create("sqlite", database=str(folder / file)).render_as_string()
+        return engines.file_url(folder / file)

@@ -9,6 +9,7 @@ import psycopg
 import pytest
 import sqlalchemy as sa
 
+from codegen.runtime.db.connection import Connection
 from codegen.runtime.db.migrations import ConsentNeeded, MigrationRefused, Risk, applying
 from codegen.runtime.testing import rows
 
@@ -55,12 +56,14 @@ def first(versions):
     return versions.start(FIRST, **GIVEN)
 
 
-def test_an_unchanged_database_costs_one_query_once(versions, first):
+def test_an_unchanged_database_costs_one_query_once(versions, first, monkeypatch):
     database, sent = versions.open(FIRST), []
-    sa.event.listen(database.engine, "before_cursor_execute", lambda *event: sent.append(event[2]))
+    monkeypatch.setattr(
+        Connection, "run", lambda self, query, run=Connection.run: sent.append(query) or run(self, query)
+    )
     database.prepare()
     database.prepare()
-    assert len([sql for sql in sent if sql != "BEGIN"]) == 1
+    assert (len(sent), "engine" in vars(database)) == (1, False)
     assert database.migrate().statements == []
 
 

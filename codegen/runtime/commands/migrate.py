@@ -72,7 +72,7 @@ def _print_scripts(databases: list[Database]) -> None:
     scripts = []
     for database in databases:
         if database.url == databases[0].url:
-            with tool_errors(database.metadata):
+            with tool_errors():
                 scripts.append(applying.script(database.engine, database.name, database.metadata))
     due = [script for script in scripts if script != applying.NOTHING_DUE]
     click.echo("\n\n".join(due or [applying.NOTHING_DUE]).encode())

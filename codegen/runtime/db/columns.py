@@ -4,33 +4,41 @@ import base64
 import unicodedata
 from datetime import UTC, datetime
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import sqlalchemy as sa
 from pydantic import PlainSerializer
-from sqlalchemy.dialects.postgresql import JSONB
 from sqlalchemy.types import TypeEngine
 
 from ..data import Blob, dumps, to_data
 from ..errors import InvalidInput
 from ..json_schema.validation import Validator
+from . import engines
 from .clock import now as now
 from .values import DECIMAL_DIGITS
+
+T = TypeVar("T")
 
 _INTEGERS = range(-(2**63), 2**63)
 # PostgreSQL refuses an index entry of more than about 2,700 bytes.
 _INDEX_ENTRY_BYTES = 2600
 
-# SQLite numbers rows only in a key of exactly this type.
-Integer = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
-Json = sa.JSON(none_as_null=True).with_variant(JSONB(none_as_null=True), "postgresql")
+
+def _on_every_engine(usual: TypeEngine[T]) -> TypeEngine[T]:
+    kind = usual
+    for name in engines.FOR_OWN_TABLES:
+        if (variant := engines.part(name, "columns").variant(usual)) is not None:
+            kind = kind.with_variant(variant, name)
+    return kind
+
+
+Integer = _on_every_engine(sa.BigInteger())
+Json = _on_every_engine(sa.JSON(none_as_null=True))
 
 
 def Text(length: int | None = None) -> TypeEngine[str]:
-    """Text that sorts by code point, whatever the server's locale."""
-    if length is None:
-        return sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
-    return sa.String(length).with_variant(sa.String(length, collation="C"), "postgresql")
+    """Text that sorts by code point."""
+    return _on_every_engine(sa.Text() if length is None else sa.String(length))
 
 
 def Fixed(scale: int) -> TypeEngine[Decimal]:

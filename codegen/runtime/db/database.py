@@ -6,7 +6,8 @@ import threading
 from collections.abc import AsyncIterator, Callable, Collection, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import asynccontextmanager, contextmanager
-from functools import cached_property
+from functools import cached_property, partial
+from importlib import import_module
 from typing import TYPE_CHECKING, TypeVar
 
 from ..auth.principal import Principal
@@ -16,10 +17,10 @@ from ..process.waiting import result
 from . import engines, failures
 from .connection import Connection, Part
 from .engines.base.connections import Begin
-from .migrations import Plan, Risk, ensure_schema
-from .migrations.records import admits_other_values
-from .ownership import Callers
+from .filling import CallerRows
+from .migrations import Plan, Risk, records, starting
 from .pool import Pool
+from .schema import Catalog, Table
 from .transaction import Caller, Transaction
 
 if TYPE_CHECKING:
@@ -43,22 +44,29 @@ class Database:
         self,
         url: str,
         name: str,
-        metadata: sa.MetaData,
+        tables: sa.MetaData | str,
         *,
+        catalog: Catalog[Table] | None = None,
         dialect: str | None = None,
         external: bool = False,
         tenants: Sequence[str] = (),
         settings: TransactionSettings | None = None,
     ) -> None:
-        """An `external` database is never created or migrated. With a `dialect`, a URL of another kind is refused."""
+        """`tables` may name a module that has them as `metadata`, which is then imported only if it is needed.
+
+        An `external` database is never created or migrated. With a `dialect`, a URL of another kind is refused.
+        """
         engine = engines.for_url(url, external=external)
         if dialect not in (None, engine.name):
             raise SetupError(f"{name} is written for {dialect}, so DATABASE_URL must start with {dialect}://")
-        self.name, self.metadata, self.external = name, metadata, external
+        if not external and engine.name not in engines.FOR_OWN_TABLES:
+            raise SetupError(f"Toolspec can't keep tables of its own in {engine.name}; use another kind of database")
+        self.name, self._tables, self.external = name, tables, external
+        self.catalog = catalog or (None if isinstance(tables, str) else tables.info.get("catalog")) or Catalog()
         self.url, self.timeout, self.has_one_writer = engine.url, engine.url.timeout, engine.has_one_writer
         self.pool = Pool(engine)
         self._tenants, self._settings = tenants, settings
-        self._callers = Callers(metadata)
+        self._callers = CallerRows(self.catalog)
         self._lock = threading.Lock()
         self._attempt: Future[None] | None = None
         self._prepared = external
@@ -87,6 +95,16 @@ class Database:
         with self.transaction(caller, write=write) as transaction:
             yield transaction.sync_session
 
+    async def ping(self) -> None:
+        """Raises ToolError or SetupError unless the database is in service."""
+        async with self.transaction(None, write=False) as transaction:
+            ping = self.pool.engine.ping
+            await transaction.run(lambda connection: connection.execute(ping, read_only=True, alone=True))
+
+    @cached_property
+    def metadata(self) -> sa.MetaData:
+        return import_module(self._tables).metadata if isinstance(self._tables, str) else self._tables
+
     @cached_property
     def engine(self) -> sa.Engine:
         """For migrations and tests. Its connections are outside the pool."""
@@ -99,18 +117,21 @@ class Database:
         if not self._prepared:
             result(self._preparation())
 
-    def migrate(self, allowed: Collection[Risk] = ()) -> Plan:
+    def migrate(self, allowed: Collection[Risk] | None = ()) -> Plan:
         """Compare every table with the spec, and make the changes, those with an allowed risk included. This blocks."""
         from .migrations.applying import migrate
 
         if self.external:
             raise SetupError(f"The database of {self.name} is external, so it is never migrated")
-        with failures.tool_errors(self.metadata):
-            return migrate(self.engine, self.name, self.metadata, allowed, thorough=True)
+        try:
+            with failures.tool_errors():
+                return migrate(self.engine, self.name, self.metadata, allowed)
+        finally:
+            self.engine.dispose()
 
     def is_ahead(self, connection: Connection) -> bool:
         """Whether a later version of the spec has changed what the columns may hold."""
-        return not self.external and admits_other_values(connection.sqlalchemy(), self.name, self.metadata)
+        return not self.external and records.admits_other_values(records.read(connection, self.name), self._shapes())
 
     def close(self) -> None:
         """Release every thread and idle connection."""
@@ -121,18 +142,18 @@ class Database:
     # What a transaction and its connection ask of their database.
 
     def translate(self, error: BaseException, *, is_checked: bool) -> ToolError | None:
-        is_checked = is_checked or "external" in self.metadata.info
-        return failures.translate(error, lambda: self.metadata, is_checked=is_checked)
+        """On an external database, a handler's statement that is refused may be right for the spec's tables."""
+        is_checked = is_checked or any(table.is_external for table in self.catalog)
+        return failures.translate(error, self.catalog, is_checked=is_checked)
 
     def caller_rows(self, caller: Caller) -> Callable[[Connection], None] | None:
-        """What makes the caller's rows in the tables with `fill: first_call`."""
-        return (lambda connection: self._callers.add(connection.sqlalchemy(), caller)) if self._callers else None
+        return partial(self._callers.add, Principal.of(caller)) if self._callers else None
 
     def is_new(self, caller: Caller) -> bool:
-        return bool(self._callers) and self._callers.must_write(caller, False)
+        return self._callers.is_new(Principal.of(caller))
 
     def remember(self, caller: Caller) -> None:
-        self._callers.remember(caller)
+        self._callers.remember(Principal.of(caller))
 
     def sqlalchemy(self, connection: Connection) -> sa.Connection:
         return self._unconfined.engine(connection).connect()
@@ -160,6 +181,11 @@ class Database:
         obey_guards(bridge.prototype)
         return bridge, Statements(self.metadata)
 
+    def _shapes(self) -> records.Shapes:
+        from .migrations.shapes import shape
+
+        return {table.name: shape(table) for table in self.metadata.tables.values()}
+
     def _preparation(self) -> Future[None]:
         """The attempt that is under way, or a new one. All who wait share it, so a dead host costs one timeout."""
         with self._lock:
@@ -173,8 +199,11 @@ class Database:
 
     def _prepare(self, attempt: Future[None]) -> None:
         try:
-            with failures.tool_errors(self.metadata):
-                ensure_schema(self.engine, self.name, self.metadata)
+            source = None
+            if isinstance(self._tables, str):
+                source = starting.source_digest([self._tables, f"{self._tables.rpartition('.')[0]}.catalog"])
+            with failures.tool_errors():
+                starting.ensure_current(self, self.name, source, self._shapes, partial(self.migrate, None))
         except Exception as error:
             attempt.set_exception(error)
         else:

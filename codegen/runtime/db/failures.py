@@ -1,19 +1,15 @@
 """Turn a database's exceptions into tool errors that hold no SQL and no credentials."""
 
-from __future__ import annotations
-
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ..errors import Conflict, Forbidden, InvalidInput, NotFound, TooLarge, ToolError, Unavailable
 from . import engines
 from .engines.base.errors import Failure, Kind
 from .policy.refusal import RESERVED_PREFIX, Check
-
-if TYPE_CHECKING:
-    from sqlalchemy import MetaData
+from .schema import Table
 
 log = logging.getLogger("toolspec")
 
@@ -85,14 +81,14 @@ def is_outage(error: BaseException) -> bool:
     return kind in _ERRORS and isinstance(_ERRORS[kind](), Unavailable)
 
 
-def translate(error: BaseException, metadata: Callable[[], MetaData], *, is_checked: bool) -> ToolError | None:
+def translate(error: BaseException, tables: Iterable[Table], *, is_checked: bool) -> ToolError | None:
     """None for what is neither the caller's fault nor the database's, such as a handler's bad SQL.
 
     A statement `is_checked` if it can't be wrong by itself: then its values, or the live tables, must be.
     """
     if (failure := engines.diagnose(error)) is None:
         return None
-    translated = failed_check(error, metadata) or _translate(failure, metadata)
+    translated = failed_check(error, tables) or _translate(failure, tables)
     redact(error)
     if translated is None and is_checked and failure.kind == "bad_value":
         return InvalidInput(failure.explanation or "A value doesn't suit the type that the statement needs")
@@ -106,12 +102,12 @@ def translate(error: BaseException, metadata: Callable[[], MetaData], *, is_chec
 
 
 @contextmanager
-def tool_errors(metadata: MetaData) -> Iterator[None]:
+def tool_errors() -> Iterator[None]:
     """For statements that are sent outside a call's transaction."""
     try:
         yield
     except Exception as error:
-        raise translate(error, lambda: metadata, is_checked=False) or error from None
+        raise translate(error, (), is_checked=False) or error from None
 
 
 def redact(error: Any) -> None:
@@ -122,15 +118,14 @@ def redact(error: Any) -> None:
         cause.args = (failure.message,)
 
 
-def failed_check(error: BaseException, metadata: Callable[[], MetaData]) -> ToolError | None:
+def failed_check(error: BaseException, tables: Iterable[Table]) -> ToolError | None:
     """The error for a check that isolation put into a write, if that is what failed."""
     message = str(getattr(error, "orig", error))
     if RESERVED_PREFIX not in message or kind_of(error) != "bad_value":
         return None
 
     def label(check: Check) -> str:
-        tables = (table for table in metadata().tables.values() if check.marker(table.fullname) in message)
-        return next((str(table.info.get("label", table.name)) for table in tables), "Row")
+        return next((table.label for table in tables if check.marker(table.full_name) in message), "Row")
 
     if Check.OWNER.marker() in message:
         return Forbidden(f"{label(Check.OWNER)} can't be given to another user")
@@ -145,17 +140,17 @@ def failed_check(error: BaseException, metadata: Callable[[], MetaData]) -> Tool
     return None
 
 
-def transaction_ended(cause: Exception, metadata: MetaData) -> Exception:
+def transaction_ended(cause: Exception, tables: Iterable[Table]) -> Exception:
     """What a call fails with if its handler went on after an error that ended the transaction."""
     advice = "A handler caught a database error that had ended its transaction; use session.begin_nested() around it"
-    error = translate(cause, lambda: metadata, is_checked=False) or cause
+    error = translate(cause, tables, is_checked=False) or cause
     if not isinstance(error, ToolError):
         return RuntimeError(advice)
     log.warning(advice)
     return type(error)(error.message, code=error.code, retryable=error.retryable)
 
 
-def _translate(failure: Failure, metadata: Callable[[], MetaData]) -> ToolError | None:
+def _translate(failure: Failure, tables: Iterable[Table]) -> ToolError | None:
     """For a rule that the spec doesn't have, only names are taken from the database's message, never values."""
     kind, columns = failure.kind, " and ".join(failure.columns)
     if kind == "foreign_key":
@@ -168,23 +163,18 @@ def _translate(failure: Failure, metadata: Callable[[], MetaData]) -> ToolError 
         return Conflict(f"{columns or 'A column'} needs a value")
     if kind == "unique":
         whose = f"of {failure.table} with this {columns}" if columns else "with these values"
-        return Conflict(_rule_of_the_spec(failure, metadata()) or f"A row {whose} already exists")
+        return Conflict(_rule_of_the_spec(failure, tables) or f"A row {whose} already exists")
     if kind == "check":
         rule = f"the database's rule {failure.constraint}" if failure.constraint else "a rule of the database"
-        return Conflict(_rule_of_the_spec(failure, metadata()) or f"The change breaks {rule}")
+        return Conflict(_rule_of_the_spec(failure, tables) or f"The change breaks {rule}")
     return _ERRORS[kind]() if kind in _ERRORS else None
 
 
-def _rule_of_the_spec(failure: Failure, metadata: MetaData) -> str | None:
-    from sqlalchemy import PrimaryKeyConstraint, UniqueConstraint
-
-    for table in metadata.tables.values():
-        for constraint in table.constraints:
-            if isinstance(constraint, UniqueConstraint | PrimaryKeyConstraint):
-                names = tuple(column.name for column in constraint.columns)
-                if failure.kind == "unique" and (table.name, names) == (failure.table, failure.columns):
-                    own = [name for name in names if name != table.info.get("owner")]
-                    return f"{table.info.get('label', 'A row')} with this {' and '.join(own) or 'owner'} already exists"
-            elif failure.constraint == constraint.name and "message" in constraint.info:
-                return str(constraint.info["message"])
+def _rule_of_the_spec(failure: Failure, tables: Iterable[Table]) -> str | None:
+    for table in tables:
+        if failure.kind == "check" and failure.constraint in table.checks:
+            return table.checks[failure.constraint]
+        if failure.kind == "unique" and table.sql_name == failure.table and failure.columns in table.unique_sets:
+            own = [name for name in failure.columns if name != table.owner]
+            return f"{table.label} with this {' and '.join(own) or 'owner'} already exists"
     return None

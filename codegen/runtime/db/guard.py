@@ -103,7 +103,7 @@ class Guard:
 
     def failed(self, connection: sa.Connection, error: sa.exc.DBAPIError) -> ToolError | None:
         """Note a statement's error before the handler sees it. Returns the error to raise in its place, if any."""
-        replacement = failed_check(error, lambda: self._statements.metadata)
+        replacement = failed_check(error, self._statements.metadata.info.get("catalog", ()))
         redact(error)
         if self._failure is None and not error.connection_invalidated and _has_lost_transaction(connection):
             self._failure = (connection, replacement or error)
@@ -118,7 +118,7 @@ class Guard:
         if self._failure is not None:
             connection, error = self._failure
             if _has_lost_transaction(connection):
-                raise transaction_ended(error, self._statements.metadata) from error
+                raise transaction_ended(error, self._statements.metadata.info.get("catalog", ())) from error
             self._failure = None
 
 

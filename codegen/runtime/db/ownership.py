@@ -5,20 +5,16 @@ owned), or neither if it is shared. `owner_value` names the caller's value that 
 `id`, the subject.
 """
 
-from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
 import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
 
 from ..auth.principal import Principal
 from ..data import as_text
-from ..errors import Forbidden, InvalidInput, NotFound, Unauthenticated
+from ..errors import InvalidInput, NotFound
 from .columns import storable
-
-_MOST_REMEMBERED = 10_000
 
 
 def is_owned(table: sa.Table) -> bool:
@@ -87,39 +83,3 @@ def check_references(db: sa.Connection, table: sa.Table, values: dict[str, Any],
         same = [each.column == wanted[each.parent.name] for each in key.elements]
         if db.scalar(sa.select(sa.true()).where(*same, owned(target, caller))) is None:
             raise NotFound(f"{target.info['label']} {', '.join(as_text(values[name]) for name in names)} not found")
-
-
-class Callers:
-    """The tables with `fill: first_call`, in which a caller's first call makes their row."""
-
-    def __init__(self, metadata: sa.MetaData) -> None:
-        self._tables = [table for table in metadata.sorted_tables if table.info.get("fill")]
-        self._known: set[tuple[sa.Table, object]] = set()
-        self._inserts: dict[sa.Table, sa.Insert] = {}
-
-    def __bool__(self) -> bool:
-        return bool(self._tables)
-
-    def must_write(self, caller: Principal | str | None, write: bool) -> bool:
-        """Whether a call writes, as even a read does for a caller who may be new."""
-        return write or not self._known.issuperset(self._rows(caller))
-
-    def add(self, db: sa.Connection, caller: Principal | str | None) -> None:
-        for table, owner in self._rows(caller):
-            if table not in self._inserts:
-                insert = sqlite.insert if db.dialect.name == "sqlite" else postgresql.insert
-                self._inserts[table] = insert(table).on_conflict_do_nothing()
-            db.execute(self._inserts[table], {table.info["owner"]: owner})
-
-    def remember(self, caller: Principal | str | None) -> None:
-        if len(self._known) > _MOST_REMEMBERED:
-            self._known = set()
-        self._known.update(self._rows(caller))
-
-    def _rows(self, caller: Principal | str | None) -> list[tuple[sa.Table, object]]:
-        rows = []
-        for table in self._tables:
-            # A caller who lacks this value gets no row, and is refused by the first statement that needs one.
-            with suppress(Unauthenticated, Forbidden, LookupError):
-                rows.append((table, owner_value(table, caller)))
-        return rows

@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from ..errors import SetupError
 from ..toolset import Toolset
+from . import engines
 from .columns import spec_name
 from .engines.base.reflection import LiveColumn, LiveTable
 from .migrations.planning import make_plan
@@ -95,7 +96,7 @@ def _column(column: sa.Column[Any], live: LiveColumn) -> Iterator[str]:
 def _spelling(sql_type: str) -> tuple[object, str]:
     """What is equal for two spellings of one type, such as `int4` and `integer`."""
     size = sql_type.partition("(")[2].partition(")")[0].replace(" ", "")
-    return parse_type(sql_type.lower(), "postgresql"), size
+    return parse_type(sql_type.lower(), engines.ENGINES[0]), size
 
 
 def _keys(table: sa.Table, live: LiveTable) -> Iterator[Finding]:

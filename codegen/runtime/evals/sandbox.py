@@ -10,12 +10,12 @@ import pytest
 
 from ..bodies.forward import Forward
 from ..data import JsonObject
+from ..db import engines
 from ..errors import SetupError
 from ..registry import Registry
 from ..testing.environment import isolate
-from ..testing.external import create_copy
+from ..testing.external import create_copy, testing_of
 from ..testing.harness import Harness
-from ..testing.postgres import find_programs, throwaway_cluster
 from ..testing.stand_in import StandIn
 from ..toolset import Toolset
 from .cases import Case, Suite
@@ -80,10 +80,10 @@ class Sandbox:
 
     def _new_database(self, folder: Path) -> str:
         toolset = self._toolset
-        if toolset.dialect in (None, "sqlite") or not toolset.has_tables:
-            url = f"sqlite:///{folder / 'eval.db'}"
-        elif toolset.dialect == "postgresql" and find_programs() is not None:
-            url = self._exits.enter_context(throwaway_cluster(durable=False)).new_database()
+        if engines.can_be_a_file(toolset.dialect) or not toolset.has_tables:
+            url = engines.file_url(folder / "eval.db")
+        elif new_database := testing_of(str(toolset.dialect)).start(self._exits):
+            url = new_database(folder)
         else:
             raise SetupError(
                 f"The evals of {toolset.name} run on a throwaway {toolset.dialect} server, and none can be started "

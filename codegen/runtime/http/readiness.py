@@ -13,8 +13,6 @@ from ..errors import SetupError, ToolError
 from .replies import json_reply
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
     from ..db.database import Database
 
 log = logging.getLogger("toolspec")
@@ -42,15 +40,10 @@ class Readiness:
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS):
                 for database in self._databases():
-                    await database.run(_read, None, write=False)
+                    await database.ping()
         except (ToolError, SetupError, TimeoutError) as error:
             log.warning("The server is not ready: %s", str(error) or f"no answer in {TIMEOUT_SECONDS} seconds")
             return False
         finally:
             self._answered = time.monotonic()
         return True
-
-
-def _read(connection: "Connection") -> None:
-    # SQLite would answer `SELECT 1` without opening its file.
-    connection.exec_driver_sql("PRAGMA schema_version" if connection.dialect.name == "sqlite" else "SELECT 1")

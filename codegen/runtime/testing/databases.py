@@ -1,43 +1,45 @@
 """The databases of a pytest run. None of them is ever `DATABASE_URL`."""
 
 import os
+from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NoReturn
 
 import pytest
 
+from ..db import engines
 from ..toolset import Toolset
-from .external import create_copy
-from .postgres import Cluster, find_programs, throwaway_cluster
+from .external import create_copy, testing_of
 
-BACKENDS = ("sqlite", "postgresql")
+# The engines that hold a spec's own tables. One that needs no server comes first.
+BACKENDS = tuple(sorted(engines.FOR_OWN_TABLES, key=engines.can_be_a_file, reverse=True))
 NOT_INSTALLED = "is not installed, so the tests that need it were skipped"
 
-_CLUSTER = pytest.StashKey[Cluster]()
+_STARTED = pytest.StashKey[dict[str, Callable[[Path], str]]]()
 
 
-def go_without(program: str) -> None:
+def go_without(program: str) -> NoReturn:
     """Skip the test for want of a program, or fail it if TOOLSPEC_REQUIRE_POSTGRES is set."""
     if os.environ.get("TOOLSPEC_REQUIRE_POSTGRES"):
         pytest.fail(f"{program} is not installed, and TOOLSPEC_REQUIRE_POSTGRES allows no skip", pytrace=False)
     pytest.skip(f"{program} {NOT_INSTALLED}")
 
 
-def shared_cluster(config: pytest.Config) -> Cluster:
-    """The run's one cluster."""
-    if _CLUSTER not in config.stash:
-        if find_programs() is None:
-            go_without("PostgreSQL's server")
-        stack = ExitStack()
-        config.add_cleanup(stack.close)
-        # A zone other than UTC shows up any query that leans on the server's.
-        config.stash[_CLUSTER] = stack.enter_context(throwaway_cluster(durable=False, timezone="Asia/Kathmandu"))
-    return config.stash[_CLUSTER]
+def new_databases(config: pytest.Config, backend: str) -> Callable[[Path], str]:
+    """What makes an empty database, on the run's one server of that kind."""
+    started = config.stash.setdefault(_STARTED, {})
+    if backend not in started:
+        config.add_cleanup((exits := ExitStack()).close)
+        if (make := testing_of(backend).start(exits)) is None:
+            go_without(testing_of(backend).server)
+        started[backend] = make
+    return started[backend]
 
 
 def package_database(config: pytest.Config, backend: str, folder: Path, copy_of: Toolset | None = None) -> str:
     """The URL of a new database for one package's tests. It gets the tables of `copy_of`, which are external."""
-    url = f"sqlite:///{folder / 'test.db'}" if backend == "sqlite" else shared_cluster(config).new_database()
+    url = new_databases(config, backend)(folder)
     if copy_of is not None:
         create_copy(url, copy_of.metadata)
     return url

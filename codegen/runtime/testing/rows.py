@@ -11,8 +11,8 @@ from ..data import JsonObject, to_data
 from ..db.columns import Binary, spec_name
 from ..db.database import Database
 from ..db.external import Converted
-from ..db.ownership import Callers, is_owned, owned
-from ..db.policy.lexer import quote_name
+from ..db.ownership import is_owned, owned
+from .external import testing_of
 
 Rows = Mapping[str, Sequence[JsonObject]]
 
@@ -20,17 +20,15 @@ Rows = Mapping[str, Sequence[JsonObject]]
 def insert(database: Database, rows: Rows) -> None:
     """Insert the rows as they are. A table that callers fill gets the owners that the others name."""
     database.prepare()
-    callers = Callers(database.metadata)
+    filled = [table for table in database.metadata.sorted_tables if table.info.get("fill")]
     with database.engine.begin() as db:
         for table in database.metadata.sorted_tables:
             for row in rows.get(spec_name(table), ()):
-                if "owner" in table.info and not table.info.get("fill"):
-                    callers.add(db, _owner_of(table, row))
+                for users in filled if "owner" in table.info and table not in filled else ():
+                    _add_owner(db, users, table, row)
                 db.execute(_insertion(table), {name: _typed(table.c[name], value) for name, value in row.items()})
-                # SQLite numbers the next row after any key that was given. PostgreSQL has to be told to.
-                key = _numbered_key(table)
-                if db.dialect.name == "postgresql" and key is not None and key.name in row:
-                    db.execute(sa.select(sa.func.setval(_sequence(key), sa.func.greatest(sa.func.max(key), 1))))
+                if (key := _numbered_key(table)) is not None and key.name in row:
+                    testing_of(db.dialect.name).number_after_rows(db, key)
 
 
 def clear(database: Database) -> None:
@@ -39,10 +37,8 @@ def clear(database: Database) -> None:
     with database.engine.begin() as db:
         for table in reversed(database.metadata.sorted_tables):
             db.execute(table.delete())
-            if db.dialect.name == "postgresql" and (key := _numbered_key(table)) is not None:
-                db.execute(sa.select(sa.func.setval(_sequence(key), 1, False)))
-            elif db.dialect.name == "sqlite" and table.kwargs.get("sqlite_autoincrement"):
-                db.exec_driver_sql("DELETE FROM sqlite_sequence WHERE name = ?", (table.name,))
+            if (key := _numbered_key(table)) is not None:
+                testing_of(db.dialect.name).number_from_one(db, key)
 
 
 def remove_owned(database: Database) -> None:
@@ -91,9 +87,12 @@ def _insertion(table: sa.Table) -> sa.Insert:
     return sa.table(table.name, *columns, schema=table.schema).insert()
 
 
-def _owner_of(table: sa.Table, row: JsonObject) -> Principal:
-    name, value = table.info.get("owner_value", "id"), str(row[table.info["owner"]])
-    return Principal(value) if name == "id" else Principal(None, {name: value}, claim_names={name: name})
+def _add_owner(db: sa.Connection, users: sa.Table, table: sa.Table, row: JsonObject) -> None:
+    if users.info.get("owner_value") == table.info.get("owner_value"):
+        column = users.c[users.info["owner"]]
+        owner = _typed(column, str(row[table.info["owner"]]))
+        if db.scalar(sa.select(column).where(column == owner)) is None:
+            db.execute(users.insert(), {column.name: owner})
 
 
 def _numbered_key(table: sa.Table) -> sa.Column[Any] | None:
@@ -102,12 +101,6 @@ def _numbered_key(table: sa.Table) -> sa.Column[Any] | None:
         return table.autoincrement_column
     with_default = (key for key in table.primary_key if key.server_default is not None)
     return next((key for key in with_default if key.type.python_type is int), None)
-
-
-def _sequence(key: sa.Column[Any]) -> sa.ColumnElement[Any]:
-    return sa.func.pg_get_serial_sequence(
-        ".".join(map(quote_name, filter(None, (key.table.schema, key.table.name)))), key.name
-    )
 
 
 def _typed(column: sa.Column[Any], value: object) -> object:

@@ -13,6 +13,8 @@ from .base.errors import Failure
 from .base.values import Codec
 
 ENGINES = ("postgresql", "sqlite")
+# Those that can hold the tables of a spec or of Toolspec, and so have the modules `columns` and `migrating`.
+FOR_OWN_TABLES = ("postgresql", "sqlite")
 # Other schemes that a URL may have.
 _ALIASES = {"postgres": "postgresql"}
 

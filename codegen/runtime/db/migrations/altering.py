@@ -148,7 +148,9 @@ class TablePlanner:
             cases = " ".join(f"WHEN {self._ddl.text(a)} THEN {self._ddl.text(b)}" for a, b in renames.items())
             before, after = (f"CASE {value} {cases} ELSE {value} END" for value in (before, after))
         if is_retyped:
-            self._plan.note(f"Change the column {column} from {_type(old)} to {_type(new)}", can_wait=True, takes_away=True)
+            self._plan.note(
+                f"Change the column {column} from {_type(old)} to {_type(new)}", can_wait=True, takes_away=True
+            )
             before, after = self._retype(column, old, new, before, after)
         if "enum" in new and not set(map(repr, old.get("enum", [None]))) <= set(map(repr, new["enum"])):
             listed = ", ".join(self._ddl.text(v) if isinstance(v, str) else str(v) for v in new["enum"])

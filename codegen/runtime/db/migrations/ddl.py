@@ -96,7 +96,9 @@ class Ddl(ABC):
         table = change.table
 
         def altering(action: str, column: str) -> Statement:
-            return Statement(f"ALTER TABLE {self.name(table.name)} {action}", f"change the column {table.name}.{column}")
+            return Statement(
+                f"ALTER TABLE {self.name(table.name)} {action}", f"change the column {table.name}.{column}"
+            )
 
         for name in change.dropped:
             yield altering(f"DROP COLUMN {self.name(name)}", name)

@@ -8,7 +8,10 @@ from .plan import Statement
 
 
 def check_owners(
-    ddl: Ddl, tables: Mapping[str, Table], new_keys: Collection[tuple[str, tuple[str, ...]]], new_owners: Collection[str]
+    ddl: Ddl,
+    tables: Mapping[str, Table],
+    new_keys: Collection[tuple[str, tuple[str, ...]]],
+    new_owners: Collection[str],
 ) -> Iterator[Statement]:
     """Statements that fail on such a row, for each foreign key that is new, or at either end of which owners change.
 

@@ -77,8 +77,8 @@ class Engine(ABC):
     has_one_writer: ClassVar[bool] = False
     ping: ClassVar[str] = "SELECT 1"
     """A read that fails if the database is out of service."""
-    sound_record: ClassVar[str | None] = None
-    """Holds for a row of `toolspec_tables` whose table needs no repair. None if a spec's own tables can't live here."""
+    sound_record: ClassVar[str]
+    """Holds for a row of `toolspec_tables` whose table needs no repair."""
 
     def __init__(self, url: Url, *, external: bool) -> None:
         """An `external` database must exist, and keeps its own set-up."""

@@ -56,7 +56,11 @@ class _Ddl(Ddl):
         table, name = change.table, self.name(change.table.name)
         purpose = f"rebuild the table {table.name}"
         # In this mode, whatever refers to the table goes on naming it, and doesn't follow it to the spare name.
-        aside = ["PRAGMA legacy_alter_table=ON", f"ALTER TABLE {name} RENAME TO {_SPARE}", "PRAGMA legacy_alter_table=OFF"]
+        aside = [
+            "PRAGMA legacy_alter_table=ON",
+            f"ALTER TABLE {name} RENAME TO {_SPARE}",
+            "PRAGMA legacy_alter_table=OFF",
+        ]
         script = [*aside, self(CreateTable(_with_defaults(table, change.defaults)))]
         if table.kwargs.get("sqlite_autoincrement"):
             # The counter may be past the highest id that is left, and an id is never used twice.
