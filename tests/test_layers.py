@@ -6,6 +6,8 @@ import sys
 from graphlib import TopologicalSorter
 from pathlib import Path
 
+from codegen.runtime.db.engines import ENGINES
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -60,13 +62,36 @@ def test_a_generated_package_imports_only_itself_and_the_runtime():
         assert {name for name in ours(imports(package)) if not name.startswith(allowed)} == set()
 
 
-def test_a_declared_body_runs_without_the_sql_parser(tmp_path):
-    call = ["call", "list_tasks", "--user", "ann", "--database-url", f"sqlite:///{tmp_path / 'tasks.db'}"]
-    command = [sys.executable, "-X", "importtime", "-m", "generated.todo_chatbot", *call]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=120)
-    assert done.stdout.strip() == "[]"
-    assert "sqlalchemy" in done.stderr
-    assert "sqlglot" not in done.stderr
+def test_no_module_of_the_runtime_outside_engines_asks_which_database_it_is():
+    def asks(node):
+        if isinstance(node, ast.Compare | ast.Dict | ast.MatchValue):
+            parts = node.keys if isinstance(node, ast.Dict) else [node]
+            constants = (each for part in filter(None, parts) for each in ast.walk(part))
+            return any(isinstance(each, ast.Constant) and each.value in (*ENGINES, "postgres") for each in constants)
+        return any(f"is_{name}" in str(getattr(node, field, "")) for name in ENGINES for field in ("id", "attr"))
+
+    assert asks(ast.parse("dialect.name in ('sqlite',)").body[0].value)
+    files = [path for path in (ROOT / "codegen/runtime").rglob("*.py") if "engines" not in path.relative_to(ROOT).parts]
+    folders = tuple(f"codegen.runtime.db.engines.{name}" for name in ENGINES)
+    drivers = ("psycopg", *(f"sqlalchemy.dialects.{name}" for name in ENGINES))
+    found = {
+        path.relative_to(ROOT / "codegen/runtime").as_posix()
+        for path in files
+        if any(map(asks, ast.walk(ast.parse(path.read_text("utf-8")))))
+        or any(name.startswith(folders + drivers) for name in imports_of(path))
+    }
+    assert found == {"testing/postgres.py"}  # The throwaway cluster, which is public.
+
+
+def test_a_server_whose_tables_are_current_needs_neither_sqlalchemy_nor_the_sql_parser(database_url):
+    def loaded_by(*call):
+        command = [sys.executable, "-X", "importtime", "-m", "generated.todo_chatbot", "call", *call, "--user", "ann"]
+        done = subprocess.run([*command, "--database-url", database_url], cwd=ROOT, capture_output=True, text=True)
+        assert "Milk" in done.stdout, done.stderr[-2000:]
+        return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} & {"sqlalchemy", "sqlglot"}
+
+    assert loaded_by("add_task", '{"title": "Milk"}') == {"sqlalchemy"}
+    assert loaded_by("add_task", '{"title": "Milk"}') == set()
 
 
 def test_a_stdio_server_lists_its_tools_without_the_heavy_libraries():

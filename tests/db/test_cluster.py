@@ -9,6 +9,7 @@ from types import SimpleNamespace
 
 import pytest
 
+from codegen.runtime.db.engines.postgresql import testing
 from codegen.runtime.testing import databases
 
 pytestmark = pytest.mark.long
@@ -16,7 +17,7 @@ pytestmark = pytest.mark.long
 
 @pytest.mark.parametrize(("required", "outcome"), [("", pytest.skip), ("1", pytest.fail)], ids=["skips", "fails"])
 def test_without_postgresql_a_test_says_so(monkeypatch, required, outcome):
-    monkeypatch.setattr(databases, "find_programs", lambda: None)
+    monkeypatch.setattr(testing, "find_programs", lambda: None)
     monkeypatch.setenv("TOOLSPEC_REQUIRE_POSTGRES", required)
     with pytest.raises((pytest.skip.Exception, pytest.fail.Exception), match="is not installed") as raised:
         databases.shared_cluster(SimpleNamespace(stash=pytest.Stash()))

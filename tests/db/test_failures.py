@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager
 import psycopg
 import pytest
 
-from codegen.runtime.db import engines
+from codegen.runtime.db import engines, reflection
 from codegen.runtime.db.engines.sqlite.connections import Sqlite
 from codegen.runtime.errors import SetupError, Unavailable
 
@@ -149,3 +149,26 @@ def test_closing_leaves_no_thread(shop, database_url):
     for thread in set(threading.enumerate()) - before:
         thread.join(5)
     assert set(threading.enumerate()) <= before
+
+
+@pytest.mark.parametrize(
+    ("query", "cause"),
+    [
+        ("sslmode=require", "server does not support SSL"),
+        ("target_session_attrs=standby", "not in hot standby"),
+        ("options=-cno_such_setting%3D1", "unrecognized configuration parameter"),
+    ],
+)
+def test_a_database_that_can_not_be_read_says_why(postgres_cluster, query, cause):
+    with (
+        pytest.raises(SetupError, match=cause) as refusal,
+        reflection.connect(f"{postgres_cluster.url('postgres')}?{query}"),
+    ):
+        pass
+    assert postgres_cluster.password not in str(refusal.value)
+
+
+def test_a_statement_that_fails_during_an_import_is_not_blamed_on_the_url(database_url):
+    engines.for_url(database_url).connect().close()
+    with pytest.raises(SetupError, match="nothing_here"), reflection.connect(database_url) as connection:
+        connection.exec_driver_sql("SELECT * FROM nothing_here")

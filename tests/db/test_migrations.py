@@ -276,3 +276,66 @@ def test_the_printed_sql_changes_nothing_and_is_the_whole_migration(versions, fi
     assert second.migrate().statements == []
     assert (values(second, "title"), values(second, "label")) == (["012", "b"], ["5% :a"] * 2)
     assert values(second, "id", "marks") == [1, 2]
+
+
+PLAIN = """
+notes:
+  shared: true
+  columns:
+    id: {type: integer, key: true}
+    title: {type: string, maxLength: 20}
+    state: {type: string, enum: [open], default: open}
+"""
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        "notes: {indexes: [[title]]}",
+        "notes: {unique: [[title]]}",
+        "notes: {columns: {title: {maxLength: 40}}}",
+        "notes: {columns: {title: {nullable: true}}}",
+        "notes: {columns: {state: {enum: [open, done]}}}",
+    ],
+)
+def test_an_earlier_replica_that_restarts_undoes_nothing_until_a_person_asks(versions, later):
+    versions.start(PLAIN, notes=[{"title": "a"}])
+    versions.open(PLAIN, later).prepare()
+    ahead = versions.snapshot()
+    versions.open(PLAIN).prepare()
+    assert versions.snapshot() == ahead
+    assert versions.open(PLAIN).migrate().statements
+    assert versions.open(PLAIN).migrate().statements == []
+    versions.open(PLAIN, later).prepare()
+    assert versions.open(PLAIN, later).migrate().statements == []
+
+
+def test_an_earlier_replica_that_needs_what_was_dropped_asks_before_it_goes_back(versions):
+    versions.start(PLAIN)
+    versions.open(PLAIN, "notes: {indexes: [[title]], columns: {state: null}}").migrate(list(Risk))
+    with pytest.raises(MigrationRefused, match="A later version of notes"):
+        versions.open(PLAIN).prepare()
+
+
+@pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("PRIMARY KEY AUTOINCREMENT", "PRIMARY KEY AUTOINCREMENT CHECK (id < 9)"),
+        ("title VARCHAR(20)", "title VARCHAR(20) COLLATE NOCASE"),
+        ("title VARCHAR(20)", "title VARCHAR(20) unique"),
+        ("\n)", ", CONSTRAINT mine CHECK (title <> ',)'))"),
+        ("\n)", ", FOREIGN KEY (id) REFERENCES notes (id))"),
+    ],
+)
+def test_copying_a_table_loses_no_rule_that_was_written_by_hand_without_consent(versions, old, new):
+    versions.start(PLAIN)
+    [(definition,)] = versions.sql("SELECT sql FROM sqlite_master WHERE name = 'notes'")
+    assert old in definition
+    versions.sql("DROP TABLE notes")
+    versions.sql(definition.replace(old, new))
+    wider = versions.open(PLAIN, "notes: {columns: {title: {maxLength: 40}}}")
+    with pytest.raises(ConsentNeeded, match="without what was written into it"):
+        wider.prepare()
+    wider.migrate([Risk.DATA_LOSS])
+    assert wider.migrate().statements == []

@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import pytest
 
 from ..db import engines
 from ..toolset import Toolset
 from .external import create_copy, testing_of
+from .postgres import Cluster
 
 # The engines that hold a spec's own tables. One that needs no server comes first.
 BACKENDS = tuple(sorted(engines.FOR_OWN_TABLES, key=engines.can_be_a_file, reverse=True))
@@ -30,11 +31,18 @@ def new_databases(config: pytest.Config, backend: str) -> Callable[[Path], str]:
     """What makes an empty database, on the run's one server of that kind."""
     started = config.stash.setdefault(_STARTED, {})
     if backend not in started:
-        config.add_cleanup((exits := ExitStack()).close)
-        if (make := testing_of(backend).start(exits)) is None:
+        if (make := testing_of(backend).start(exits := ExitStack())) is None:
             go_without(testing_of(backend).server)
+        config.add_cleanup(exits.close)
         started[backend] = make
     return started[backend]
+
+
+def shared_cluster(config: pytest.Config) -> Cluster:
+    """The run's one PostgreSQL cluster, for tests that are about that database."""
+    databases: Any = new_databases(config, "postgresql")
+    cluster: Cluster = databases.cluster
+    return cluster
 
 
 def package_database(config: pytest.Config, backend: str, folder: Path, copy_of: Toolset | None = None) -> str:

@@ -1,6 +1,7 @@
 """Work out what changes in one table, and what that does to its rows."""
 
 import json
+import math
 from typing import Any
 
 import sqlalchemy as sa
@@ -99,7 +100,8 @@ class TablePlanner:
         result.added_rules = [rule for rule in self._new["rules"] if not stays(rule)]
         for rule, meaning in old.items():
             if meaning != self._new["rules"].get(rule):
-                self._plan.note(f"Drop {describe_rule(self._table.name, meaning)}", can_wait=True, takes_away=True)
+                self._plan.note(f"Drop {describe_rule(self._table.name, meaning)}", can_wait=True)
+                self._plan.takes_away = True
         for rule, meaning in self._new["rules"].items():
             if meaning != old.get(rule):
                 self._plan.note(f"Add {describe_rule(self._table.name, meaning)}", can_wait=True)
@@ -148,23 +150,26 @@ class TablePlanner:
             cases = " ".join(f"WHEN {self._ddl.text(a)} THEN {self._ddl.text(b)}" for a, b in renames.items())
             before, after = (f"CASE {value} {cases} ELSE {value} END" for value in (before, after))
         if is_retyped:
-            self._plan.note(
-                f"Change the column {column} from {_type(old)} to {_type(new)}", can_wait=True, takes_away=True
-            )
+            is_wider = kinds == ("text", "text") and new.get("length", math.inf) >= old.get("length", math.inf)
+            self._plan.note(f"Change the column {column} from {_type(old)} to {_type(new)}", can_wait=not is_wider)
+            self._plan.takes_away |= not is_wider
             before, after = self._retype(column, old, new, before, after)
         if "enum" in new and not set(map(repr, old.get("enum", [None]))) <= set(map(repr, new["enum"])):
             listed = ", ".join(self._ddl.text(v) if isinstance(v, str) else str(v) for v in new["enum"])
+            self._plan.takes_away = True
             advice = "if a value was renamed, say so with `renamed_values`; otherwise "
             after = self._replace(column, f"{{}} NOT IN ({listed})", "outside its enum", before, after, advice)
         if was_nullable is not None:
             result.nullability.append(column.name)
             text = f"Make the column {column} {'required' if was_nullable else 'nullable'}"
-            self._plan.note(text, can_wait=was_nullable, takes_away=was_nullable)
+            self._plan.note(text, can_wait=was_nullable)
+            self._plan.takes_away |= was_nullable
             if was_nullable:
                 after = self._replace(column, "{} IS NULL", "with null", before, after)
         if is_retyped or after != self._ddl.name(column.name):
             result.converted[column.name] = after
         if "items" in new and new["items"] != old.get("items"):
+            self._plan.takes_away = True
             self._check_items(column, source)
         if (default := self._present[source]["default"]) is not None and not column.primary_key:
             if is_retyped or old.get("default") != new.get("default") or was_nullable is not None:

@@ -50,7 +50,7 @@ def script(engine: sa.Engine, spec: str, metadata: sa.MetaData) -> str:
 
 def _must_stay_ahead(plan: Plan, spec: str) -> bool:
     """Whether this is an earlier replica, which would take away what the later ones count on."""
-    if not plan.goes_back or (plan.changes and not any(change.takes_away for change in plan.changes)):
+    if not (plan.goes_back and plan.takes_away):
         return False
     ahead = f"A later version of {spec} has migrated the database. To go back, run the package's command `migrate`"
     lines = "".join(f"\n- {change}" for change in plan.changes)

@@ -24,8 +24,6 @@ class Change:
     risk: Risk | None = None
     can_wait: bool = False
     """Tools can be served without it."""
-    takes_away: bool = False
-    """It drops an index or a constraint, or narrows what a column holds."""
 
     def __str__(self) -> str:
         return f"{self.text} (needs {self.risk.value})" if self.risk else self.text
@@ -64,11 +62,13 @@ class Plan:
     """The tables whose rows the plan depends on, by their present names."""
     rebuilt: list[str] = field(default_factory=list)
     """The tables that are copied into their new shape."""
+    takes_away: bool = False
+    """It drops an index or a constraint, or narrows what a column holds."""
     goes_back: bool = False
     """The tables have had the wanted shape before, and a later version of the spec has changed them since."""
 
-    def note(self, text: str, risk: Risk | None = None, *, can_wait: bool = False, takes_away: bool = False) -> None:
-        self.changes.append(Change(text, risk, can_wait, takes_away))
+    def note(self, text: str, risk: Risk | None = None, *, can_wait: bool = False) -> None:
+        self.changes.append(Change(text, risk, can_wait))
 
     def check(self, allowed: Collection[Risk]) -> None:
         """Raise MigrationRefused unless the plan may run."""

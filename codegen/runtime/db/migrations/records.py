@@ -4,6 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 from ...data import JsonObject, dumps, loads
@@ -64,7 +65,8 @@ def history(records: Mapping[str, Record], spec: str, wanted: Shapes) -> list[st
     if not mine:
         return []
     versions = [*next(iter(mine.values())).earlier, digest(shapes_of(mine))]
-    return [version for version in versions if version != digest(wanted)][-_VERSIONS_KEPT:]
+    # Going back forgets the later versions, so that they can come again.
+    return [*takewhile(digest(wanted).__ne__, versions)][-_VERSIONS_KEPT:]
 
 
 def is_stamped(records: Mapping[str, Record], source: str) -> bool:
