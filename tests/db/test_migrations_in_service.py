@@ -6,7 +6,6 @@ import string
 import pytest
 from click.testing import CliRunner
 
-from codegen.runtime import InternalError
 from codegen.runtime.commands import migrate
 from codegen.runtime.db.migrations import MigrationRefused, Risk, applying
 from codegen.runtime.testing import rows
@@ -70,7 +69,7 @@ async def test_an_older_replica_lists_a_value_that_only_the_newer_spec_allows(bu
     old = build(spec + "list: {table: notes}}}").use_database(versions.url)
     versions.start(FIRST, **GIVEN)
     versions.sql("UPDATE notes SET state = 'stuck'")
-    assert isinstance(await old.call("notes", user="ann"), InternalError), "a damaged row is still an error"
+    assert (await old.call("notes", user="ann")).code == "schema_mismatch", "a damaged row is still an error"
 
     newer = versions.open(FIRST, columns("state: {enum: [open, closed, stuck]}, title: {nullable: true}"))
     rows.insert(newer, {"notes": [{"user": "ann", "title": None}]})

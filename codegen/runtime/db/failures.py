@@ -173,7 +173,7 @@ def _translate(failure: Failure, tables: Iterable[Table]) -> ToolError | None:
 def _rule_of_the_spec(failure: Failure, tables: Iterable[Table]) -> str | None:
     for table in tables:
         if failure.kind == "check" and failure.constraint in table.checks:
-            return table.checks[failure.constraint]
+            return table.checks[str(failure.constraint)]
         if failure.kind == "unique" and table.sql_name == failure.table and failure.columns in table.unique_sets:
             own = [name for name in failure.columns if name != table.owner]
             return f"{table.label} with this {' and '.join(own) or 'owner'} already exists"
