@@ -14,7 +14,6 @@ from .audit import AuditTrail
 from .keys import Keys
 from .rates import Rates
 from .statements import execute, run_alone
-from .tables import metadata
 
 T = TypeVar("T")
 
@@ -23,7 +22,7 @@ class Store:
     """One spec's part of Toolspec's own tables. Several specs may share them."""
 
     def __init__(self, url: str, spec: str) -> None:
-        self.database = Database(url, "toolspec:store", metadata)
+        self.database = Database(url, "toolspec:store", f"{__name__}.tables")
         self.approvals = Approvals(spec)
         self.audit = AuditTrail(self.database, spec)
         self.keys = Keys(spec)
