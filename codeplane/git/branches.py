@@ -78,7 +78,10 @@ class Branches(Staging):
                     raise in_progress(before.operation)
                 refuse_outside((entry for entry in changed if entry.code[0] != "."), "Use git_unstage.")
             self.run("reset", "--quiet", f"--{mode}", *target, "--")
-            return self._status_with(self._nested_changes(changed) if mode == "hard" else None)
+            if mode != "hard":
+                return self.status()
+            kept = self._where_kept("What was thrown away") if before.kept else None
+            return self._status_with(self._nested_changes(changed), kept)
 
     def _left_behind(self, head: str) -> str | None:
         """A warning if only the detached HEAD that was just left led to some commits."""

@@ -94,10 +94,7 @@ class Resolution(Stashing):
         dropped += [entry.path for entry in twice if entry.path in restored]
         warnings = [f"Your other changes are still there, unstaged: {listing(restored)}."] if restored else []
         if dropped:
-            warnings.append(
-                f"What these held is kept: {listing(dropped)}. "
-                f"file_edit with undo {self._keeper.call_id} brings it back, with the operation."
-            )
+            warnings.append(self._where_kept(f"The operation, with what it held in {listing(dropped)},"))
         return warnings
 
     def _has_room_for(self, path: str) -> bool:

@@ -158,6 +158,9 @@ class Snapshots(StatusReader):
                 f"file_edit with undo {keeper.call_id} takes that back."
             )
 
+    def _where_kept(self, what: str) -> str:
+        return f"{what} is kept. file_edit with undo {self._keeper.call_id} brings it back."
+
     def _leave_notice(self, text: str) -> None:
         _log.warning("%s", text)
         with contextlib.suppress(OSError):

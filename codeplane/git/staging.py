@@ -68,7 +68,9 @@ class Staging(OverwriteGuard, HistoryReader):
                 files = [literal(entry.path) for entry in entries if entry.untracked]
                 for start in range(0, len(files), 200):
                     self.run("clean", "--force", "--quiet", "--", *files[start : start + 200])
-            return self._status_with(self._nested_changes(entries))
+            return self._status_with(
+                self._nested_changes(entries), self._where_kept("What was thrown away") if entries else None
+            )
 
     def _nested_changes(self, entries: Iterable[Entry]) -> str | None:
         """A warning for those of `entries` that are repositories of their own, which git leaves as they are."""

@@ -61,7 +61,9 @@ class Stashing(Integration):
                 raise NotFound(f"There is no {ref}. git_refs lists the stashes.", code="unknown_ref")
             if action == "drop":
                 require_confirmation(confirm, "Dropping a stash")
-                return self._outcome("stash", self.run("stash", "drop", ref))
+                outcome = self._outcome("stash", self.run("stash", "drop", ref))
+                outcome.warnings = [self._where_kept("The stash")]
+                return outcome
             try:
                 return self._unstash(before, action, ref, sha, restore_index)
             except ToolError:

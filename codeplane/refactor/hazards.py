@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
+from codeplane.git.program import Git
 from codeplane.index.grammars import text_of
 from codeplane.index.python import scopes
 from codeplane.index.python.navigation import Site
@@ -49,6 +50,16 @@ def flag_other_python(plan: Plan, hits: Sequence[Hit], use: bytes) -> None:
         is_code = os.path.splitext(file)[1] in _OTHER_PYTHON and not file.isupper() and not file.startswith(".")
         if is_code and re.search(use, hit.text):
             _flag_hit(plan, hit, "This may use the old name. Only .py and .pyi files are mended.")
+
+
+def flag_pickles(git: Git, plan: Plan, name: str) -> None:
+    """A pickle holds the names of modules, classes and attributes, and is passed over by a search of text."""
+    found = git.attempt(
+        "grep", "-l", "-z", "-a", "-F", "--untracked", "-e", name, "--", "*.pkl", "*.pickle", "*.joblib"
+    )
+    plan.problems += [
+        Problem(path=shown(path), line=1, message="This pickle may hold the name.") for path in found.names
+    ]
 
 
 def _flag_hit(plan: Plan, hit: Hit, message: str) -> None:

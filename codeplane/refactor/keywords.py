@@ -45,8 +45,11 @@ class KeywordRoutes:
         self._carriers = set(_RELAYS)
         # Where a name from anywhere, even from outside the repository, may be passed.
         self.unproven: list[tuple[Site, str]] = []
-        # Whether a name that the repository spells as data could be passed.
-        self.is_open = False
+        # Whose text could be passed as a name: that of every file, of every test, or of some files.
+        self._open_to_all = self._open_to_tests = False
+        self._open_to: set[str] = set()
+        # Whether a test puts something else in the function's place.
+        self.is_patched = False
         self._escapes: list[Site] = []
         for source, node in uses.target.definitions:
             owner = Site(source, scopes.scope_of(node))
@@ -55,14 +58,19 @@ class KeywordRoutes:
             elif scopes.is_parameter(node) and _takes_by_name(owner.node, uses.name):
                 self._check_definition(owner)
                 self._follow(owner)
-        if self._escapes:
-            self.is_open = True
+        if any(not is_test_code(site.source.path) for site in self._escapes):
+            self._open_to_all = True
             self._check_computed_calls()
+        self._open_to_tests |= bool(self._escapes)
 
-    def may_take(self, keyword: "Node") -> bool:
+    def is_open_to(self, path: str) -> bool:
+        """Whether the name, spelt as data in this file, could be passed."""
+        return self._open_to_all or path in self._open_to or (self._open_to_tests and is_test_code(path))
+
+    def may_take(self, keyword: Site) -> bool:
         """Whether a keyword that leads to no parameter may end up at the symbol."""
-        call = call_given(keyword)
-        return self.is_open or call is None or last_name(call) in self._carriers
+        call = call_given(keyword.node)
+        return self.is_open_to(keyword.source.path) or call is None or last_name(call) in self._carriers
 
     def _check_definition(self, site: Site) -> None:
         source, function = site
@@ -102,8 +110,13 @@ class KeywordRoutes:
             if not any(not is_test_code(each.source.path) for each in uses) and self._has_library_base(owner):
                 self._escapes.append(site)
             named = re.compile(rb"""["'.:]%b["']""" % re.escape(name.encode()))
-            if any(_names_in_a_string(each, named) for each in self._uses.sources):
-                self._escapes.append(site)
+            is_passed_by_name = any(scopes.role_of(each.node) == "keyword" for each in self._uses.target.sites)
+            for other in (each for each in self._uses.sources if _names_in_a_string(each, named)):
+                if not is_test_code(other.path):
+                    self._escapes.append(site)
+                elif is_passed_by_name or re.search(rb"getattr\(", other.data):
+                    self.is_patched = True  # A mock may be asked which keywords it got.
+                    self._open_to.add(other.path)
         if definition.type == "class_definition":
             self._follow_class(site)
 
@@ -179,7 +192,7 @@ class KeywordRoutes:
         callee = last_name(call)
         if callee in _INSPECTORS:
             return
-        origin = origin_of(self._navigator, site.source, call)[0]
+        origin = "library" if callee == "get_type_hints" else origin_of(self._navigator, site.source, call)[0]
         is_method = call.children[0].type == "attribute"
         if not is_test_code(site.source.path) and (
             origin == "library" or (origin == "unknown" and is_method and callee not in _CONTAINER_METHODS)
@@ -196,10 +209,16 @@ class KeywordRoutes:
         if any(text_of(each.child_by_field_name("name")) == self._uses.name for each in given):
             return  # A mapping can't hold the name too.
         for mapping in (each.named_children[0] for each in given if each.type == "dictionary_splat"):
-            self.is_open = True
             if forwarder := _forwarder_of(mapping):
                 self._follow(Site(source, forwarder))
-            elif not _is_written_out(source, mapping) and not is_test_code(source.path):
+                if re.search(rf"""["']{self._uses.name}["']|\.update\(""", text_of(forwarder)):
+                    self._open_to.add(source.path)
+            elif _is_written_out(source, mapping):
+                self._open_to.add(source.path)
+            elif is_test_code(source.path):
+                self._open_to_tests = True
+            else:
+                self._open_to_all = True
                 self.unproven.append((site, "The mapping after ** is not written out, and may hold the name."))
 
     def _check_computed_calls(self) -> None:
@@ -207,7 +226,7 @@ class KeywordRoutes:
         for source in (each for each in self._uses.sources if not is_test_code(each.path)):
             if found := _READS_SIGNATURES.search(source.data):
                 node = source.root.descendant_for_byte_range(*found.span()) or source.root
-                if any(not is_test_code(each.source.path) for each in self._escapes) and self._is_held_in_code():
+                if self._is_held_in_code():
                     self.unproven.append((Site(source, node), "This reads the parameters of a function it is given."))
             pattern = "(call function: (_) @callee arguments: (argument_list (dictionary_splat (_) @mapping)))"
             for _, captures in matches(PYTHON, pattern, source.root) if b"**" in source.data else ():

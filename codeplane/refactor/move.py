@@ -13,7 +13,7 @@ from codeplane.index.python.source import Source, binds_in_module, call_around, 
 from codeplane.index.scan import list_files
 from codeplane.index.symbols import SymbolIndex
 from codeplane.projects import Projects
-from codeplane.refactor.hazards import flag_other_python
+from codeplane.refactor.hazards import flag_other_python, flag_pickles
 from codeplane.refactor.imports import ImportMender
 from codeplane.refactor.locations import Locations
 from codeplane.refactor.modules import Relocation
@@ -74,6 +74,7 @@ def plan_move(git: Git, path: str, destination: str, python: str | None) -> Plan
         if move.old[-1] != move.new[-1]:
             words.append(move.old[-1])
         flag_other_python(plan, mentions(git, words[1:2]), rb"\b(import|from) %b\b" % re.escape(words[1].encode()))
+        flag_pickles(git, plan, module)
         sources = _mend_python(git, move, list(filter(is_python, moved)), plan)
         plan.changes = _changes(states, moved, [*mended, *sources])
     else:

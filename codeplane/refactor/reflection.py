@@ -27,7 +27,7 @@ _KINDS: dict[str, Kind] = {
     **dict.fromkeys(("getattr", "setattr", "hasattr", "delattr", "getattr_static", "__setattr__"), "one"),
     **dict.fromkeys(("__getattribute__", "attrgetter", "methodcaller"), "one"),
     **dict.fromkeys(("dir", "getmembers", "globals"), "names"),
-    **dict.fromkeys(("vars", "__dict__"), "stored"),
+    **dict.fromkeys(("vars", "__dict__", "parse_args", "parse_known_args"), "stored"),
     **dict.fromkeys(("asdict", "fields", "fields_dict", "_asdict", "_fields", "__dataclass_fields__"), "fields"),
     **dict.fromkeys(("__annotations__", "get_type_hints", "get_annotations", "__attrs_attrs__"), "fields"),
     **dict.fromkeys(
@@ -121,6 +121,9 @@ class Reflection:
             return self._judge(source, next(iter(arguments_of(value)), None), kind, depth)
         if value.type == "attribute" and last_name(value) == "__class__":
             return self._judge(source, value.children[0], kind, depth)
+        if kind == "serialized" and value.type in ("list", "tuple", "dictionary", "pair"):
+            parts = {self._judge(source, each, kind, depth) for each in value.named_children}
+            return "ours" if "ours" in parts else "other"
         if owner := scopes.class_of_self(value):
             return "ours" if self._is_ours(Site(source, owner), kind) else "other"
         if types := self._navigator.types(source, value):
@@ -169,8 +172,14 @@ def _accesses(source: Source) -> Iterator[Access]:
             )
         elif kind == "one" and call:
             operands = [owner, *given] if owner and word.startswith("__") and text_of(owner) != "object" else given
-            if len(operands) > 1 and not _is_forwarding(call, operands[1]):
+            # `monkeypatch.setattr("shop.cart.total", value)` takes a path, which is found as a string.
+            if len(operands) > 1 and operands[0].type != "string" and not _is_forwarding(call, operands[1]):
                 yield Access(source, call, kind, operands[0], operands[1])
+        elif word.startswith("parse_"):
+            namespaces = (
+                each for place, each in enumerate(given) if place == 1 or text_of(each).startswith("namespace")
+            )
+            yield from (Access(source, node, kind, each.child_by_field_name("value") or each) for each in namespaces)
         elif word.startswith("_"):
             yield from _narrowed(Access(source, call or node, kind, owner))
         elif call and word == "globals":
@@ -214,7 +223,7 @@ def _is_forwarding(call: "Node", name: "Node") -> bool:
 
 
 def _could_spell(source: Source, expression: "Node", name: str) -> bool:
-    """False for a plain string, which is found as such, and for one whose fixed parts the name doesn't have."""
+    """False for a string that is renamed already, and for one whose fixed parts the name doesn't have."""
     if expression.type == "identifier":
         bindings = scopes.Bindings(source, text_of(expression))
         bound = [node for node in bindings.nodes if scopes.scope_of(node) == bindings.resolve(expression)]
@@ -225,7 +234,8 @@ def _could_spell(source: Source, expression: "Node", name: str) -> bool:
             return name in text_of(value).strip("\"'").split(".")
         expression = value
     if expression.type == "string" and not matches(PYTHON, "(interpolation) @it", expression):
-        return "." in text_of(expression) and name in text_of(expression).strip("\"'").split(".")
+        is_renamed = any(each.byte_range in source.edits for each in expression.children)
+        return not is_renamed and name in text_of(expression).strip("\"'").split(".")
     start = re.match(r"""\(?f?["'](\w+)(?:["']\s*\+|%s|\{)""", text_of(expression))
     end = re.search(r"""(?:\+\s*["']|\})(\w+)["']$""", text_of(expression))
     return name.startswith(start[1] if start else "") and name.endswith(end[1] if end else "")

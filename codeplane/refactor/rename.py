@@ -17,7 +17,8 @@ from codeplane.refactor.hazards import flag_hazards
 from codeplane.refactor.plan import Plan
 from codeplane.refactor.previews import make_preview, mentions
 from codeplane.refactor.strings import StringUses
-from codeplane.refactor.typescript.rename import is_script, plan_script_rename
+from codeplane.refactor.typescript.rename import plan_script_rename
+from codeplane.refactor.typescript.syntax import is_script
 from codeplane.refactor.unproven import flag_unproven
 from codeplane.refactor.untyped import UntypedUses
 from codeplane.text import listing
@@ -85,7 +86,7 @@ def _plan_python_rename(
             untyped.rename()
             others = StringUses(git, untyped, hits).rename()
             flag_hazards(untyped, hits)
-            flag_unproven(untyped)
+            flag_unproven(git, untyped)
         edited = [source for source in (*mirror.sources.values(), *others) if source.edits]
         plan.summary = f"Rename {symbol} to {new_name} in {sum(len(source.edits) for source in edited)} places."
         plan.changes = [source.change() for source in edited]

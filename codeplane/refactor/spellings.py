@@ -12,6 +12,7 @@ from codeplane.index.python import scopes
 from codeplane.index.python.source import Source, ancestors, call_around, is_docstring
 from codeplane.index.scan import Hit
 from codeplane.refactor.leftovers import is_prose_file
+from codeplane.refactor.origins import arguments_of, call_given, last_name
 from codeplane.refactor.previews import mentions
 
 if TYPE_CHECKING:
@@ -70,7 +71,8 @@ class Spellings:
                     source.data[content.start_byte : found.start()],
                     source.data[found.end() : content.end_byte],
                 )
-                if _stands_alone(before[-200:], after[:200]) and not _is_only_compared(content.parent):
+                is_split = source.data.startswith(b".split(", content.parent.end_byte)
+                if (is_split or _stands_alone(before[-200:], after[:200])) and not _is_only_compared(content.parent):
                     line = source.position(found.start())[0] + 1
                     yield Spelling(source.path, line, found[0] == name, source, content.parent), found.span()
 
@@ -103,7 +105,10 @@ def _stands_alone(before: bytes, after: bytes) -> bool:
 
 
 def _is_only_compared(string: "Node") -> bool:
-    """A type such as `Literal["total"]`, a test's id, or a pattern for a message is never looked up."""
+    """A type such as `Literal["total"]`, a test's id or arguments, or a pattern for a message is never looked up."""
+    call = call_given(string)
+    if call and last_name(call) == "parametrize" and arguments_of(call)[0].end_byte >= string.end_byte:
+        return True
     in_type = any(node.type == "type" for node in ancestors(string))
     return in_type or (
         string.parent is not None and (string.parent.text or b"").startswith((b"match=", b"id=", b"help="))

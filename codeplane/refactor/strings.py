@@ -94,11 +94,16 @@ class StringUses:
         hits = mentions(self._git, _RUN_EXAMPLES)
         if all(is_prose_file(hit.path) for hit in hits):
             return
-        use = rb"\b%b=" if self._untyped.takes_keyword and not self._target.classes else rb"\b%b\b"
+        name, target = re.escape(self._name.encode()), self._target
+        uses = [rb"\b%b\b" % name] if target.is_global else [rb"(\.|\bdef )%b\b" % name] if target.classes else []
+        # A keyword counts where the example names the function or the class that takes it.
+        takers = {names[-2 if names[1:][-1:] == ("__init__",) else -1] for _, names in target.namespaces if names}
         for source in (*filter(lambda each: is_prose_file(each.path), others), *self._resolution.sources):
             for block in re.finditer(rb"```+ *\{?\.?py.*?```", source.data, re.DOTALL):
-                if found := re.compile(use % re.escape(self._name.encode())).search(source.data, *block.span()):
-                    self._plan.flag(source, found.start(), "The tests run this example, which may use the symbol.")
+                is_taken = self._untyped.takes_keyword and any(each.encode() in block[0] for each in takers)
+                for use in [*uses, *([rb"\b%b=" % name] if is_taken else [])]:
+                    if found := re.compile(use).search(source.data, *block.span()):
+                        self._plan.flag(source, found.start(), "The tests run this example, which may use the symbol.")
 
     def _in_strings(self, source: Source) -> Iterator[tuple[Span, "Node"]]:
         for span in source.spans(self._name):

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
+from codeplane.git.program import Git
 from codeplane.index.grammars import text_of
 from codeplane.index.python import scopes
 from codeplane.index.python.navigation import Site
 from codeplane.index.python.source import ancestors
 from codeplane.projects import is_test_code
 from codeplane.refactor.frameworks import Doubts, read_outside
+from codeplane.refactor.hazards import flag_pickles
 from codeplane.refactor.keywords import KeywordRoutes
 from codeplane.refactor.origins import call_given, decorators, last_name, name_of, origin_of
 from codeplane.refactor.reflection import Reflection
@@ -17,22 +20,26 @@ from codeplane.refactor.untyped import UntypedUses
 from codeplane.text import shown
 from generated.codeplane.models import Problem
 
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
 _READS_LOCALS = re.compile(
     rb"\b(?:locals|vars)\(\s*\)|\b(?:eval|exec)\(\s*(?![\s\"'])[^,\n]*$|\bf_locals\b|\bgetargvalues\(", re.MULTILINE
 )
+_NAME_AS_KEY = re.compile(rb"\.__name__[\w.()]*(\]|:| [!=]= | (not )? ?in )|(\.get\(|[!=]= )[\w.()]+\.__name__")
 _PLAIN_DECORATORS = re.compile(
     r"\w*(property|method|cache|contextmanager)|[sg]etter|deleter|overload|override|wraps|final|dataclass"
 )
 
 
-def flag_unproven(uses: UntypedUses) -> None:
+def flag_unproven(git: Git, uses: UntypedUses) -> None:
     plan, target = uses.plan, uses.target
     routes = KeywordRoutes(uses) if uses.takes_keyword else None
     reflection = Reflection(uses) if target.classes or target.is_global else None
     doubts = [*_shown_by_name(uses), *_read_as_local(uses)]
     if routes:
         doubts += _keywords(uses, routes)
-    if reflection or (routes and routes.is_open):
+    if reflection or routes:
         for spelling in uses.spellings.remaining():
             if uses.reaches(spelling.path) and (reason := _way_in(uses, spelling, routes, reflection)):
                 plan.problems.append(Problem(path=shown(spelling.path), line=spelling.line, message=reason))
@@ -45,7 +52,10 @@ def flag_unproven(uses: UntypedUses) -> None:
             (Site(each.source, each.node), "This reaches attributes by names that are not in the code.")
             for each in reflection.unproven()
         ]
+        general += _keyed_by_name(uses)
     general += read_outside(uses, reflection) if reflection else []
+    if reflection:
+        flag_pickles(git, plan, uses.name)
     for site, reason in general:
         plan.flag(site.source, site.node.start_byte, reason)
 
@@ -54,15 +64,24 @@ def _way_in(
     uses: UntypedUses, spelling: Spelling, routes: KeywordRoutes | None, reflection: Reflection | None
 ) -> str | None:
     """How this text could come to stand for the symbol. With no such way, it only looks like the name."""
-    if routes and routes.is_open:
+    if routes and routes.is_open_to(spelling.path):
         return "This may become the keyword, since the function is not only called in plain sight."
     if reflection is None:
         return None
     for access, owner in reflection.accesses:
-        if owner == "ours" or spelling.exact:
+        # What a test looks up, it spells itself.
+        is_near = not is_test_code(access.source.path) or is_test_code(spelling.path)
+        if is_near and (owner == "ours" or spelling.exact):
             line = access.node.start_point[0] + 1
             return f"This may name the symbol, which {access.source.path}:{line} can reach by its name."
     source, string = spelling.source, spelling.string
+    if (
+        string
+        and (call := call_given(string))
+        and last_name(call).startswith("add_")
+        and _describes_foreign_objects(uses)
+    ):
+        return "This may make the attribute, on an object that the class only describes."
     if _is_decorated(uses):
         return "A decorator may register it under its name, which this repeats."
     if (
@@ -85,8 +104,45 @@ def _is_decorated(uses: UntypedUses) -> bool:
 
 def _is_name_read(uses: UntypedUses) -> bool:
     """Whether the program uses some function's or class's `__name__` as a key, or compares it."""
-    keyed = re.compile(rb"\.__name__[\w.()]*(\]|:| [!=]= | (not )? ?in )|(\.get\(|[!=]= )[\w.()]+\.__name__")
-    return any(keyed.search(source.data) for source in uses.sources if not is_test_code(source.path))
+    return any(_NAME_AS_KEY.search(source.data) for source in uses.sources if not is_test_code(source.path))
+
+
+def _keyed_by_name(uses: UntypedUses) -> Doubts:
+    """A file that keys things by `__name__` may hold the symbol as a value, or meet it as a subclass."""
+    held = (
+        site for site in uses.target.sites if site.node.parent and site.node.parent.type in ("list", "tuple", "set")
+    )
+    near = {site.source for site in held} | {site.source for site in uses.target.sites if _is_registered(site.node)}
+    classes = (
+        Site(source, node.parent)
+        for source, node in uses.target.definitions
+        if node.parent and node.parent.type == "class_definition"
+    )
+    bases = [base for site in classes for base in uses.resolution.navigator.supertypes(*site) if not base.external]
+    finds_subclasses = rb"__init_subclass__|metaclass *= *(?!ABCMeta)|\.__subclasses__\("
+    near |= {
+        each
+        for base in bases
+        for each in uses.sources
+        if each.mentions(name_of(base.node)) and re.search(finds_subclasses, each.data)
+    }
+    for source in (each for each in near if uses.is_definition and not is_test_code(each.path)):
+        if found := _NAME_AS_KEY.search(source.data):
+            node = source.root.descendant_for_byte_range(*found.span()) or source.root
+            yield Site(source, node), "This may use the symbol's __name__ as a key."
+
+
+def _is_registered(name: "Node") -> bool:
+    call = call_given(name)
+    return call is not None and bool(re.match("add|append|register", last_name(call)))
+
+
+def _describes_foreign_objects(uses: UntypedUses) -> bool:
+    """Whether the symbol is a field of a class that nothing here makes, and so only types what others make."""
+    names = b"|".join(name_of(site.node).encode() for site in uses.target.classes)
+    made = re.compile(rb"(?<!class )\b(%b)(\(|\.\w+\()|class \w+\([^)]*\b(%b)\b" % (names, names))
+    declared = all(scopes.role_of(node) == "variable" for _, node in uses.target.definitions)
+    return uses.is_stored and declared and not any(made.search(source.data) for source in uses.sources)
 
 
 def _shown_by_name(uses: UntypedUses) -> Doubts:
@@ -121,7 +177,7 @@ def _read_as_local(uses: UntypedUses) -> Doubts:
 
 def _keywords(uses: UntypedUses, routes: KeywordRoutes) -> Iterator[tuple[Site, str]]:
     for site in uses.unresolved_keywords:
-        if routes.may_take(site.node):
+        if routes.may_take(site):
             yield site, "This keyword may reach the symbol through **kwargs or an untyped call."
     passed = [site for site in uses.target.sites if scopes.role_of(site.node) == "keyword"]
     ours = {name_of(scopes.scope_of(node)) for _, node in uses.target.definitions} - {"__init__"}
@@ -129,6 +185,6 @@ def _keywords(uses: UntypedUses, routes: KeywordRoutes) -> Iterator[tuple[Site, 
         for source, node in (site for site in symbol.definitions if scopes.is_parameter(site.node)):
             function = scopes.scope_of(node)
             is_method = scopes.scope_of(function).type == "class_definition"
-            is_double = routes.is_open and is_test_code(source.path) and not name_of(function).startswith("test")
+            is_double = routes.is_patched and is_test_code(source.path) and not name_of(function).startswith("test")
             if (is_method and name_of(function) in ours) or (is_double and not decorators(function)):
                 yield Site(source, node), "This function may stand in for the symbol's, and get the keyword."

@@ -345,6 +345,7 @@ tools:
       - setup: codeplane.examples:edited
         input: {paths: [cart.py], confirm: true}
         output: {result: {clean: true}}
+        varies: [warnings]
       - title: Without confirm
         setup: codeplane.examples:edited
         input: {paths: [cart.py]}

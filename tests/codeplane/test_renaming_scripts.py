@@ -81,6 +81,12 @@ def test_commonjs_is_renamed_without_any_settings(repo, tools, typescript):
         ("Cart.total", "page.vue", "<p>{{ cart.total() }}</p>"),
         ("Cart.size", "use.ts", "import {Cart} from './cart'; export const f = (s: string) => JSON.parse(s) as Cart"),
         ("Cart.size", "use.test.ts", "expect(cart).toEqual({ size: 1 })"),
+        ("Cart.size", "use.ts", "import {make} from './cart'; const {cart} = make(1); JSON.stringify(cart)"),
+        (
+            "Cart.size",
+            "use.ts",
+            "import {Cart} from './cart'; export const f = (c: Cart): {size?: number, n: 1} => ({...c, n: 1})",
+        ),
         ("Cart.size", "cart.json", '{"size": 1}'),
         ("make", "use.test.ts", "vi.mock('./cart', () => ({ make: () => 1 }))"),
         ("make", "use.ts", "import * as all from './cart'; export const f = (k: string) => (all as any)[k]"),

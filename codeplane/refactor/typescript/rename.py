@@ -5,13 +5,14 @@ from collections.abc import Sequence
 
 from codegen.runtime import Conflict, InvalidInput, NotFound, ToolError
 from codeplane.git.program import Git
-from codeplane.index.grammars import language_of, text_of
+from codeplane.index.grammars import text_of
 from codeplane.index.python.scopes import is_field
 from codeplane.index.scan import Hit
 from codeplane.progress import report
 from codeplane.projects import is_within
 from codeplane.refactor.plan import Plan
 from codeplane.refactor.typescript import syntax
+from codeplane.refactor.typescript.data import flag_data
 from codeplane.refactor.typescript.service import Place, Script, Service, typescript
 from codeplane.refactor.typescript.unproven import Unproven
 from codeplane.text import listing, shown
@@ -23,10 +24,6 @@ _RESERVED = re.compile(
 )
 
 
-def is_script(path: str) -> bool:
-    return language_of(path) in ("JavaScript", "TypeScript")
-
-
 def plan_script_rename(
     git: Git, symbol: str, new_name: str, file: str | None, line: int | None, hits: Sequence[Hit]
 ) -> Plan:
@@ -34,7 +31,7 @@ def plan_script_rename(
     new_name = new_name.lstrip("#")
     if not new_name.replace("$", "_").isidentifier() or name == new_name:
         raise InvalidInput(f"{new_name!r} is the name that it has already, or not one that JavaScript allows.")
-    paths = sorted({hit.path for hit in hits if is_script(hit.path) and shown(hit.file) == hit.path})
+    paths = sorted({hit.path for hit in hits if syntax.is_script(hit.path) and shown(hit.file) == hit.path})
     loaded = (Script.load(git.workspace, path) for path in paths)
     scripts = [script for script in loaded if script]
     found = [Place(script, node.byte_range) for script in scripts for node in script.names(name)]
@@ -53,10 +50,11 @@ def plan_script_rename(
             assert script
             script.edits[span] = text
         Unproven(git, plan, start, meanings, hits, scripts).flag(new_name)
+        flag_data(git, service, plan, start)
         report("Checking the result")
-        before = service.diagnostics()
+        before = service.diagnostics([script.path for script in scripts])
         service.show_edits()
-        plan.add_errors(before, service.diagnostics())
+        plan.add_errors(before, service.diagnostics([script.path for script in scripts]))
     plan.summary = f"Rename {symbol} to {new_name} in {len(edits)} places."
     plan.changes = [script.change() for script in scripts if script.edits]
     return plan

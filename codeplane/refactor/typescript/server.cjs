@@ -73,6 +73,10 @@ const handlers = {
     const { file, service, offset, locate, isLoaded } = at(params);
     return (service.getDefinitionAtPosition(file, offset) || []).filter(isLoaded).map(locate);
   },
+  "textDocument/typeDefinition"(params) {
+    const { file, service, offset, locate, isLoaded } = at(params);
+    return (service.getTypeDefinitionAtPosition(file, offset) || []).filter(isLoaded).map(locate);
+  },
   "textDocument/rename"(params) {
     const { file, service, offset, locate } = at(params);
     const info = service.getRenameInfo(file, offset, {});

@@ -51,8 +51,8 @@ class Service:
         for script in scripts:
             self._open(script)
 
-    def definitions(self, place: Place) -> list[Place]:
-        found = self._server.request("textDocument/definition", self._at(place)) or []
+    def definitions(self, place: Place, kind: str = "definition") -> list[Place]:
+        found = self._server.request(f"textDocument/{kind}", self._at(place)) or []
         return [self._place(each["uri"], each["range"]) for each in (found if isinstance(found, list) else [found])]
 
     def rename(self, place: Place, new_name: str) -> dict[Place, str]:
@@ -68,9 +68,9 @@ class Service:
             for each in edits
         }
 
-    def diagnostics(self) -> list[Diagnostic]:
+    def diagnostics(self, paths: Sequence[str]) -> list[Diagnostic]:
         found = []
-        for path in list(self.scripts):
+        for path in paths:
             items = self._server.request("textDocument/diagnostic", {"textDocument": {"uri": self._uri(path)}})["items"]
             errors = (each for each in items if each.get("severity") == 1)
             found += [
@@ -86,6 +86,12 @@ class Service:
                 document = {"uri": self._uri(script.path), "version": 2}
                 change = {"textDocument": document, "contentChanges": [{"text": after.readable.decode()}]}
                 self._server.send(method="textDocument/didChange", params=change)
+
+    def load(self, path: str) -> Script | None:
+        """A script that need not mention the name."""
+        if path not in self.scripts and (script := Script.load(self._workspace, path)):
+            self._open(script)
+        return self.scripts.get(path)
 
     def _open(self, script: Script) -> None:
         self.scripts[script.path] = script

@@ -1,8 +1,9 @@
 """What a name in a script declares, and where it can be seen."""
 
+import re
 from typing import TYPE_CHECKING
 
-from codeplane.index.grammars import text_of
+from codeplane.index.grammars import language_of, text_of
 from codeplane.index.python.scopes import is_field
 from codeplane.index.python.source import ancestors
 
@@ -37,6 +38,25 @@ _NAMED = (
     "internal_module",
 )
 _PARAMETERS = ("required_parameter", "optional_parameter")
+
+
+def is_script(path: str) -> bool:
+    return language_of(path) in ("JavaScript", "TypeScript")
+
+
+def is_test(path: str) -> bool:
+    return bool(re.search(r"(^|/)(tests?|__tests__)/|\.(test|spec)\.", path))
+
+
+def is_callable(name: "Node") -> bool:
+    declaration = name.parent or name
+    value = declaration.child_by_field_name("value") or declaration.child_by_field_name("type")
+    is_function = re.match(r":? *(async )?(function\b|(<.*>)?\(.*\).*=>)", text_of(value), re.DOTALL)
+    return declaration.type in (*METHODS, *FUNCTIONS) or bool(is_function)
+
+
+def is_optional(name: "Node") -> bool:
+    return text_of(name.next_sibling) == "?"
 
 
 def is_declaration(name: "Node") -> bool:

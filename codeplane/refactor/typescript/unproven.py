@@ -1,4 +1,4 @@
-"""What TypeScript can't follow: an untyped object, a name in text, data that is read or written by its keys."""
+"""What TypeScript can't follow: an untyped object, a name in text, a name that a library or the platform looks for."""
 
 import os
 import re
@@ -24,13 +24,11 @@ if TYPE_CHECKING:
 _CALLED_BY_THE_PLATFORM = re.compile(
     r"toJSON|toString|valueOf|then|next|return|throw|handleEvent|constructor|\w+edCallback|observedAttributes"
 )
-_READS_KEYS = re.compile(
-    rb"JSON\.(parse|stringify)\(|\.json\(|Object\.(keys|entries)\(|Reflect\.ownKeys\(|getOwnPropertyNames\(|URLSearchParams\("
-    rb"|\bfor \((const|let|var) \w+ in "
+_TAKES_WHOLE_MODULES = re.compile(
+    rb"\b(require|import)\(|import \* as |import(Actual|Original)|\b(window|globalThis)\b"
 )
 _MARKUP = (".vue", ".svelte", ".astro", ".html", ".mdx", ".ejs", ".hbs", ".njk", ".pug", ".snap")
 _TITLED = re.compile(r"(describe|it|test|suite|bench)\b")
-_IS_TEST = re.compile(r"(^|/)(tests?|__tests__)/|\.(test|spec)\.")
 
 
 class Unproven:
@@ -49,10 +47,7 @@ class Unproven:
         self._name = text_of(start.node).lstrip("#")
         self._is_member = syntax.is_member(start.node)
         declaration = start.node.parent or start.node
-        value = declaration.child_by_field_name("value") or declaration.child_by_field_name("type")
-        self._is_callable = declaration.type in (*syntax.METHODS, *syntax.FUNCTIONS) or bool(
-            re.match(r":? *(async )?(function\b|(<.*>)?\(.*\).*=>)", text_of(value), re.DOTALL)
-        )
+        self._is_callable = syntax.is_callable(start.node)
         self._is_type = declaration.type in ("interface_declaration", "type_alias_declaration", "type_parameter")
         self._is_global = not self._is_member and syntax.scope_of(start.node).parent is None
 
@@ -70,69 +65,62 @@ class Unproven:
             self._read_outside()
             self._by_computed_name()
         if self._is_member:
-            self._as_data()
             self._in_subclasses(new_name)
 
     def _in_code(self) -> None:
         """A name that is left is safe if TypeScript knows it for another symbol."""
-        is_exported = self._is_global and re.search(rb"\bexports?\b", self._home.data)
+        near = {script.path for script in self._with_owner()} if self._is_member else set()
         for place, meanings in self._meanings.items():
-            script, node = place.script, place.node
-            if script is None or place.span in script.edits:
-                continue
-            is_key = (
-                is_field(node, "key", "pair")
-                or node.type == "shorthand_property_identifier"
-                or (
-                    is_field(node, "name", "method_definition")
-                    and node.parent
-                    and node.parent.parent
-                    and node.parent.parent.type == "object"
-                )
-            )
-            is_untyped = not meanings or (node.type.endswith("_pattern") and meanings == [place])
+            if place.script and place.span not in place.script.edits:
+                node = place.node
+                is_untyped = not meanings or (node.type.endswith("_pattern") and meanings == [place])
+                if self._is_member:
+                    reason = self._doubt_of_member(place.script, node, meanings, is_untyped, place.script.path in near)
+                else:
+                    reason = self._doubt_of_export(place.script, node, is_untyped)
+                if reason:
+                    self._plan.flag(place.script, place.span[0], reason)
+
+    def _doubt_of_export(self, script: Script, node: "Node", is_untyped: bool) -> str | None:
+        calls = (each for each in ancestors(node) if each.type == "call_expression")
+        if _is_key(node) and any(re.match(r"(vi|jest)\.\w*[mM]ock", text_of(each)) for each in calls):
+            return "This mock may stand in for the symbol."
+        is_property = syntax.is_member(node) or "shorthand" in node.type
+        is_reachable = re.search(rb"\bexports?\b", self._home.data) and _TAKES_WHOLE_MODULES.search(script.data)
+        return (
+            "This may be the symbol, which TypeScript could not follow here."
+            if is_untyped and (is_reachable or not is_property)
+            else None
+        )
+
+    def _doubt_of_member(
+        self, script: Script, node: "Node", meanings: list[Place], is_untyped: bool, is_near: bool
+    ) -> str | None:
+        is_declared_elsewhere = any(
+            each.script is None or (each.node.parent != node.parent and syntax.is_member(each.node))
+            for each in meanings
+        )
+        if _is_key(node) and not is_declared_elsewhere:
+            is_checked = self._would_be_an_error(script, node)
+            return None if is_checked else "This object has no declared type, and may stand in for the symbol's."
+        if not syntax.is_declaration(node):
             is_property = syntax.is_member(node) or "shorthand" in node.type
-            if not self._is_member:
-                in_mock = is_key and any(
-                    re.match(r"(vi|jest)\.\w*[mM]ock", text_of(each))
-                    for each in ancestors(node)
-                    if each.type == "call_expression"
-                )
-                may_be_ours = is_untyped and (not is_property or (is_exported and self._imports_home(script)))
-                reason = (
-                    "This may be the symbol, which TypeScript could not follow here."
-                    if in_mock or may_be_ours
-                    else None
-                )
-            elif is_key and not any(
-                each.script is None or (each.node.parent != node.parent and syntax.is_member(each.node))
-                for each in meanings
-            ):
-                is_checked = self._would_be_an_error(script, node)
-                reason = None if is_checked else "This object has no declared type, and may stand in for the symbol's."
-            elif is_property and is_untyped and not syntax.is_declaration(node):
-                reason = "The object's type is unknown, so this may be the symbol."
-            elif is_field(node, "name", *syntax.METHODS) and not script.path.endswith(("ts", "tsx")):
-                reason = "No type says whether this class stands in for the symbol's."
-            else:
-                reason = None
-            if reason:
-                self._plan.flag(script, place.span[0], reason)
+            return "The object's type is unknown, so this may be the symbol." if is_property and is_untyped else None
+        if not syntax.is_member(node) or _is_key(node):
+            return None
+        if not script.path.endswith(("ts", "tsx")):
+            return "No type says whether this class stands in for the symbol's."
+        # Types match by their shape, and one that lacks an optional member still matches.
+        if is_near and (syntax.is_optional(node) or syntax.is_optional(self._node)):
+            return "One of these two types may be given for the other, and an optional member would be lost unnoticed."
+        return None
 
     def _would_be_an_error(self, script: Script, key: "Node") -> bool:
         """Whether TypeScript would notice if an object with this key were used as the symbol's owner."""
-        is_optional = text_of(self._node.next_sibling) == "?"
         is_typed = script.path.endswith(("ts", "tsx")) and self._home.path.endswith(("ts", "tsx"))
         holder = next((each.parent for each in ancestors(key) if each.type == "object"), None)
         is_cast = holder is not None and holder.type in ("as_expression", "type_assertion", "arguments")
-        return is_typed and not is_optional and not is_cast and not _IS_TEST.search(script.path)
-
-    def _imports_home(self, script: Script) -> bool:
-        return bool(
-            re.search(
-                rb"\brequire\(|\bimport\(|import \* as |import(Actual|Original)|\b(window|globalThis)\b", script.data
-            )
-        )
+        return is_typed and not syntax.is_optional(self._node) and not is_cast and not syntax.is_test(script.path)
 
     def _in_strings(self) -> None:
         is_class = self._node.parent is not None and "class" in self._node.parent.type
@@ -148,10 +136,10 @@ class Unproven:
                     doubtful = is_whole or bool(re.search(rb"""\{\{[^}]*$|\\?"$|\bthis\.$""", line))
                 else:
                     looks_up = re.search(rb"\.name\b|spyOn\(|\w\[.$|Property\(", line) or self._is_indexed(script)
-                    doubtful = bool(is_whole and looks_up) or (shows_name and bool(_IS_TEST.search(script.path)))
+                    doubtful = bool(is_whole and looks_up) or (shows_name and syntax.is_test(script.path))
                 if doubtful:
                     self._plan.flag(script, span[0], "This string may name the symbol.")
-            for span in script.edits if not self._is_member and not _IS_TEST.search(script.path) else ():
+            for span in script.edits if not self._is_member and not syntax.is_test(script.path) else ():
                 if (self._is_callable or is_class) and re.match(rb"\.name\b", script.data[span[1] : span[1] + 6]):
                     self._plan.flag(script, span[0], "This turns the name into text.")
 
@@ -232,24 +220,6 @@ class Unproven:
                             importer, found.start(), "This reaches exports by names that are not in the code."
                         )
 
-    def _as_data(self) -> None:
-        """A field's name is in the JSON of its object, and among its keys."""
-        for script in self._with_owner() if not self._is_callable else ():
-            for found in _READS_KEYS.finditer(script.data) if not _IS_TEST.search(script.path) else ():
-                if self._may_handle_owner(script, found.start()):
-                    self._plan.flag(script, found.start(), "This may read or write the field's name as data.")
-
-    def _may_handle_owner(self, script: Script, offset: int) -> bool:
-        """Whether the code around an offset is in the owner, names it or uses the field, or takes any value at all."""
-        node = script.root.descendant_for_byte_range(offset, offset + 1) or script.root
-        around = [each for each in ancestors(node) if each.type in syntax.FUNCTIONS]
-        around = around or [each for each in (node, *ancestors(node)) if each.parent] or [node]
-        owner = syntax.owner_of(self._node)
-        names = [self._name, text_of(owner.child_by_field_name("name")) if owner else self._name]
-        pattern = rf"\b({'|'.join(map(re.escape, names))})\b"
-        is_generic = re.search(r": (any|unknown|object)\b|<T\b", text_of(around[-1]).partition("{")[0]) and script.edits
-        return owner in list(ancestors(node)) or bool(is_generic or re.search(pattern, text_of(around[-1])))
-
     def _with_owner(self) -> list[Script]:
         """The scripts that use the member, or name what holds it."""
         owner = syntax.owner_of(self._node)
@@ -270,6 +240,13 @@ class Unproven:
                     self._plan.flag(
                         script, node.start_byte, "This may override the renamed member, or be overridden by it."
                     )
+
+
+def _is_key(name: "Node") -> bool:
+    """Whether it names a member of an object literal."""
+    member = name if name.type == "shorthand_property_identifier" else name.parent
+    is_name = member == name or is_field(name, "key", "pair") or is_field(name, "name", "method_definition")
+    return is_name and member is not None and member.parent is not None and member.parent.type == "object"
 
 
 def _is_label(fragment: "Node") -> bool:

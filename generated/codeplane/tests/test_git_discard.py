@@ -66,4 +66,5 @@ def test_what_the_schema_forbids_is_refused_by_name(validation, arguments, name)
 
 def test_mcp_and_the_openai_wrapper_give_the_same_answer(harness):
     harness.use_setup("codeplane.examples:edited")
+    harness.varies = ["warnings"]
     assert harness.through_openai(TOOL, GIVEN, VALID) == harness.through_mcp(TOOL, GIVEN, VALID)
