@@ -50,7 +50,7 @@ class SpecContext:
             raise Reported
         if self.tables[name].is_closed:
             self.problems.add(
-                at, f"`{name}` must first say whose its rows are, with `owner`, `parent` or `shared: true`"
+                at, f"`{name}` must first say whose its rows are, with `owner`, `parent`, `shared: true` or `access`"
             )
         return self.tables[name]
 

@@ -7,6 +7,8 @@ from ..ir.tables import RULES
 from ..json_schema.keywords import JsonObject, or_null
 from ..json_schema.resolving import Resolver
 from ..problems import At
+from ..runtime.db import engines
+from ..runtime.db.engines.base.dialect import Dialect
 from ..runtime.db.schema import STORED_AS
 from ..runtime.db.types import AS_TEXT, SqlType, is_type_name, parse_type
 from ..spec import language
@@ -22,19 +24,20 @@ _AS_THEY_ARE = ("integer", "number", "decimal", "boolean", "uuid", "date", "date
 def external_column(name: str, attribute: str, spec: language.Column, at: At, source: Source) -> ir.Column | None:
     """`type` says how its values travel, and `sql_type` how they are stored. Either may follow from the other."""
     problems, known_problems = source.problems, len(source.problems)
-    dialect = source.spec.database.dialect if source.spec.database else ""
+    assert source.spec.database is not None
+    dialect = engines.dialect(source.spec.database.dialect)
     for word in (word for word in _OWN_TABLES_ONLY if word in spec.model_fields_set):
         problems.add((*at, word), f"`{word}` doesn't apply to a column of an external table", key=True)
     typed = _typed_by(spec, source.spec)
     sql_type = typed.sql_type or _usual_type(typed, dialect)
     if sql_type is not None and not is_type_name(sql_type):
         problems.add((*at, "sql_type"), "`sql_type` must be the name of a type, as `varchar(40)` or `integer[]`")
-    stored = parse_type(sql_type or "", dialect) if sql_type else None
-    if typed.type is None and dialect == "sqlite":
+    stored = parse_type(sql_type or "", dialect.name) if sql_type else None
+    if typed.type is None and dialect.is_loosely_typed:
         stored = None  # SQLite holds a column to nothing, so only the spec can promise a type.
     schema, kind = schema_of(stored), _kind(stored)
     if typed.type == "string" and (
-        schema.get("type") != "string" or typed.format == AS_TEXT or (dialect == "sqlite" and stored is None)
+        schema.get("type") != "string" or typed.format == AS_TEXT or (dialect.is_loosely_typed and stored is None)
     ):
         schema, kind = {"type": "string"}, "string"
         schema |= {"pattern": "^-?[0-9]+$"} if stored and stored.kind == "integer" else {}
@@ -42,7 +45,7 @@ def external_column(name: str, attribute: str, spec: language.Column, at: At, so
         problems.add((*at, "type"), f"a column of {sql_type} can't travel as {typed.type}; `string` suits any column")
     elif typed.type in ("array", "object") and not schema:
         schema, kind = {"type": typed.type}, typed.type
-    if dialect == "postgresql" and (length := _TEXT_WITH_LENGTH.fullmatch(sql_type or "")):
+    if not dialect.is_loosely_typed and (length := _TEXT_WITH_LENGTH.fullmatch(sql_type or "")):
         schema["maxLength"] = int(length[1])
     written: JsonObject = {word: getattr(spec, word) for word in (*RULES, "format", "description")}
     resolved = Resolver(source, {}).resolve(schema | {k: v for k, v in written.items() if v is not None}, at, "input")
@@ -78,11 +81,9 @@ def _typed_by(spec: language.Column, whole: language.Spec) -> language.Column:
     return spec
 
 
-def _usual_type(spec: language.Column, dialect: str) -> str | None:
-    if dialect == "sqlite" and (spec.type in ("array", "object") or spec.format in ("uuid", "date-time")):
-        return "text"
-    if dialect == "sqlite" and spec.type == "binary":
-        return "blob"
+def _usual_type(spec: language.Column, dialect: Dialect) -> str | None:
+    if name := dialect.usual_types.get(spec.type or "") or dialect.usual_types.get(spec.format or ""):
+        return name
     usual = STORED_AS.get(spec.format or "") if spec.type == "string" else None
     return found.name if (found := usual or STORED_AS.get(spec.type or "")) else None
 

@@ -122,7 +122,7 @@ class _Checker:
             self._problems.add((*at, "input", "properties", name), message, key=True)
         required = [*schema.get("required", ())]
         if identity is not None and (knows_caller or identity in template.variable_names):
-            owned = any(table.scope for table in self._context.tables.values())
+            owned = any(table.scope or table.access for table in self._context.tables.values())
             if owned or identity in self._spec.common.properties:
                 properties.setdefault(identity, self._identity_schema(identity))
                 required += [identity] if owned or identity in self._spec.common.required else []

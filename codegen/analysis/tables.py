@@ -11,8 +11,10 @@ from ..json_schema.keywords import BOUNDS, JsonObject, without_null
 from ..json_schema.resolving import Resolver
 from ..naming import COLUMNS, QUERY_NAMES, Namespace, field_names, pascal, singular, snake
 from ..problems import At, Problems
+from ..runtime.db.schema import Access
 from ..spec import language
 from ..spec.loading import Source
+from .access import with_access
 from .callers import check_owner, warn_of_cascades, warn_of_mixed_owners
 from .external_columns import external_column
 from .foreign_keys import foreign_keys, key_of
@@ -62,7 +64,7 @@ def check_tables(source: Source) -> dict[str, ir.Table]:
             source.problems.add(
                 ("tables", table.name), f"the references of table `{table.name}` lead back to it through other tables"
             )
-    return tables
+    return with_access(tables, source)
 
 
 def _table(name: str, spec: language.Table, columns: dict[str, ir.Column], source: Source) -> ir.Table:
@@ -84,14 +86,15 @@ def _table(name: str, spec: language.Table, columns: dict[str, ir.Column], sourc
         indexes=tuple(map(tuple, indexes)),
         owner=_scope(spec)[0] if spec.owner else None,
         # An external column may refer to several tables.
-        parent=min(parents, key=lambda key: source.spec.tables[key.table].shared, default=None),
+        parent=min(parents, key=lambda key: not _scope(source.spec.tables[key.table]), default=None),
+        access=None if spec.access is None else Access(),
         fill=spec.fill,
         renamed_from=spec.renamed_from,
         sql_name=spec.name or name,
         schema=spec.schema_,
         is_external=is_external,
         is_view=spec.view,
-        is_closed=is_external and not (_scope(spec) or spec.shared),
+        is_closed=is_external and not (_scope(spec) or spec.shared or spec.access is not None),
     )
 
 
@@ -258,19 +261,23 @@ def _check_ownership(table: ir.Table, source: Source) -> None:
     at: At = ("tables", table.name)
     if table.is_closed:
         return
-    if [bool(spec.owner), bool(spec.parent), spec.shared].count(True) != 1:
-        problems.add(
-            at, f"table `{table.name}` must say whose its rows are, with one of `owner`, `parent` or `shared: true`"
-        )
+    if [bool(spec.owner), bool(spec.parent), spec.shared, spec.access is not None].count(True) != 1:
+        choices = "`owner`, `parent`, `shared: true` or `access`"
+        problems.add(at, f"table `{table.name}` must say whose its rows are, with one of {choices}")
         return
-    if spec.shared:
+    if not table.scope and not spec.parent:
         if spec.fill:
             problems.add((*at, "fill"), "`fill` needs a table whose key is its `owner`")
         return
     scope = [table.columns[name] for name in _scope(spec)]
     at_scope = (*at, "owner" if spec.owner else "parent")
     if spec.parent and not _leads_to_an_owner(table, source.spec):
-        problems.add(at_scope, f"`{', '.join(_scope(spec))}` must have `references` to another table that is owned")
+        advice = ""
+        if table.parent and source.spec.tables[table.parent.table].access is not None:
+            row = ", ".join((table.parent.table, *table.parent.columns))
+            advice = f"; to follow its rules, write `access: {{read: 'can_read({row})', write: 'can_write({row})'}}`"
+        names = ", ".join(_scope(spec))
+        problems.add(at_scope, f"`{names}` must have `references` to another table that is owned{advice}")
     if not table.is_external:
         _check_own_scope(table, scope, at_scope, source)
     elif spec.owner and scope[0].kind not in ("string", "uuid", "integer", "decimal"):
@@ -285,7 +292,7 @@ def _leads_to_an_owner(table: ir.Table, spec: language.Spec) -> bool:
         keys = [([each], column.references or "") for each, column in parent.columns.items()]
         keys += [(key.columns, key.references) for key in parent.foreign_keys]
         targets = (to for columns, to in keys if set(columns) == set(_scope(parent)) and to in spec.tables)
-        name = min(targets, key=lambda to: spec.tables[to].shared, default="")
+        name = min(targets, key=lambda to: not _scope(spec.tables[to]), default="")
     return name in spec.tables and name not in seen and bool(_scope(spec.tables[name]))
 
 

@@ -48,8 +48,10 @@ def policy_sentences(policy: ir.Policy) -> Iterator[str]:
 
 
 def tenant_names(package: ir.Package) -> list[str]:
-    """The caller's values, other than the id, that own tables."""
-    return sorted({table.owner_value for table in package.tables.values()} - {"id"})
+    """The caller's values, other than the id, that own tables or that access rules take singly."""
+    rules = [rule for table in package.tables.values() if table.access for rule in table.access.rules]
+    used = {each.name for rule in rules for each in rule.callers.values() if each.type.kind not in ("array", "boolean")}
+    return sorted((used | {table.owner_value for table in package.tables.values()}) - {"id"})
 
 
 def _arguments(**given: object) -> str:

@@ -18,5 +18,5 @@ def sql_remarks(tool: ir.Tool) -> Iterator[Remark]:
         yield Remark(
             rules.SQL_STAR, "`*` will also give each column that is added later; name the columns", keys=("sql",)
         )
-    if body.all_rows and any(table.scope or table.is_closed for table in body.tables):
+    if body.all_rows and any(not table.is_open for table in body.tables):
         yield Remark(rules.SQL_ALL_ROWS, "the statement sees every caller's rows", keys=("all_rows",))

@@ -12,9 +12,12 @@ __all__ = ["Catalog", "Column", "Table", "Value"]
 
 class Catalog(schema.Catalog[Table]):
     def __init__(
-        self, dialect: str, tables: Iterable[Table], *, is_portable: bool = False, all_rows: bool = False
+        self, dialect: str, tables: Iterable[Table], *, is_portable: bool = False, all_rows: bool | None = False
     ) -> None:
-        """A portable statement is written for PostgreSQL, and must serve SQLite too. No rule binds `all_rows`."""
+        """A portable statement is written for PostgreSQL, and must serve SQLite too.
+
+        No rule binds `all_rows`. Where that is None it is not known yet, and whatever either way allows is accepted.
+        """
         super().__init__(tables, dialect=dialect)
         self.is_portable = is_portable
         self.all_rows = all_rows

@@ -10,13 +10,13 @@ from ..runtime.db import types
 from ..runtime.db.policy.refusal import Refused
 from ..runtime.db.types import SqlType
 from .catalog import Catalog, Table, Value
-from .functions import POSTGRESQL, SQLITE
+from .functions import FUNCTIONS
 from .nodes import call_name
 from .parameters import Parameters, Use, bound_type
 from .parsing import SqlError, parse
 from .queries import TABLE
 from .scope import Field
-from .writes import check_statement, target_of
+from .writes import check_statement, refuse_unwritable, target_of
 
 
 class StatementError(Exception):
@@ -76,7 +76,7 @@ class Checked:
         if not isinstance(self.tree, exp.Select) or self.tree.args.get("group"):
             return False
         calls = (node for each in self.tree.expressions for node in each.walk(prune=_has_rows_of_its_own))
-        functions = (POSTGRESQL.get(name) or SQLITE.get(name) for name in filter(None, map(call_name, calls)))
+        functions = (known.get(name) for name in filter(None, map(call_name, calls)) for known in FUNCTIONS.values())
         return not self.tree.args.get("from_") or any(each and each.is_aggregate for each in functions)
 
     @property
@@ -107,6 +107,13 @@ def check_statements(
     _check_all(texts, trees, catalog, first)
     parameters = {name: _settled(name, use, declared.get(name), is_optional) for name, use in first.uses.items()}
     return _check_all(texts, trees, catalog, Parameters(bound_values(parameters))), parameters
+
+
+def check_writable(statements: Sequence[Checked], catalog: Catalog) -> None:
+    """For statements that a person wrote. The generator's own give any column its default or its timestamp."""
+    for index, each in enumerate(statements):
+        with located_in(index):
+            refuse_unwritable(each.tree, catalog)
 
 
 def bound_values(parameters: Mapping[str, Parameter]) -> dict[str, Value]:

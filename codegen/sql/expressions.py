@@ -8,9 +8,12 @@ from sqlglot import exp
 
 from ..problems import suggestion
 from ..runtime.db import types
+from ..runtime.db.engines.base.dialect import Dialect
+from ..runtime.db.engines.base.functions import same
 from ..runtime.db.types import SqlType, parse_type
-from . import functions, nodes, operators
+from . import nodes, operators
 from .catalog import Value
+from .functions import FUNCTIONS
 from .nodes import TARGET, VALUE, call_arguments, call_name, value_of
 from .parameters import Parameters
 from .parsing import DIALECTS, SqlError, offset_of
@@ -24,11 +27,11 @@ def named_type(node: exp.Expr, scope: Scope) -> SqlType | None:
 
 class Expressions:
     def __init__(
-        self, dialect: str, parameters: Parameters, query: Callable[[exp.Expr, Scope], Sequence[Field]]
+        self, dialect: Dialect, parameters: Parameters, query: Callable[[exp.Expr, Scope], Sequence[Field]]
     ) -> None:
         """`query` checks a subquery, and gives its columns."""
         self._dialect = dialect
-        self._is_sqlite = dialect == "sqlite"
+        self._is_loose = dialect.is_loosely_typed
         self._parameters = parameters
         self._query = query
         self._rules: list[tuple[Any, Callable[[Any, Scope], Value]]] = [
@@ -63,7 +66,7 @@ class Expressions:
             (exp.Extract, self._extract),
             (exp.AtTimeZone, self._at_time_zone),
             (exp.Interval, self._interval),
-            (tuple(nodes.CLOCK), lambda node, _: Value(nodes.CLOCK[type(node)][self._is_sqlite], False)),
+            (tuple(nodes.CLOCK), lambda node, _: Value(nodes.CLOCK[type(node)][self._is_loose], False)),
             (exp.Array, lambda node, scope: self._array(node.expressions, scope)),
             (exp.Bracket, self._subscript),
             (nodes.JSON_PATHS, self._json_path),
@@ -108,11 +111,13 @@ class Expressions:
         if node.is_star:
             scope.relation(node.args["table"])
             return Value()
-        return scope.resolve(node).value
+        found = scope.resolve(node)
+        node.meta[nodes.RELATION] = found.relation
+        return found.value
 
     def _literal(self, node: exp.Expr, _: Scope) -> Value:
         if not node.is_number:
-            return Value(types.TEXT, False, adapts=not self._is_sqlite)
+            return Value(types.TEXT, False, adapts=not self._is_loose)
         is_whole = node.name.isdecimal() and len(node.name) < 20
         size = int(node.name) - isinstance(node.parent, exp.Neg) if is_whole else 2**63
         return Value(types.INTEGER if size < 2**31 else types.BIGINT if size < 2**63 else types.NUMERIC, False)
@@ -140,7 +145,7 @@ class Expressions:
     def _cast(self, node: exp.Cast, scope: Scope) -> Value:
         value = self.check(node.this, scope)
         result = named_type(node.to, scope)
-        if self._is_sqlite and result and result.kind in ("date", "local-date-time", "boolean"):
+        if self._is_loose and result and result.kind in ("date", "local-date-time", "boolean"):
             result = None  # SQLite has no such type to cast to.
         self.need(node.this, Value(result))
         return Value(scope.catalog.unless_domain(result), value.nullable or value.kind in ("json", None))
@@ -168,7 +173,7 @@ class Expressions:
 
     def _signed(self, node: exp.Expr, scope: Scope) -> Value:
         value = self.check(node.this, scope)
-        if self._is_sqlite and not isinstance(node, exp.Pos):
+        if self._is_loose and not isinstance(node, exp.Pos):
             return operators.arithmetic("-", value, value, self._dialect)
         return Value(None if value.adapts else value.type, value.nullable)
 
@@ -280,7 +285,7 @@ class Expressions:
         if not isinstance(node.this, exp.Expr):
             return Value()
         call = node.this.this if isinstance(node.this, exp.Filter) else node.this
-        function = functions.FUNCTIONS[self._dialect].get(call_name(call) or "")
+        function = FUNCTIONS[self._dialect.name].get(call_name(call) or "")
         value = value_of(node.this)
         return value if function and function.nulls in ("never", "strict") else value.or_null()
 
@@ -305,7 +310,7 @@ class Expressions:
         values = [self.check(argument, scope) for argument in arguments]
         if values and (chosen := self._choice(name, arguments, values)):
             return chosen
-        function = functions.FUNCTIONS[self._dialect].get(name)
+        function = FUNCTIONS[self._dialect.name].get(name)
         if function is None:
             return Value()
         for argument, value, needed in zip(arguments, values, function.argument_types(values), strict=False):
@@ -315,7 +320,7 @@ class Expressions:
         # The bound of a range may be null though the range isn't.
         has_null = any(value.nullable or (value.kind == "other" and name in ("lower", "upper")) for value in values)
         nulls = {"never": False, "strict": has_null, "aggregate": has_null or not scope.has_groups, "maybe": True}
-        if function.result is functions.same and values:
+        if function.result is same and values:
             # The third argument of lag and lead is a default.
             return replace(self._any_of(arguments[::2]), nullable=nulls[function.nulls])
         return Value(function.result_type(values), nulls[function.nulls])
@@ -333,7 +338,7 @@ class Expressions:
         if name == "nullif":
             either = self._any_of(arguments)
             # PostgreSQL may widen the first argument in order to compare it, and then gives the wider type.
-            is_widened = values[0].adapts or (not self._is_sqlite and values[0].kind == "integer" != either.kind)
+            is_widened = values[0].adapts or (not self._is_loose and values[0].kind == "integer" != either.kind)
             return Value(either.type) if is_widened else values[0].settled().or_null()
         return None
 
@@ -376,8 +381,8 @@ class Expressions:
     def _json_path(self, node: exp.Expr, scope: Scope) -> Value:
         self._children(node, scope)
         document = value_of(node.this)
-        if self._is_sqlite or document.kind != "json":
-            return Value(types.TEXT if self._is_sqlite and isinstance(node, exp.JSONExtract) else None)
+        if self._is_loose or document.kind != "json":
+            return Value(types.TEXT if self._is_loose and isinstance(node, exp.JSONExtract) else None)
         if value_of(node.expression).adapts and isinstance(node, exp.JSONExtract | exp.JSONExtractScalar):
             self.need(node.expression, Value(types.TEXT))
         return Value(types.TEXT if isinstance(node, exp.JSONExtractScalar | exp.JSONBExtractScalar) else document.type)

@@ -8,6 +8,8 @@ from .catalog import Value
 
 # What the checker leaves in a node's `meta`: its Value, and the type of what it is compared with or stored in.
 VALUE, TARGET = "toolspec_value", "toolspec_target"
+# And in that of a column: the alias of its table, if it has just one.
+RELATION = "toolspec_relation"
 
 ARITHMETIC: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
 COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
@@ -27,6 +29,7 @@ OTHER_PREDICATES = (
 JSON_PATHS = (exp.JSONExtract, exp.JSONBExtract, exp.JSONExtractScalar, exp.JSONBExtractScalar, exp.JSONBDeleteAtPath)
 SHIFTS = (exp.BitwiseLeftShift, exp.BitwiseRightShift)
 BITWISE = (exp.BitwiseAnd, exp.BitwiseOr, exp.BitwiseXor, exp.BitwiseNot, *SHIFTS)
+# The type of each, where types are strict and where they are loose.
 CLOCK: dict[type[exp.Expr], tuple[SqlType, SqlType]] = {
     exp.CurrentDate: (types.DATE, types.DATE),
     exp.CurrentTime: (types.TIMETZ, types.TEXT),

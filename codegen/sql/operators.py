@@ -5,6 +5,7 @@ from functools import reduce
 
 from ..naming import names
 from ..runtime.db import types
+from ..runtime.db.engines.base.dialect import Dialect
 from ..runtime.db.types import SqlType
 from .catalog import Value
 
@@ -18,13 +19,13 @@ _TESTS = names("<<= >>= <<| |>> &<| |&> <^ >^ ~= ?# ?-| ?|| @@@ ~<~ ~>~ ~<=~ ~>=
 _MOMENTS = ("date", "local-date-time", "date-time")
 
 
-def wider(left: SqlType | None, right: SqlType | None, dialect: str) -> SqlType | None:
+def wider(left: SqlType | None, right: SqlType | None, dialect: Dialect) -> SqlType | None:
     """The type that holds the values of both."""
     if left is None or right is None or left == right:
         return left if left == right else None
     if left.kind == right.kind == "string":
         return types.TEXT
-    if dialect == "sqlite":
+    if dialect.is_loosely_typed:
         # SQLite converts nothing: its dates are text, and its booleans are integers.
         left, right = (types.BIGINT if each.kind == "boolean" else each for each in (left, right))
         if not (left.is_numeric and right.is_numeric):
@@ -35,7 +36,7 @@ def wider(left: SqlType | None, right: SqlType | None, dialect: str) -> SqlType 
     return max(left, right, key=ladder.index) if ladder else None
 
 
-def common(values: Sequence[Value], dialect: str) -> Value:
+def common(values: Sequence[Value], dialect: Dialect) -> Value:
     """The value that is any one of these, as in a CASE or a UNION."""
     nullable = any(value.nullable for value in values)
     fixed = [value for value in values if not value.adapts]
@@ -59,13 +60,13 @@ def operand_for(operator: str, other: SqlType | None) -> SqlType | None:
     return types.INTERVAL if other.kind in (*_MOMENTS, "time") else None
 
 
-def arithmetic(operator: str, left: Value, right: Value, dialect: str) -> Value:
-    if dialect == "sqlite":
+def arithmetic(operator: str, left: Value, right: Value, dialect: Dialect) -> Value:
+    if dialect.is_loosely_typed:
         # Any value counts as a number there, and a division by zero gives NULL.
         are_whole = {left.kind, right.kind} <= {"integer", "boolean"}
         return Value(types.BIGINT if are_whole else types.DOUBLE, operator in "/%" or left.nullable or right.nullable)
     first, second = _operand(operator, left, right), _operand(operator, right, left)
-    result = _postgresql_result(operator, first, second) if first and second else None
+    result = _typed_result(operator, first, second, dialect) if first and second else None
     return Value(result, result is None or left.nullable or right.nullable)
 
 
@@ -78,10 +79,10 @@ def _operand(operator: str, value: Value, other: Value) -> SqlType | None:
     return operand_for(operator, other.type)
 
 
-def _postgresql_result(operator: str, left: SqlType, right: SqlType) -> SqlType | None:
+def _typed_result(operator: str, left: SqlType, right: SqlType, dialect: Dialect) -> SqlType | None:
     kinds = {left.kind, right.kind}
     if left.is_numeric and right.is_numeric:
-        return types.DOUBLE if "number" in kinds and left != right else wider(left, right, "postgresql")
+        return types.DOUBLE if "number" in kinds and left != right else wider(left, right, dialect)
     if operator in "*/":
         return types.INTERVAL if "duration" in kinds and (left.is_numeric or right.is_numeric) else None
     if operator == "-" and left.kind == "json":
@@ -98,9 +99,9 @@ def _postgresql_result(operator: str, left: SqlType, right: SqlType) -> SqlType 
     return None
 
 
-def bitwise(operands: Sequence[Value], dialect: str) -> Value:
+def bitwise(operands: Sequence[Value], dialect: Dialect) -> Value:
     """On PostgreSQL the same signs also compare addresses and ranges."""
-    are_whole = dialect == "sqlite" or all(each.kind == "integer" for each in operands)
+    are_whole = dialect.is_loosely_typed or all(each.kind == "integer" for each in operands)
     return Value(types.BIGINT, any(each.nullable for each in operands)) if are_whole else Value()
 
 
@@ -109,9 +110,9 @@ def named(operator: str, operands: Sequence[Value]) -> Value:
     return Value(types.BOOLEAN if operator in _TESTS and len(operands) == 2 else None)
 
 
-def concatenation(left: Value, right: Value, dialect: str) -> Value:
+def concatenation(left: Value, right: Value, dialect: Dialect) -> Value:
     nullable = left.nullable or right.nullable
-    if dialect == "sqlite":
+    if dialect.is_loosely_typed:
         return Value(types.TEXT, nullable)
     fixed = [value for value in (left, right) if not value.adapts]
     kinds = {value.kind for value in fixed}

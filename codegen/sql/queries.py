@@ -64,9 +64,10 @@ class Queries:
         """`write` checks an INSERT, an UPDATE or a DELETE, and gives the columns that it returns."""
         self._catalog = catalog
         self._dialect = catalog.dialect
+        self._syntax = catalog.syntax
         self._parameters = parameters
         self._write = write
-        self.expressions = Expressions(catalog.dialect, parameters, self.check)
+        self.expressions = Expressions(catalog.syntax, parameters, self.check)
 
     def check(self, node: exp.Expr, outer: Scope) -> list[Field]:
         """The columns of a statement or a subquery. Raises SqlError."""
@@ -106,7 +107,7 @@ class Queries:
             )
         fields = []
         for column in zip(*results, strict=True):
-            value = operators.common([each.value for each in column], self._dialect)
+            value = operators.common([each.value for each in column], self._syntax)
             for use in filter(None, (self._parameters.use_of(each.value) for each in column)):
                 use.learn(value.type)
             fields.append(replace(column[0], value=value))
@@ -116,7 +117,7 @@ class Queries:
         clause = node.args.get("with_")
         if clause is None:
             return outer
-        sees_all = bool(clause.recursive) or self._dialect == "sqlite"
+        sees_all = bool(clause.recursive) or self._syntax.ctes_see_later_ones
         for cte in _in_order_of_need(clause.expressions, outer) if sees_all else clause.expressions:
             alias, query = cte.args["alias"], cte.this
             may_recur = sees_all and isinstance(query, exp.Union)
@@ -161,26 +162,28 @@ class Queries:
         )
         scope = replace(outer.inner(sources), has_groups=bool(group) and not has_totals)
         # Beside an aggregate of no rows, SQLite gives a bare column as NULL.
-        may_lack_row = self._dialect == "sqlite" and not group and self._aggregates(node)
+        may_lack_row = self._syntax.allows_bare_columns and not group and self._aggregates(node)
         shown = replace(scope, sources=sources.or_null()) if may_lack_row else scope
         fields = self.projection(node.expressions, shown, has_totals=has_totals)
         with_aliases = replace(scope, aliases=tuple(fields))
         for key in ("where", "having", "windows", "group", "distinct"):
-            sees_aliases = self._dialect == "sqlite" or key in ("group", "distinct")
+            sees_aliases = self._syntax.aliases_are_everywhere or key in ("group", "distinct")
             parts = node.args.get(key) or []
             for part in parts if isinstance(parts, list) else [parts]:
                 for each in part.iter_expressions():
                     self._check_term(each, fields if key == "distinct" else (), with_aliases if sees_aliases else scope)
                     if key in ("where", "having"):
                         self.expressions.need(each, Value(types.BOOLEAN))
-        return fields, with_aliases if self._dialect == "sqlite" else scope
+        return fields, with_aliases if self._syntax.aliases_are_everywhere else scope
 
     def _aggregates(self, node: exp.Select) -> bool:
         calls = (call_name(each) for column in node.expressions for each in column.walk())
-        return any(FUNCTIONS["sqlite"][name].is_aggregate for name in calls if name in FUNCTIONS["sqlite"])
+        known = FUNCTIONS[self._dialect]
+        return any(known[name].is_aggregate for name in calls if name in known)
 
     def _check_order(self, node: exp.Expr, fields: Sequence[Field], scope: Scope) -> None:
-        written = _result_terms(node) if self._dialect == "sqlite" and isinstance(node, exp.SetOperation) else []
+        sees_terms = self._syntax.aliases_are_everywhere and isinstance(node, exp.SetOperation)
+        written = _result_terms(node) if sees_terms else []
         for ordered in node.args["order"].expressions if node.args.get("order") else ():
             if isinstance(ordered.this, exp.Placeholder):
                 reason = "a parameter is a value, so it can't name the column to sort by; choose with CASE"
@@ -240,7 +243,7 @@ class Queries:
         earlier, current = Sources(), self._source(first, outer, Sources())
         for join in (*(first.args.get("joins") or ()), *(joins or ())):
             is_comma = not any(join.args.get(key) for key in ("on", "using", "method", "side", "kind"))
-            if is_comma and self._dialect == "postgresql":
+            if is_comma and not self._syntax.joins_left_to_right:
                 earlier, current = earlier + current, Sources()
             joined = self._source(join.this, outer, earlier + current)
             if inner_joins := join.this.args.get("joins"):
@@ -263,9 +266,9 @@ class Queries:
             right.or_null() if join.side in ("LEFT", "FULL") else right
         )
         fold = self._catalog.fold
-        if self._dialect == "postgresql":
+        if not self._syntax.joins_left_to_right:
             fields = [*merged.values(), *(each for each in both.fields if fold(each.name) not in merged)]
-        else:  # SQLite leaves a shared column in its place.
+        else:
             fields = [merged.get(fold(each.name), each) for each in both.fields[: len(left.fields)]]
             fields += [each for each in both.fields[len(left.fields) :] if fold(each.name) not in merged]
         return Sources(both.relations, tuple(fields))
@@ -276,7 +279,7 @@ class Queries:
             if not (found := scope.matching(sources.fields, name)):
                 raise scope.unknown("column", name, (each.name for each in sources.fields), " on one side of the join")
             pair.append(found[0])
-        either = operators.common([each.value for each in pair], self._dialect)
+        either = operators.common([each.value for each in pair], self._syntax)
         kept = pair[side == "RIGHT"].value
         if side == "FULL":
             return Field(pair[0].name, either)

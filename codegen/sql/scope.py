@@ -12,15 +12,6 @@ from ..runtime.db import types
 from .catalog import Catalog, Column, Table, Value
 from .parsing import SqlError, name_of
 
-# The columns that a table has unasked, and the keywords that sqlglot takes for columns.
-_BUILT_IN_NAMES: dict[str, dict[str, types.SqlType | None]] = {
-    "sqlite": dict.fromkeys(("rowid", "oid", "_rowid_"), types.BIGINT),
-    "postgresql": {
-        **dict.fromkeys(("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid")),
-        **dict.fromkeys(("user", "current_role"), types.TEXT),
-    },
-}
-
 
 @dataclass(frozen=True)
 class Field:
@@ -99,7 +90,7 @@ class Scope:
         return self.catalog.fold(name_of(identifier, self.catalog.dialect))
 
     def is_hidden(self, column: Column | None) -> bool:
-        return column is not None and column.hidden and not self.catalog.all_rows
+        return column is not None and column.hidden and self.catalog.all_rows is False
 
     def matching(self, fields: Iterable[Field], identifier: exp.Expr) -> list[Field]:
         key = self.key(identifier)
@@ -132,7 +123,7 @@ class Scope:
             if any(each.is_open for each in scope.sources.relations):
                 return Field(name.name, Value())
         relations = (each.name for scope in self._outwards() for each in scope.sources.relations)
-        if self.catalog.dialect == "postgresql" and self.key(name) in relations:
+        if self.catalog.syntax.has_row_values and self.key(name) in relations:
             return Field(self.key(name), self.relation(name).scalar or Value())
         if self.key(name) in built_in:
             return Field(self.key(name), Value(built_in[self.key(name)]))
@@ -147,7 +138,7 @@ class Scope:
                 f"the column `{name}` is hidden, so only a tool with `all_rows: true` can read it", identifier
             )
         advice, near = suggestion(name, known), nearest(name, known)
-        if near and near != near.lower() and self.catalog.dialect == "postgresql":
+        if near and near != near.lower() and not self.catalog.syntax.ignores_case:
             quoted = ".".join(f'"{part}"' for part in near.split("."))
             advice = f"; did you mean `{quoted}`? PostgreSQL needs quotes around a name with capitals"
         elif kind == "column" and not near and not where and identifier.args.get("quoted"):
@@ -155,12 +146,11 @@ class Scope:
         return SqlError(f"unknown {kind} `{name}`{where}{advice}", identifier)
 
     def _built_in_names(self, column: exp.Column) -> dict[str, types.SqlType | None]:
-        """In a query with MATCH, SQLite's full-text tables also have `rank`, and a column of their own name."""
-        names, query = _BUILT_IN_NAMES[self.catalog.dialect], column.parent_select
-        if self.catalog.dialect != "sqlite" or query is None or query.find(exp.Match) is None:
-            return names
+        syntax, query = self.catalog.syntax, column.parent_select
+        if syntax.match_names is None or query is None or query.find(exp.Match) is None:
+            return dict(syntax.built_in_names)
         tables = (self.catalog.fold(table.name) for table in query.find_all(exp.Table))
-        return {**names, **dict.fromkeys(tables), "rank": types.DOUBLE}
+        return {**syntax.built_in_names, **dict.fromkeys(tables), **syntax.match_names}
 
     def _outwards(self) -> Iterator[Scope]:
         scope: Scope | None = self

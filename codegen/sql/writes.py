@@ -14,11 +14,20 @@ from .scope import Field, Relation, Scope, Sources
 
 # What the checker leaves in the `meta` of a value that is stored: its Column.
 STORED_IN = "toolspec_stored_in"
+# And in that of the name of a column that is set.
+_SET = "toolspec_set"
 
 
 def check_statement(tree: exp.Expr, catalog: Catalog, parameters: Parameters) -> list[Field]:
     """The columns of any statement's result. Raises SqlError, and fills in `parameters` and the nodes' `meta`."""
     return _Writes(catalog, parameters).queries.check(tree, Scope(catalog))
+
+
+def refuse_unwritable(tree: exp.Expr, catalog: Catalog) -> None:
+    for node in tree.find_all(exp.Identifier) if catalog.all_rows is False else ():
+        column = node.meta.get(_SET)
+        if column is not None and not column.writable:
+            raise SqlError(f"`{column.name}` is not writable, so only a tool with `all_rows: true` can set it", node)
 
 
 def target_of(write: exp.Expr) -> exp.Table:
@@ -149,4 +158,5 @@ class _Writes:
         found = scope.matching(Relation.of(table, "").fields, name)
         if not found or found[0].value.column is None:
             raise scope.unknown("column", name, table.columns, f" in `{table.sql_name}`")
+        name.meta[_SET] = found[0].value.column
         return found[0].value.column

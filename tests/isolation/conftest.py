@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from codegen.runtime import Principal
 from codegen.runtime.db import schema
 from codegen.runtime.db.database import Database
-from codegen.runtime.db.scoped import unguarded
 from codegen.runtime.testing.databases import BACKENDS
 
 ANN = Principal("ann", {"org_id": 7}, claim_names={"org": "org_id"})
@@ -148,8 +147,8 @@ class World:
         try:
             with self.database.sync_session(ANN, write=write) as session:
                 result = _outcome(session.connection().execute(sa.text(sql), parameters))
-                with unguarded(session) as connection:
-                    raise Undo(result, self.snapshot(connection) if write else None)
+                with session.guard.paused():
+                    raise Undo(result, self.snapshot(session.connection()) if write else None)
         except Undo as undo:
             return undo.args
 

@@ -25,6 +25,8 @@ PARAMETERS = {"one": 1, "two": 2, "word": "a"}
 class Statements:
     """Every query has the columns `id`, `name` and `n`, as every table has, so that any part fits anywhere."""
 
+    tables = TABLES
+
     def __init__(self, seed, dialect):
         self.random = random.Random(seed)
         self.on_postgresql = dialect == "postgresql"
@@ -35,7 +37,7 @@ class Statements:
         return choice() if callable(choice) else choice
 
     def table(self):
-        name, schema = self.pick(*TABLES), "public" if self.on_postgresql else "main"
+        name, schema = self.pick(*self.tables), "public" if self.on_postgresql else "main"
         return self.pick(name, name, name, f"{schema}.{name}", name if name[0] == '"' else name.upper())
 
     def source(self, depth, taken):
@@ -122,7 +124,7 @@ class Statements:
 
     def ctes(self, depth):
         """CTEs that hide tables, also those through which another table is owned."""
-        names = self.random.sample(TABLES, self.pick(1, 2))
+        names = self.random.sample(self.tables, self.pick(1, 2))
         recursive = self.pick("", "", "", "RECURSIVE ")
         return f"WITH {recursive}" + ", ".join(f"{name} AS ({self.query(depth)})" for name in names)
 
@@ -220,5 +222,5 @@ def test_a_statement_agrees_with_the_oracle_or_is_refused(world, kind, most_refu
 
 @pytest.mark.parametrize("kind", ["read", "write"])
 def test_the_oracle_notices_when_nothing_is_confined(world, kind, monkeypatch):
-    monkeypatch.setattr(Guard, "execute", lambda *_: False)
+    monkeypatch.setattr(Guard, "execute", lambda *_, **__: False)
     assert [verdict for _, verdict in trials(world, kind, range(20))].count("different") >= 5

@@ -3,31 +3,29 @@
 import re
 from pathlib import Path
 
-from codegen.runtime import InternalError
-from codegen.runtime.db.engines.sqlite.connections import Sqlite
+from codegen.runtime import InternalError, Principal
+from codegen.runtime.testing import rows
 
 PAGE = (Path(__file__).parents[2] / "docs/isolation.md").read_text("utf-8")
 SPEC, LOGIC = (re.search(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)[1] for language in ("yaml", "python"))
 
 
-async def test_the_manuals_example_counts_the_callers_notes_and_everyones(build):
-    diary = build(SPEC, diary_logic=LOGIC)
-    for user in ("ann", "bob", "bob"):
-        await diary.call("add_note", user=user, text="Rain")
-    assert await diary.call("note_counts", user="ann") == {"mine": 1, "all": 3}
+async def counts(wiki):
+    teams = [{"id": key, "invite_code": "open sesame"} for key in (1, 2, 3)]
+    rows.insert(
+        wiki.toolset.toolset.database, {"teams": teams, "members": [{"team_id": 1, "user_id": "ann", "role": ""}]}
+    )
+    outcome = await wiki.registry.tool_registry.dispatch("count_teams", {}, caller=Principal("ann"))
+    return outcome.error or outcome.response
 
 
-async def test_a_function_of_the_database_is_refused_until_the_spec_lists_it(build, monkeypatch):
-    def connect_with_function(engine, connect=Sqlite.connect):
-        (connection := connect(engine)).create_function("twice", 1, lambda n: 2 * n)
-        return connection
+async def test_the_manuals_example_counts_the_callers_teams_and_all(build):
+    assert await counts(build(SPEC, wiki_logic=LOGIC)) == {"mine": 1, "all": 3}
 
-    monkeypatch.setattr(Sqlite, "connect", connect_with_function)
 
-    async def counts(spec):
-        diary = build(spec, diary_logic=LOGIC.replace("count(*)", "twice(count(*))"))
-        await diary.call("add_note", user="ann", text="Rain")
-        return await diary.call("note_counts", user="ann")
-
-    assert isinstance(await counts(SPEC), InternalError)
-    assert await counts(SPEC + "database: {dialect: sqlite, functions: [twice]}") == {"mine": 2, "all": 2}
+async def test_a_function_of_the_database_is_refused_until_the_spec_lists_it(build):
+    """`subtype` stands for one, since SQLite has it and Toolspec doesn't know it."""
+    logic = LOGIC.replace("count(*)", "count(*) + subtype(1)")
+    assert isinstance(await counts(build(SPEC, wiki_logic=logic)), InternalError)
+    listed = SPEC + "database: {dialect: sqlite, functions: [subtype]}"
+    assert await counts(build(listed, wiki_logic=logic)) == {"mine": 1, "all": 3}

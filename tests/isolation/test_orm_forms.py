@@ -11,7 +11,6 @@ from sqlmodel import Session
 from codegen.runtime import InvalidInput, NotFound
 from codegen.runtime.db.database import Database
 from codegen.runtime.db.guard import Guard
-from codegen.runtime.db.scoped import unguarded
 from codegen.runtime.testing import rows
 from codegen.runtime.testing.databases import BACKENDS
 from tests.isolation import orm_forms
@@ -93,7 +92,8 @@ def differences(databases, tables, forms, *, write):
             expected = outcome(plain, form), write and snapshot(plain.connection(), tables) | others
         with real.sync_session("ann", write=write) as session:
             result = outcome(session, form)
-            with unguarded(session) as connection:
+            with session.guard.paused():
+                connection = session.connection()
                 found = result, write and snapshot(connection, tables)
             session.rollback()
         if found != expected:
@@ -110,7 +110,7 @@ def test_every_form_of_write_agrees_with_the_oracle(databases, tables):
 
 
 def test_the_rows_tell_a_confined_read_from_one_that_is_not(databases, tables, monkeypatch):
-    monkeypatch.setattr(Guard, "execute", lambda *_: False)
+    monkeypatch.setattr(Guard, "execute", lambda *_, **__: False)
     assert len(list(differences(databases, tables, orm_forms.reads(tables)[:20], write=False))) >= 18
 
 

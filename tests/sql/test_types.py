@@ -7,7 +7,7 @@ import psycopg
 import pytest
 
 from codegen.runtime.db.types import SqlType, parse_type
-from codegen.sql.functions import POSTGRESQL
+from codegen.sql.functions import FUNCTIONS
 
 QUERIES = (Path(__file__).parent / "queries.sql").read_text("utf-8").splitlines()
 # The JSON type and format for each of PostgreSQL's type categories, or for a type by its name.
@@ -66,7 +66,7 @@ def test_each_function_with_one_result_type_has_the_one_in_postgresqls_catalog(l
     """
     with psycopg.connect(library.url) as connection:
         catalog = dict(connection.execute(query).fetchall())
-    fixed = {name: each.result for name, each in POSTGRESQL.items() if isinstance(each.result, SqlType)}
+    fixed = {name: each.result for name, each in FUNCTIONS["postgresql"].items() if isinstance(each.result, SqlType)}
     results = {name: {parse_type(each, "postgresql").kind for each in catalog[name]} for name in fixed.keys() & catalog}
     assert len(results) > 150
     assert {name: kinds for name, kinds in results.items() if kinds != {fixed[name].kind}} == {}

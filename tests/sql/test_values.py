@@ -174,7 +174,7 @@ def test_postgresql_values_never_change(typed, new_database, settings):
                         assert found == {other for other in held if held[other] == held[key]}, (sql_type, way, value)
 
 
-@pytest.mark.parametrize("way", WAYS[:2])
+@pytest.mark.parametrize("way", WAYS)
 def test_postgresql_refuses_what_it_would_round(typed, new_database, way):
     with with_settings(typed, new_database, "usual") as driver:
         for sql_type, value in [

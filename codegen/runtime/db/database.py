@@ -28,8 +28,8 @@ if TYPE_CHECKING:
     from sqlmodel import Session
     from sqlmodel.ext.asyncio.session import AsyncSession
 
-    from .guard import Statements
     from .orm import Bridge
+    from .prepared import Preparer
 
 T = TypeVar("T")
 
@@ -160,10 +160,10 @@ class Database:
 
     def open_session(self, connection: Connection, part: Part, caller: Caller, *, write: bool) -> Session:
         from .guard import GUARD, Guard
-        from .scoped import ScopedSession
+        from .session import ScopedSession
 
-        bridge, statements = self._confined
-        guard = Guard(statements, caller, read_only=not write)
+        bridge, preparer = self._confined
+        guard = Guard(preparer, caller, read_only=not write)
         return ScopedSession(bridge.engine(connection, part, **{GUARD: guard}), expire_on_commit=False, guard=guard)
 
     @cached_property
@@ -173,13 +173,14 @@ class Database:
         return Bridge(self.pool.engine, is_async=False)
 
     @cached_property
-    def _confined(self) -> tuple[Bridge, Statements]:
-        from .guard import Statements, obey_guards
+    def _confined(self) -> tuple[Bridge, Preparer]:
+        from .guard import obey_guards
         from .orm import Bridge
+        from .prepared import Preparer
 
         bridge = Bridge(self.pool.engine, is_async=True)
         obey_guards(bridge.prototype)
-        return bridge, Statements(self.metadata)
+        return bridge, Preparer(self.metadata, self.pool.engine.name)
 
     def _shapes(self) -> records.Shapes:
         from .migrations.shapes import shape

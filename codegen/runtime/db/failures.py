@@ -129,6 +129,8 @@ def failed_check(error: BaseException, tables: Iterable[Table]) -> ToolError | N
 
     if Check.OWNER.marker() in message:
         return Forbidden(f"{label(Check.OWNER)} can't be given to another user")
+    if Check.ACCESS.marker() in message:
+        return Forbidden(f"{label(Check.ACCESS)} can't be written like this by the caller; nothing was changed")
     if Check.REFERENCE.marker() in message:
         return NotFound(f"{label(Check.REFERENCE)} not found")
     if Check.COLLISION.marker() in message:

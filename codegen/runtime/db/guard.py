@@ -4,33 +4,33 @@ A guard travels as an execution option of the session's engine. So it also cover
 connection that is made from `session.get_bind()`.
 """
 
-from __future__ import annotations
-
+import inspect
 import re
-import traceback
-from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from functools import partial, wraps
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import event
 from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.engine.default import DefaultExecutionContext
 
+from ..auth.principal import Principal
 from ..call import ALL_ROWS
-from ..errors import SetupError, ToolError
+from ..data import to_data
+from ..errors import Forbidden, SetupError, ToolError
+from . import engines
+from .engines.base.connections import Status
 from .failures import failed_check, redact, too_many_values, transaction_ended
-from .ownership import owner_value
-from .policy.refusal import Refused
-
-if TYPE_CHECKING:
-    from .prepared import Prepared, Preparer, Style
+from .policy.callers import caller_value
+from .policy.refusal import Denied, Refused
+from .prepared import Prepared, Preparer, Style
+from .schema import CallerParameter, Operation
 
 GUARD = "toolspec_guard"
 
 _TRANSACTION_CONTROL = re.compile(r"BEGIN( IMMEDIATE)?|(RELEASE |ROLLBACK TO )?SAVEPOINT \w+", re.IGNORECASE)
-# SQLite's limit depends on its build. This is the highest in common use.
-_MOST_PARAMETERS = {"postgresql": 65_535, "sqlite": 250_000}
-_IN_FAILED_TRANSACTION = "INERROR"
 
 
 class UnscopedStatement(RuntimeError):
@@ -43,67 +43,90 @@ class UnscopedStatement(RuntimeError):
 class Guard:
     """The rules of one call's transaction."""
 
-    def __init__(self, statements: Statements, caller: object, *, read_only: bool) -> None:
-        self.caller = caller
+    def __init__(self, preparer: Preparer, caller: Principal | str | None, *, read_only: bool) -> None:
+        self.catalog, self.metadata = preparer.catalog, preparer.metadata
+        self.caller = Principal.of(caller)
         self.read_only = read_only
         self.info: Mapping[str, Any] = {}
         """The session's `info`, in which `call.all_rows()` sets its flag."""
-        self.paused = False
-        """Whether the statements are Toolspec's own, which carry their conditions."""
         self.has_written = False
         """Whether a write has been sent since the transaction began."""
-        self._statements = statements
-        self._owners: dict[sa.Table, object] = {}
+        self._preparer = preparer
+        self._is_paused = False
+        self._reading: Operation = "read"
+        self._callers: dict[CallerParameter, object] = {}
         self._failure: tuple[sa.Connection, Exception] | None = None
 
-    def execute(self, cursor: Any, statement: str, given: Any, dialect: sa.Dialect) -> bool:
-        """Send the confined statement. Returns False if SQLAlchemy is to send it as it is."""
-        if given and len(given) > _MOST_PARAMETERS[dialect.name]:
+    @property
+    def is_confining(self) -> bool:
+        return not self.info.get(ALL_ROWS)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For reads that are not the handler's own, such as SQLAlchemy's of the tables' shapes."""
+        before, self._is_paused = self._is_paused, True
+        try:
+            yield
+        finally:
+            self._is_paused = before
+
+    @contextmanager
+    def reading(self, operation: Operation) -> Iterator[None]:
+        """Queries see just the rows that this operation reaches."""
+        self._reading = operation
+        try:
+            yield
+        finally:
+            self._reading = "read"
+
+    def execute(self, cursor: Any, statement: str, rows: Sequence[Any], dialect: sa.Dialect, *, many: bool) -> bool:
+        """Send the confined statement with each row of parameters. False if SQLAlchemy is to send it as it is."""
+        if rows[0] and len(rows[0]) > self.catalog.syntax.max_parameters:
             raise too_many_values()  # As the driver would, but without parsing the statement first.
-        prepared = self._prepare(statement, _style(given), dialect)
-        if prepared is None:
+        if (prepared := self._prepare(statement, _style(rows[0]), dialect)) is None:
             return False
-        cursor.execute(prepared.sql, prepared.bind(given or (), self._owner_values(prepared)))
+        callers = {name: self._bound(parameter) for name, parameter in prepared.callers.items()}
+        bound = [prepared.bind(row or (), callers) for row in rows]
+        if prepared.adds_returning:
+            changed = 0
+            for row in bound:
+                cursor.execute(prepared.sql, row)
+                changed += len(cursor.fetchall())
+            cursor.rowcount, cursor.description = changed, None
+        elif many:
+            cursor.executemany(prepared.sql, bound)
+        else:
+            cursor.execute(prepared.sql, bound[0])
         return True
 
-    def execute_many(self, cursor: Any, statement: str, rows: Sequence[Any], dialect: sa.Dialect) -> bool:
-        prepared = self._prepare(statement, _style(rows[0]), dialect)
-        if prepared is None:
-            return False
-        owners = self._owner_values(prepared)
-        cursor.executemany(prepared.sql, [prepared.bind(row, owners) for row in rows])
-        return True
-
-    def _owner_values(self, prepared: Prepared) -> dict[str, object]:
-        for table, convert in prepared.owners.values():
-            if table not in self._owners:
-                value = owner_value(table, self.caller)
-                self._owners[table] = value if convert is None else convert(value)
-        return {name: self._owners[table] for name, (table, _) in prepared.owners.items()}
+    def _bound(self, parameter: CallerParameter) -> object:
+        if parameter not in self._callers:
+            value, codec = to_data(caller_value(parameter, self.caller)), engines.codec(self.catalog.dialect)
+            self._callers[parameter] = None if value is None else codec.bind(parameter.name, value, parameter.form)
+        return self._callers[parameter]
 
     def _prepare(self, statement: str, style: Style, dialect: sa.Dialect) -> Prepared | None:
         if _TRANSACTION_CONTROL.fullmatch(statement):
             return None
-        if self._failure is not None:
-            self.check_transaction()
-        if self.paused:
-            self.has_written |= not statement.startswith("SELECT")
+        self.check_transaction()
+        if self._is_paused:
             return None
         try:
-            prepared = self._statements.of(dialect).prepare(statement, style, all_rows=bool(self.info.get(ALL_ROWS)))
+            reading = self._reading if self.is_confining else None
+            prepared = self._preparer.prepare(statement, style, reading, dialect)
+        except Denied as denial:
+            raise Forbidden(denial.reason) from None
         except Refused as refusal:
-            if _is_reflection():
-                return None
             raise UnscopedStatement(refusal.reason) from None
         if prepared.writes:
-            if self.read_only and not _is_reflection():
+            if self.read_only:
                 raise refuse_write()
             self.has_written = True
         return None if prepared.placeholders is None else prepared
 
     def failed(self, connection: sa.Connection, error: sa.exc.DBAPIError) -> ToolError | None:
         """Note a statement's error before the handler sees it. Returns the error to raise in its place, if any."""
-        replacement = failed_check(error, self._statements.metadata.info.get("catalog", ()))
+        replacement = failed_check(error, self.catalog)
         redact(error)
         if self._failure is None and not error.connection_invalidated and _has_lost_transaction(connection):
             self._failure = (connection, replacement or error)
@@ -118,23 +141,8 @@ class Guard:
         if self._failure is not None:
             connection, error = self._failure
             if _has_lost_transaction(connection):
-                raise transaction_ended(error, self._statements.metadata.info.get("catalog", ())) from error
+                raise transaction_ended(error, self.catalog) from error
             self._failure = None
-
-
-class Statements:
-    """One database's confined statements. sqlglot is imported by the first of them."""
-
-    def __init__(self, metadata: sa.MetaData) -> None:
-        self.metadata = metadata
-        self._preparer: Preparer | None = None
-
-    def of(self, dialect: sa.Dialect) -> Preparer:
-        if self._preparer is None:
-            from .prepared import Preparer
-
-            self._preparer = Preparer(self.metadata, dialect)
-        return self._preparer
 
 
 def refuse_write() -> SetupError:
@@ -143,28 +151,44 @@ def refuse_write() -> SetupError:
 
 def obey_guards(engine: sa.Engine) -> None:
     """Make the engine pass its statements and errors to the guard in its execution options, whenever it has one."""
-    event.listen(engine, "do_execute", _execute)
-    event.listen(engine, "do_execute_no_params", lambda cursor, sql, context: _execute(cursor, sql, None, context))
-    event.listen(engine, "do_executemany", _execute_many)
+    event.listen(engine, "do_execute", lambda cursor, sql, row, context: _execute(cursor, sql, [row], context))
+    event.listen(engine, "do_execute_no_params", lambda cursor, sql, context: _execute(cursor, sql, [None], context))
+    event.listen(engine, "do_executemany", partial(_execute, many=True))
     event.listen(engine, "handle_error", _handle_error, retval=True)
+    # Reflection goes through these methods of the dialect. They read the system catalog, but only for tables' shapes.
+    for name in (name for name in dir(engine.dialect) if name.startswith(("get_", "has_"))):
+        method = getattr(engine.dialect, name)
+        if inspect.ismethod(method) and [*inspect.signature(method).parameters][:1] == ["connection"]:
+            setattr(engine.dialect, name, _unguarded(method))
 
 
-def _execute(cursor: Any, statement: str, parameters: Any, context: DefaultExecutionContext) -> bool:
-    guard: Guard | None = context.root_connection.get_execution_options().get(GUARD)
-    return guard is not None and guard.execute(cursor, statement, parameters, context.dialect)
+def _unguarded(method: Callable[..., Any]) -> Callable[..., Any]:
+    @wraps(method)
+    def reflect(connection: sa.Connection, *arguments: Any, **options: Any) -> Any:
+        with guard.paused() if (guard := _guard_of(connection)) else nullcontext():
+            found = method(connection, *arguments, **options)
+            return list(found) if isinstance(found, Iterator) else found
+
+    return reflect
 
 
-def _execute_many(cursor: Any, statement: str, rows: Sequence[Any], context: DefaultExecutionContext) -> bool:
-    guard: Guard | None = context.root_connection.get_execution_options().get(GUARD)
-    return guard is not None and guard.execute_many(cursor, statement, rows, context.dialect)
+def _guard_of(connection: sa.Connection) -> Guard | None:
+    guard: Guard | None = connection.get_execution_options().get(GUARD)
+    return guard
+
+
+def _execute(cursor: Any, sql: str, rows: Sequence[Any], context: DefaultExecutionContext, many: bool = False) -> bool:
+    guard = _guard_of(context.root_connection)
+    return guard is not None and guard.execute(cursor, sql, rows, context.dialect, many=many)
 
 
 def _handle_error(context: ExceptionContext) -> ToolError | None:
     connection, error = context.connection, context.sqlalchemy_exception
-    if connection is None or not isinstance(error, sa.exc.DBAPIError):
+    if isinstance(context.original_exception, ToolError):
+        return context.original_exception  # A column's type has refused a value, which SQLAlchemy would wrap.
+    if connection is None or not isinstance(error, sa.exc.DBAPIError) or (guard := _guard_of(connection)) is None:
         return None
-    guard: Guard | None = connection.get_execution_options().get(GUARD)
-    return None if guard is None else guard.failed(connection, error)
+    return guard.failed(connection, error)
 
 
 def _style(parameters: object) -> Style:
@@ -175,12 +199,5 @@ def _has_lost_transaction(connection: sa.Connection) -> bool:
     """Whether SQLAlchemy is in a transaction that the database has given up."""
     if connection.closed or connection.invalidated or not connection.in_transaction():
         return False
-    driver: Any = connection.connection.driver_connection
-    if connection.dialect.name == "sqlite":
-        return not driver.in_transaction
-    return bool(driver.info.transaction_status.name == _IN_FAILED_TRANSACTION)
-
-
-def _is_reflection() -> bool:
-    """Whether SQLAlchemy's inspector wrote the statement. It reads the system catalog, but only for tables' shapes."""
-    return any(frame.f_globals.get("__name__") == sa.Inspector.__module__ for frame, _ in traceback.walk_stack(None))
+    link: Any = connection.connection.dbapi_connection
+    return link.status in (Status.IDLE, Status.FAILED)

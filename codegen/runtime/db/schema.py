@@ -109,6 +109,12 @@ class CallerParameter:
     def is_list(self) -> bool:
         return self.type.kind == "array"
 
+    @property
+    def form(self) -> str:
+        """How its value is sent: see `values`."""
+        kind = (self.type.item or self.type).kind
+        return (kind if kind in ("integer", "uuid", "boolean") else "string") + "[]" * self.is_list
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -138,6 +144,10 @@ class Access:
     delete: Rule | None = None
     by_database: bool = False
     """The database's own policies decide."""
+
+    @property
+    def rules(self) -> list[Rule]:
+        return list(filter(None, (self.read, self.insert, self.update, self.check, self.delete)))
 
     def rule(self, operation: Operation) -> Rule | None:
         found: Rule | None = EVERY_ROW if self.by_database else getattr(self, operation)
@@ -200,6 +210,12 @@ class Table:
         """Whether a caller may be able to read a row, and yet be refused this operation on it."""
         access = self.access
         return access is not None and (access.by_database or access.rule(operation) not in (access.read, EVERY_ROW))
+
+    def may_look_up(self, key: ForeignKey, target: Table) -> bool:
+        """Whether a foreign key needs a row that the caller can read, and a confined query can look for that row."""
+        is_readable = not target.is_closed and (target.access is None or target.access.rule("read") is not None)
+        hides_key = any(target.columns[name].hidden for name in key.targets)
+        return is_readable and not hides_key and not any(self.columns[name].any_row for name in key.columns)
 
     def foreign_key(self, column: str) -> ForeignKey | None:
         """The foreign key that a column is, or is a part of."""

@@ -9,6 +9,12 @@ from .base import Count, Number, Part, Schema, SqlName
 Action = Literal["restrict", "cascade", "set_null"]
 Columns = Annotated[list[str], Field(min_length=1)]
 
+# `analysis.access` checks it.
+_RULE = {"type": ["string", "boolean"]}
+_UPDATE = {"type": "object", "properties": {"using": _RULE, "check": _RULE}, "additionalProperties": False}
+_RULES = {**dict.fromkeys(("read", "write", "insert", "delete"), _RULE), "update": {"anyOf": [_RULE, _UPDATE]}}
+_ACCESS = {"anyOf": [{"const": "database"}, {"type": "object", "properties": _RULES, "additionalProperties": False}]}
+
 
 class Column(Part):
     """A column: a small JSON Schema, and how it is stored."""
@@ -73,7 +79,7 @@ class ForeignKey(Part):
 
 
 class Table(Part):
-    """A table. It has exactly one of `owner`, `parent` and `shared`."""
+    """A table. It has exactly one of `owner`, `parent`, `shared` and `access`."""
 
     description: str | None = None
     label: Annotated[str, Field(min_length=1)] | None = None
@@ -83,7 +89,10 @@ class Table(Part):
     parent: Annotated[str | Columns | None, WithJsonSchema({"type": ["string", "array"]})] = None
     """The column, or the columns, of the foreign key to the row whose owner also owns this one."""
     shared: bool = False
-    """Every caller sees every row."""
+    """Every caller sees and changes every row."""
+    access: Annotated[Any, WithJsonSchema(_ACCESS)] = None
+    """A SQL condition on the row, or `true`, for each of `read`, `insert`, `update` and `delete`. `write` gives the
+    last three. An operation with no rule is refused. `database` leaves the rows to the database's own policies."""
     fill: Literal["first_call"] | None = None
     """A caller's first call makes their row. The table's key must be its owner."""
     name: str | None = None

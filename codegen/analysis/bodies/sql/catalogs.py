@@ -17,7 +17,7 @@ def dialect_of(spec: SpecContext) -> str:
     return dialects_of(spec)[0]
 
 
-def catalog_of(spec: SpecContext, *, all_rows: bool) -> Catalog:
+def catalog_of(spec: SpecContext, *, all_rows: bool | None) -> Catalog:
     """For the checker."""
 
     def build() -> Catalog:

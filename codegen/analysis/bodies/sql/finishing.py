@@ -109,7 +109,8 @@ def finish(
     described, bindings = {}, []
     for name, meaning in compiled.parameters.items():
         described[name], value = _parameter(name, meaning, checked, parameters, arguments, max_rows, context)
-        bindings.append(ir.Binding(name, described[name].form, value))
+        if not described[name].optional:  # A caller who lacks a value that only a rule takes may still call the tool.
+            bindings.append(ir.Binding(name, described[name].form, value))
     probe = _probe(checked, dialect) if options.get("names_one_row") and not context.all_rows else None
     refusal = None
     if probe is not None:

@@ -6,7 +6,7 @@ from ....json_schema.keywords import JsonObject, Schema, or_null, types_of, with
 from ....problems import At, nearest, suggestion
 from ....spec import language
 from ....sql.catalog import Value
-from ....sql.checking import Checked, Parameter, StatementError, UnknownParameter, check_statements
+from ....sql.checking import Checked, Parameter, StatementError, UnknownParameter, check_statements, check_writable
 from ....sql.parameters import Use
 from ....sql.schemas import schema_of, type_for
 from ...context import SpecContext
@@ -19,8 +19,8 @@ CALLER = "caller."
 
 def complete_input(written: language.Sql, schema: JsonObject, at: At, spec: SpecContext) -> JsonObject:
     texts = read_texts(written, at, spec.source, dialect_of(spec))
-    # Whether an INSERT must name the owner depends on `all_rows`, and is checked with the body.
-    _, parameters = check(texts, schema, spec, all_rows=False)
+    # What a statement may do with an owner or a hidden column depends on `all_rows`, and is checked with the body.
+    _, parameters = check(texts, schema, spec, all_rows=None)
     properties, required = dict(schema.get("properties", {})), list(schema.get("required", ()))
     for name, parameter in parameters.items():
         if "." not in name and name not in properties:
@@ -32,7 +32,7 @@ def complete_input(written: language.Sql, schema: JsonObject, at: At, spec: Spec
 
 
 def check(
-    texts: Texts, schema: JsonObject, spec: SpecContext, *, all_rows: bool
+    texts: Texts, schema: JsonObject, spec: SpecContext, *, all_rows: bool | None
 ) -> tuple[list[Checked], dict[str, Parameter]]:
     """Raises Reported."""
     if spec.tables.keys() != spec.source.spec.tables.keys() or any(at[0] == "tables" for at in spec.source.broken):
@@ -43,6 +43,7 @@ def check(
         try:
             catalog = catalog_of(spec, all_rows=all_rows)
             checked, parameters = check_statements(texts.statements, catalog, declared, _may_be_null)
+            check_writable(checked, catalog)
         except UnknownParameter as error:
             raise _unknown(error.name, error.statement, error.offset, declared) from None
         # A declared parameter that no statement uses, beside an undeclared one of nearly its name, is a misspelling.

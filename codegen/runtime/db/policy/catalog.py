@@ -3,10 +3,6 @@
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .. import schema as described
-
-Catalog = described.Catalog[described.Table]
-
 
 class TableName(NamedTuple):
     name: str

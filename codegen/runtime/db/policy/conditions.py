@@ -5,8 +5,8 @@ from collections.abc import Iterable, Mapping
 
 from ..schema import CallerParameter, Catalog, Operation, Rule, Table
 from .callers import owner_parameter
-from .lexer import quote_text, tokenize
-from .refusal import RESERVED_PREFIX, Check, Denied
+from .lexer import name_of, quote_text, tokenize
+from .refusal import RESERVED_PREFIX, Check, Denied, Refused
 from .statement import Span, Statement
 
 # The functions of a rule that ask about a row of another table, and the operation that each asks about.
@@ -112,6 +112,14 @@ class Conditions:
         self.tables_read.update(rule.tables)
         sql, syntax = Statement(rule.sql[self.catalog.dialect], self.catalog.dialect), self.catalog.syntax
         aliases = {ROW: row}
+        # A function in a FROM clause of the rule keeps its own name or alias, which would hide the row.
+        sources = (i for i in sql.whole if sql[i - 1].key in ("from", "join", ",", "as", ")", "lateral"))
+        own = {
+            sql.name(i) for i in sources if sql[i].is_name and (sql[i + 1].key, sql[i + 2].kind) != ("as", "parameter")
+        }
+        self._taken |= own
+        if name_of(tokenize(row, sql.dialect)[-1], sql.dialect) in own:
+            raise Refused(f"The alias {row} is taken by an access rule; choose another")
         for index in (index for index in sql.whole if sql[index].kind == "parameter"):
             text = sql[index].text
             if (parameter := rule.callers.get(text[1:])) is None:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from ..schema import CallerParameter, Catalog, Table
+from ..schema import CallerParameter, Catalog, Operation, Table
 from .conditions import Conditions
 from .functions import check_calls
 from .hiding import Source, check_hidden
@@ -32,16 +32,13 @@ class Confined:
     adds_returning: bool
     """The statement gave no rows, and now gives one column for a check. Those rows must be fetched, and dropped."""
 
-    @property
-    def owners(self) -> Mapping[str, CallerParameter]:
-        return self.callers
 
-
-def confine(sql: str, catalog: Catalog[Table]) -> Confined:
+def confine(sql: str, catalog: Catalog[Table], *, reading: Operation = "read") -> Confined:
     """Raises Refused for whatever is not understood, and for any table or function that the catalog doesn't cover.
     Raises Denied, a kind of Refused, for what the rules let nobody do.
 
     A check may repeat a value, so the parameters of a write must have names or numbers. They are left as they are.
+    With `reading="update"` or `"delete"`, a query sees just the rows that the caller could update or delete.
     """
     statement = Statement(sql, catalog.dialect)
     writes = list(find_writes(statement))
@@ -56,7 +53,7 @@ def confine(sql: str, catalog: Catalog[Table]) -> Confined:
 
     conditions = Conditions(catalog, (statement.name(index) for index in statement.whole if statement[index].is_name))
     reads = Reads(statement, tree, conditions, {write.target.start for write in writes})
-    reads.confine()
+    reads.confine(reading)
     sources = [Source(table, {name}, statement.whole) for table, name, _ in reads.sources]
     named = {index for _, _, span in reads.sources for index in span}
     targets = {position(statement, node.parts[0]): node for node in _targets(tree)}

@@ -30,16 +30,17 @@ def check_hidden(statement: Statement, sources: Sequence[Source], exempt: Collec
         if not hidden:
             continue
         shown = set(map(fold, source.table.columns)) - hidden
+        labels = set()
         if not source.is_written:
             hidden -= {fold(name) for each in sources for name, c in each.table.columns.items() if not c.hidden}
-            hidden -= {statement.name(i) for i in source.span if statement[i].is_name and statement[i - 1].key == "as"}
+            labels = {statement.name(i) for i in source.span if statement[i].is_name and statement[i - 1].key == "as"}
         for index in source.span:
             token, is_qualified = statement[index], statement[index - 1].key == "."
             is_ours = is_qualified and statement[index - 2].key != ")" and statement.name(index - 2) in source.names
             if index in exempt or statement[index - 1].key == "as" or statement[index + 1].key in (".", "("):
                 continue
             name = statement.name(index) if token.is_name else None
-            if name in hidden and (is_ours or not is_qualified):
+            if name in hidden and (is_ours or not (is_qualified or name in labels)):
                 raise Denied(f"The column {name} of {source.table.name} is hidden", token.start)
             # PostgreSQL reads `row.f` as a function of the whole row if there is no such column.
             if source.is_written and name not in shown and (is_ours or (name in source.names and not is_qualified)):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from ..schema import Catalog, Table
+from ..schema import Catalog, Operation, Table
 from .conditions import Conditions, rule_of
 from .grouping import group_by_dependent_columns
 from .lookups import is_found_by_key
@@ -63,7 +63,7 @@ class Reads:
         """Each table that is read, with its name in the statement and the tokens that name it."""
         self._references = [each for each in self._find_references() if each.span.start not in written]
 
-    def confine(self) -> None:
+    def confine(self, operation: Operation) -> None:
         statement = self._statement
         self._check_nothing_is_missed()
         additions: dict[Span | int, tuple[Span, list[str]]] = {}
@@ -74,18 +74,18 @@ class Reads:
             table = find_table(statement, self._conditions.catalog, reference.name, reference.span)
             self.sources.append((table, source_name(statement, reference.node), reference.span))
             with located(statement, reference.span.start):
-                is_limited = bool(table.scope or rule_of(table, "read"))
+                rules = [rule_of(table, "read"), rule_of(table, operation)]
             hides_columns = any(column.hidden for column in table.columns.values())
-            if not (is_limited or hides_columns):
+            if not (table.scope or any(rules) or hides_columns):
                 continue
             by_key = is_found_by_key(statement, self._conditions.catalog, reference.node)
             if hides_columns or (place := self._place_for_condition(reference)) is None:
-                self._replace_by_subquery(reference, table, by_key)
+                self._replace_by_subquery(reference, table, operation, by_key)
             else:
                 qualifier, clause = place
                 # Empty spans are equal wherever they are.
                 _, conditions = additions.setdefault(clause or clause.start, (clause, []))
-                conditions.append(str(self._conditions.holds(table, "read", qualifier, by_key=by_key)))
+                conditions.append(str(self._conditions.reaches(table, operation, qualifier, by_key=by_key)))
         for cte in self._tree.find_all(exp.CTE):
             index = position(statement, cte.args["alias"].this)
             statement.replace(Span(index, index + 1), cte_name(statement, cte))
@@ -146,11 +146,11 @@ class Reads:
         name = self._statement[reference.span[-1]].text
         self._statement.replace(reference.span, source if reference.node.args.get("alias") else f"{source} AS {name}")
 
-    def _replace_by_subquery(self, reference: _Reference, table: Table, by_key: bool) -> None:
+    def _replace_by_subquery(self, reference: _Reference, table: Table, operation: Operation, by_key: bool) -> None:
         statement = self._statement
         name = statement.text(reference.span)
         shown = [statement.syntax.quote(each.name) for each in table.columns.values() if not each.hidden]
-        condition = self._conditions.holds(table, "read", name, by_key=by_key)
+        condition = self._conditions.reaches(table, operation, name, by_key=by_key)
         columns = "*" if len(shown) == len(table.columns) else ", ".join(shown)
         self._replace(reference, f"(SELECT {columns} FROM {name}{f' WHERE {condition}' if condition else ''})")
         alias = reference.node.args.get("alias")

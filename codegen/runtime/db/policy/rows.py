@@ -8,6 +8,8 @@ from ..schema import Column, ForeignKey, Operation, Table
 from .conditions import Conditions, columns_of, rule_of
 from .refusal import Check, Refused
 
+OnConflict = Literal["fail", "nothing", "update"]
+
 
 @dataclass(frozen=True)
 class Value:
@@ -39,7 +41,7 @@ class RowChecks:
     ignored_conflicts: Sequence[Sequence[str]] = ()
     """The unique columns on which an INSERT skips a row."""
     inserted: Sequence[Inserted] = ()
-    is_upsert: bool = False
+    on_conflict: OnConflict = "fail"
     checks_stored_row: bool = field(default=False, init=False)
     """Whether `stored` must check the access rule, since the values don't settle it."""
     _defaulted: set[ForeignKey] = field(default_factory=set, init=False)
@@ -71,12 +73,23 @@ class RowChecks:
 
     def stored(self, row: str) -> Iterator[str]:
         """The checks on the row as the database stored it, with its defaults and after its triggers."""
-        conditions, table = self.conditions, self.table
+        conditions, table, quote = self.conditions, self.table, self.conditions.quote
+        # SQLite's RETURNING may forget a column's collation, and that it can be null. So there the row is read again.
+        reads_again = conditions.catalog.syntax.sees_own_changes and (self.checks_stored_row or self._defaulted)
+        alias = conditions.alias(table.sql_name) if reads_again else row
+
+        def check(holds: str | None, kind: Check, subject: str) -> str:
+            if reads_again:
+                same = " AND ".join(f"{alias}.{name} IS +{row}.{name}" for name in map(quote, table.key or ["rowid"]))
+                holds = f"EXISTS (SELECT 1 FROM {conditions.name(table)} AS {alias} WHERE {same} AND ({holds}))"
+            return conditions.check(str(holds), kind, subject)
+
         if self.checks_stored_row:
-            holds = conditions.holds(table, "insert" if self.alias is None else "check", row, by_key=True)
-            yield conditions.check(str(holds), Check.ACCESS, table.full_name)
+            operation: Operation = "insert" if self.alias is None else "check"
+            yield check(conditions.holds(table, operation, alias, by_key=True), Check.ACCESS, table.full_name)
         for key in (key for key in table.foreign_keys if key in self._defaulted):
-            yield self._reference_check(key, [f"{row}.{conditions.quote(name)}" for name in key.columns], {})
+            refers = self._refers(key, [f"{alias}.{quote(name)}" for name in key.columns], {})
+            yield check(refers, Check.REFERENCE, conditions.catalog.tables[key.table].full_name)
 
     def _owner(self, values: Mapping[str, Value]) -> dict[str, str]:
         column, is_insert = self.table.owner, self.alias is None
@@ -100,20 +113,20 @@ class RowChecks:
         # The defaults and the triggers of an external table may fill in whatever is left out or null.
         checks_later = self._can_check_stored_row("insert") and (self.table.is_external or not is_known)
         self.checks_stored_row |= checks_later
-        if checks_later and not (is_known and all(self._can_compare(name, values) for name in read)):
+        if checks_later and not (is_known and values.keys() >= set(read)):
             return
-        if not carriers:
-            raise Refused(f"The rule of {self.table.name} needs this INSERT to give a value to some column")
-        # A declared body may leave out a column that has a default, and a check on its value with it.
-        carrier = next((name for name in carriers if not self._column(name).has_default), carriers[0])
-        passes = self._passes("insert", values, is_final=not checks_later)
-        yield carrier, self.conditions.check(passes, Check.ACCESS, self.table.full_name)
+        kept = [name for name in carriers if checks_later or not self._may_take_default(name, values)]
+        if not kept:
+            raise Refused(f"The rule of {self.table.name} needs this INSERT to set a column that has no default")
+        # A row that is skipped is never stored, and so is not checked later.
+        passes = self._passes("insert", values, is_final=not checks_later or self.on_conflict == "nothing")
+        yield kept[0], self.conditions.check(passes, Check.ACCESS, self.table.full_name)
 
     def _can_check_stored_row(self, operation: Operation) -> bool:
         """A rule must see the tables as they were, or a new member would let itself in. An upsert has two rules."""
         rule = rule_of(self.table, operation)
         sees_the_write = self.conditions.catalog.syntax.sees_own_changes and rule and self.table.name in rule.tables
-        return not (sees_the_write or self.is_upsert)
+        return not (sees_the_write or self.on_conflict == "update")
 
     def _passes(self, operation: Operation, values: Mapping[str, Value], *, is_final: bool = True) -> str:
         """Holds if a row with these values passes the rule."""
@@ -124,8 +137,7 @@ class RowChecks:
         for name in read if self.alias is None else ():
             if not is_final:
                 holds += f" OR {row}.{conditions.quote(name)} IS NULL"
-            elif self._column(name).has_default and self._can_compare(name, values):
-                # A declared body leaves out a column whose argument is null, and the default is not known here.
+            elif name in values and self._may_take_default(name, values):
                 holds += f" AND {row}.{conditions.quote(name)} IS NOT NULL"
         columns = ", ".join(f"{self._as_stored(name, values)} AS {conditions.quote(name)}" for name in read)
         return f"EXISTS (SELECT 1 FROM (SELECT {columns}) AS {row} WHERE {holds})" if read else holds
@@ -154,13 +166,15 @@ class RowChecks:
                 continue
             if not self._is_required(key) and any(self._is_null(column, values) for column in columns):
                 continue
-            if self.alias is None and any(self._column(name).has_default for name in set(columns) - set(given)):
-                self._defaulted.add(key)
+            defaulted = [name for name in columns if self.alias is None and self._may_take_default(name, values)]
+            self._defaulted.update([key] if defaulted else [])
+            if not set(defaulted).issubset(given):
                 continue
-            check = self._reference_check(key, [self._operand(column, values) for column in key.columns], values)
-            yield given[0], check
+            refers = self._refers(key, [self._operand(column, values) for column in key.columns], values)
+            yield given[0], self.conditions.check(refers, Check.REFERENCE, target.full_name)
 
-    def _reference_check(self, key: ForeignKey, operands: list[str], values: Mapping[str, Value]) -> str:
+    def _refers(self, key: ForeignKey, operands: list[str], values: Mapping[str, Value]) -> str:
+        """Holds if the caller may give a foreign key these operands."""
         conditions, target = self.conditions, self.conditions.catalog.tables[key.table]
         wanted = dict(zip(key.targets, operands, strict=True))
         is_unreadable = target.access is not None and target.access.read is None
@@ -176,7 +190,7 @@ class RowChecks:
             ways.append(" AND ".join(f"{sql} = {self.alias}.{conditions.quote(name)}" for name, sql in kept))
         if not self._is_required(key):
             ways += [f"{operand} IS NULL" for operand in operands]
-        return conditions.check(" OR ".join(ways), Check.REFERENCE, target.full_name)
+        return " OR ".join(ways)
 
     def _is_required(self, key: ForeignKey) -> bool:
         """A row with no parent would be nobody's. SQLite numbers a required key that is given as null."""
@@ -213,6 +227,11 @@ class RowChecks:
     def _is_null(self, column: str, values: Mapping[str, Value]) -> bool:
         form = values[column].form if column in values else "default" if self.alias is None else None
         return form == "null" or (form == "default" and not self._column(column).has_default)
+
+    def _may_take_default(self, column: str, values: Mapping[str, Value]) -> bool:
+        """A declared body leaves out such a column, and any check on its value, if its argument is null."""
+        may_be_dropped = column in values and values[column].form == "parameter" and self.on_conflict == "fail"
+        return self._column(column).has_default and (column not in values or may_be_dropped)
 
     def _is_known(self, column: str, values: Mapping[str, Value]) -> bool:
         is_null = self._is_null(column, values) and not self._column(column).is_generated

@@ -13,7 +13,7 @@ from .hiding import Source
 from .reads import find_table
 from .refusal import Check, Denied
 from .returning import Returning
-from .rows import Inserted, RowChecks, Value
+from .rows import Inserted, OnConflict, RowChecks, Value
 from .statement import Span, Statement, TableName
 
 _BYTEWISE = '"C"'
@@ -209,7 +209,9 @@ class WriteConfiner:
         self._visible = statement.rest(source.stop)
         rule_of(self.table, "insert")
         ignored, is_upsert = self._confine_upserts(source.stop)
-        checks = RowChecks(self.table, self._conditions, None, ignored, self._inserted, is_upsert)
+        skips = statement.starts_upsert(source.stop) or self._write.resolution == "ignore"
+        action: OnConflict = "update" if is_upsert else "nothing" if skips else "fail"
+        checks = RowChecks(self.table, self._conditions, None, ignored, self._inserted, action)
         if statement.matches(source.start, "default", "values"):
             for column, value in checks.apply({}).items():
                 statement.replace(source, f"({self._conditions.quote(column)}) VALUES ({value})")
@@ -303,7 +305,7 @@ class WriteConfiner:
     def _confine_upsert(self, assignments: Span) -> int:
         """A row that is in the way fails the statement, unless the caller may update it. Returns the clause's end."""
         statement, conditions, table, alias = self._statement, self._conditions, self.table, self._write.alias
-        failures = self._assign(assignments, RowChecks(table, conditions, alias, (), self._inserted, is_upsert=True))
+        failures = self._assign(assignments, RowChecks(table, conditions, alias, (), self._inserted, "update"))
         where = statement.where(assignments.start)
         # Each test is made only if the one before it holds.
         tests = [f"({statement.text(where)})"] if where else []
@@ -349,6 +351,9 @@ class WriteConfiner:
         return {column: unknown if span is None else self._value(span) for column, span in spans.items()}
 
     def _note_stored(self, column: str, span: Span) -> None:
+        statement = self._statement
+        if len(span) > 5 and statement.matches(span.start, "cast", "(") and statement.matches(span[-3], "as", "real"):
+            span = span[2:-3]  # SQLAlchemy is told to send a number of single precision so.
         if self._value(span).form not in ("literal", "parameter"):
             return
         token, stored = self._statement[span.start], Stored(self.table.name, column)

@@ -3,9 +3,11 @@
 import re
 import string
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
+
+from ...types import SqlType
 
 # Parts of the patterns of tokens.
 LETTER = r"A-Za-z_\x80-\U0010ffff"
@@ -47,7 +49,20 @@ class Dialect:
     row_ids: frozenset[str] = frozenset()
     """Names that may stand for a table's key."""
 
+    built_in_names: Mapping[str, SqlType | None]
+    """The columns that a table has unasked, and the keywords that sqlglot takes for columns."""
+    match_names: Mapping[str, SqlType] | None = None
+    """In a query with MATCH, a full-text table has these columns too, and one of its own name."""
+
     # Grammar.
+    has_own_operators: bool = False
+    """Any run of signs may be an operator, such as one of an extension."""
+    has_row_values: bool = False
+    """A table's name may stand for its whole row."""
+    aliases_are_everywhere: bool = False
+    """WHERE and HAVING may name a column of the result, and the ORDER BY of a UNION a column of any of its queries."""
+    joins_left_to_right: bool = False
+    """A comma binds as tightly as JOIN, and a column of USING stays in its place."""
     clause_words: frozenset[str] = frozenset()
     """The words that start a clause after WHERE here, and may be names elsewhere."""
     source_prefixes: frozenset[str] = frozenset()
@@ -70,6 +85,9 @@ class Dialect:
     """SELECT may say FOR UPDATE."""
     is_loosely_typed: bool = False
     """A column takes a value of any type and any length, and a literal keeps the type that it is written in."""
+    usual_types: Mapping[str, str] = field(default_factory=dict)
+    """For a spec's types and formats that the database lacks: the type in which an application holds them."""
+    has_infinite_dates: bool = False
     sees_own_changes: bool = False
     """A subquery of a write may see the rows that the write has changed so far."""
 

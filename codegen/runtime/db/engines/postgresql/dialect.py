@@ -1,5 +1,6 @@
 """PostgreSQL's SQL."""
 
+from ... import types
 from ..base.dialect import LETTER, NAMED_PARAMETER, NUMBER, SPACE, WORD, Dialect, words
 
 DIALECT = Dialect(
@@ -29,6 +30,13 @@ DIALECT = Dialect(
         verbose when where window with
     """),
     default_schema="public",
+    built_in_names={
+        **dict.fromkeys(("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid")),
+        **dict.fromkeys(("user", "current_role"), types.TEXT),
+    },
+    has_own_operators=True,
+    has_row_values=True,
+    has_infinite_dates=True,
     clause_words=words("offset fetch for"),
     source_prefixes=words("only lateral"),
     # The marker is read as a value that it is not. The planner evaluates constants even for no row, but not `concat`.

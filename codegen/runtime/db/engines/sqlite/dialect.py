@@ -1,5 +1,6 @@
 """SQLite's SQL."""
 
+from ... import types
 from ..base.dialect import NAMED_PARAMETER, NUMBER, SPACE, WORD, Dialect, words
 
 DIALECT = Dialect(
@@ -26,6 +27,10 @@ DIALECT = Dialect(
     ignores_case=True,
     default_schema="main",
     row_ids=words("rowid oid _rowid_"),
+    built_in_names=dict.fromkeys(("rowid", "oid", "_rowid_"), types.BIGINT),
+    match_names={"rank": types.DOUBLE},
+    aliases_are_everywhere=True,
+    joins_left_to_right=True,
     has_in_table=True,
     has_conflict_resolutions=True,
     repeats_aliases=True,
@@ -34,6 +39,7 @@ DIALECT = Dialect(
     allows_bare_columns=True,
     has_row_locks=False,
     is_loosely_typed=True,
+    usual_types={**dict.fromkeys(("array", "object", "uuid", "date-time"), "text"), "binary": "blob"},
     sees_own_changes=True,
     # The marker is read as a JSON path, which it is not.
     failing_check="json_extract('true', CASE WHEN {condition} THEN '$' ELSE {marker} END)",
