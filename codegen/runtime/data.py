@@ -56,6 +56,7 @@ class BytesText(str):
 class LongFloat(float):
     """A model's `float` that was given more digits than a double holds. It prints and travels with all of them."""
 
+    __slots__ = ("exact",)
     exact: Decimal
 
     def __new__(cls, exact: Decimal | int) -> Self:

@@ -56,7 +56,9 @@ class ObservedCall:
         if method == "tools/call":
             self._attributes["gen_ai.operation.name"] = "execute_tool"
         # A prompt goes by the name that clients know, as it does in the SDK's span.
-        self._name = (call.tool.removeprefix("prompt:") if method == "prompts/get" else call.tool) if known else None
+        self._name = (
+            (call.tool_name.removeprefix("prompt:") if method == "prompts/get" else call.tool_name) if known else None
+        )
         if self._name is not None:
             self._attributes[_NAME_ATTRIBUTES.get(method, "toolspec.name")] = self._name
         self._span: trace.Span | None = None
@@ -72,7 +74,7 @@ class ObservedCall:
         seconds, call = time.perf_counter() - self._started, self._call
         failure = {} if self.outcome == "ok" else {"error.type": self._error_type()}
         _duration.record(seconds, {**self._attributes, **failure, "toolspec.outcome": self.outcome})
-        name = "?" if self._name is None else call.tool
+        name = "?" if self._name is None else call.tool_name
         fields = {"request_id": call.request_id, "tool": name, "outcome": self.outcome, "ms": round(seconds * 1000, 1)}
         if self._span is not None:
             own = {"toolspec.request.id": call.request_id, "toolspec.outcome": self.outcome}
