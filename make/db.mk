@@ -1,4 +1,4 @@
-.PHONY: faults scaling
+.PHONY: faults scaling slow-tenant
 
 # Two replicas under load while processes are killed, then handlers that hang and exit, then tenants with an
 # audit trail, then clients that repeat their calls. Needs PostgreSQL's server and PgBouncer.
@@ -12,3 +12,7 @@ faults: $(READY)
 scaling: $(READY)
 	$(BIN)/python -m benchmarks.scaling
 	$(BIN)/python -m benchmarks.isolation_cost
+
+# One tenant fills its share with slow and heavy calls, beside another's. Needs PostgreSQL's server.
+slow-tenant: $(READY)
+	$(BIN)/python -m benchmarks.slow_tenant

@@ -3,14 +3,16 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-
-import sqlalchemy as sa
-from sqlalchemy.dialects import postgresql, sqlite
+from typing import TYPE_CHECKING
 
 from ..auth.policy import Rate
+from ..db import engines
 from ..db.connection import Connection
 from ..errors import RateLimited
 from .statements import execute
+
+if TYPE_CHECKING:
+    import sqlalchemy as sa
 
 _COUNT = """INSERT INTO {table} ({key}, since, {counter}) VALUES ({values}, :now, 1) ON CONFLICT ({key}) DO UPDATE
 SET {counter} = CASE WHEN {table}.since <= :closed THEN 1 ELSE {table}.{counter} + 1 END,
@@ -41,16 +43,16 @@ def count_call(connection: Connection, table: str, counter: str, key: dict[str, 
     return 0 if row[counter] <= rate.calls else min(rate.seconds, math.ceil(left.total_seconds()))
 
 
-def count_in_window(connection: sa.Connection, counter: sa.Column[int], key: dict[str, str], rate: Rate) -> int:
+def count_in_window(connection: "sa.Connection", counter: "sa.Column[int]", key: dict[str, str], rate: Rate) -> int:
     """Add one to a row's counter. Returns 0 within the rate, and past it the seconds until the window closes.
 
     The row's `since` column says when its window opened. One statement does it all, so no concurrent call is missed.
     """
+    import sqlalchemy as sa
+
     table, now, window = counter.table, datetime.now(UTC), timedelta(seconds=rate.seconds)
     insert = (
-        {"sqlite": sqlite, "postgresql": postgresql}[connection.dialect.name]
-        .insert(table)
-        .values({**key, "since": now, counter.name: 1})
+        engines.part(connection.dialect.name, "columns").insert(table).values({**key, "since": now, counter.name: 1})
     )
     closed = table.c.since <= now - window
     counting = insert.on_conflict_do_update(

@@ -4,6 +4,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.dialects.postgresql import JSONB
+from sqlalchemy.dialects.postgresql import insert as insert  # It has `on_conflict_do_update`.
 from sqlalchemy.types import TypeEngine
 
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import sqlalchemy as sa
+from sqlalchemy.dialects.sqlite import insert as insert  # It has `on_conflict_do_update`.
 from sqlalchemy.types import TypeEngine
 
 
