@@ -173,6 +173,12 @@ async def test_handlers_that_lock_take_turns_and_both_count(database, versions, 
     assert versions.sql(READ) == [(2,)]
 
 
+async def test_a_handler_that_asks_for_another_isolation_level_is_told_that_it_gets_none(database):
+    with pytest.raises(RuntimeError, match="isolation level can't be changed"):
+        async with database.session("ann", write=True) as session:
+            await session.connection(execution_options={"isolation_level": "SERIALIZABLE"})
+
+
 ODD_SETTINGS = {
     "DateStyle": "SQL, DMY",
     "IntervalStyle": "sql_standard",

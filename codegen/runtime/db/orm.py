@@ -123,6 +123,14 @@ class _Borrowed(_Lent):
     def __getattr__(self, name: str) -> Any:
         return getattr(self._link or self.connection.use(lambda link: link, is_work=False), name)
 
+    @property
+    def isolation_level(self) -> None:
+        return None
+
+    @isolation_level.setter
+    def isolation_level(self, level: object) -> None:
+        raise RuntimeError("A call's isolation level can't be changed; lock the rows, or take an advisory lock")
+
     def cursor(self, *name: str) -> "_Cursor":
         return _Cursor(self, name)
 
