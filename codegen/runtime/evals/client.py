@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from ..client import BaseClient
+from .cases import suite_of
 
 if TYPE_CHECKING:
     from agents import Model
@@ -20,6 +21,7 @@ class EvalClient(BaseClient):
 
         `model` is a name, or one of the Agents SDK's models. `only` picks the cases that have this text in their name.
         """
+        suite_of(self._registry.toolset)  # Before the import, which is slow, and fails in a bundle.
         from .running import evaluate
 
         with self._progress("eval") as progress:

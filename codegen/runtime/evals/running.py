@@ -1,7 +1,6 @@
 """Run a suite: each case, so many times, through the same agent loop as a chat message."""
 
 import asyncio
-import importlib.util
 import os
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,7 +25,7 @@ from ..providers.openai_agents import Wrapper
 from ..registry import Registry
 from ..toolset import Toolset
 from . import under_way
-from .cases import Case, Suite
+from .cases import Case, Suite, suite_of
 from .grading import grade
 from .report import Report
 from .results import CaseResult, MadeCall, Run
@@ -85,10 +84,7 @@ async def evaluate(
 
 
 def _suite(toolset: Toolset, only: str | None) -> Suite:
-    # In a notebook, a module that a spec has lost is no longer in the package's folder.
-    if importlib.util.find_spec(f"{toolset.package}.evals") is None:
-        raise SetupError(f"{toolset.name} has no cases: add `evals` to its spec, and generate")
-    suite: Suite = toolset.module("evals").SUITE
+    suite = suite_of(toolset)
     cases = [case for case in suite.cases if only is None or only.casefold() in case.title.casefold()]
     if not cases:
         raise SetupError(f"No case of {toolset.name} has {only!r} in its name")
