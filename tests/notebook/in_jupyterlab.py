@@ -336,7 +336,7 @@ def test_a_form_hides_a_secret_and_shows_a_picture_beside_data_and_a_crashs_caus
 
 def test_a_cell_shows_an_svg_resource_as_a_picture_and_a_crashs_cause(forms):
     page = forms[0]
-    expect(add_cell(page, "await chores.logo_resource()").locator("img")).to_have_js_property("naturalWidth", 40)
+    expect(add_cell(page, "await chores.read_logo()").locator("img")).to_have_js_property("naturalWidth", 40)
     crash = add_cell(page, "await chores.badge(pin='9')").locator(".jp-OutputArea-output").last
     expect(crash).to_contain_text(re.compile("InternalError.*RuntimeError: No such badge.*KeyError", re.S))
 
