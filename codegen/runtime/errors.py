@@ -12,6 +12,10 @@ class ToolError(Exception):
 
     code = "tool_error"
     retryable = False
+    is_refusal = False
+    """Whether the write is known not to have been made, where the code alone leaves that open."""
+    original: "ToolError | None" = None
+    """The error that this one restates, with what took effect before it."""
 
     def __init__(self, message: str, *, code: str | None = None, retryable: bool | None = None) -> None:
         super().__init__(message)

@@ -29,6 +29,8 @@ tools:
   texts: {description: List., list: {table: notes}, returns: {count: $total}}
   wipe: {description: Delete., confirm: true, delete: {table: notes, many: true}}
   post: {description: Pay., annotations: {open_world: true}, handler: "nest_logic:post"}
+  paying: {description: Run., input: *text, once: true, annotations: {open_world: true}, handler: "nest_logic:plain"}
+  scarce: {description: List., rate: 1/hour, list: {table: notes}}
   awaited: {description: Run., input: *text, handler: "nest_logic:awaited"}
   keyed: {description: Run., input: *text, once: true, handler: "nest_logic:plain"}
   plain: {description: Run., input: *text, handler: "nest_logic:plain"}
@@ -129,6 +131,18 @@ async def test_a_failure_after_a_payment_is_partly_done(nest, run, logic):
     error = await run(script)
     assert (error.code, error.retryable, stored(nest), logic.posted) == ("partly_done", False, [], ["her token"])
     assert "not undone: post." in error.message
+
+
+async def test_a_handler_that_pays_by_itself_is_not_run_again_after_a_nested_failure(nest, logic):
+    def script(call):
+        logic.posted.append(call.idempotency_key)
+        return [call.tool("scarce"), call.tool("scarce")]
+
+    logic.scripts["script"], arguments = script, {"text": "script", "idempotency_key": "k"}
+    for code in ("rate_limited", "outcome_unknown"):
+        error = (await nest.registry.tool_registry.dispatch("paying", arguments, caller="ann")).error
+        assert (error.code, error.retryable, len(logic.posted)) == (code, False, 1)
+        assert "paying may have taken effect" in error.message and "try again" not in error.message
 
 
 async def test_a_nested_call_is_held_to_read_only_and_confirm(nest, run):

@@ -57,9 +57,9 @@ async def test_a_refused_refund_is_tried_again_with_the_same_key(call, order, ap
 @pytest.mark.parametrize("answer", [None, Answer({}, 500), Answer({}, 504)], ids=["hangs up", "500", "504"])
 async def test_a_refund_whose_outcome_is_unknown_is_never_sent_again(call, order, api, answer):
     api.answer = lambda _: answer
-    for _ in range(2):
+    for code in ("upstream_error" if answer == Answer({}, 500) else "outcome_unknown", "outcome_unknown"):
         error = await call("refund_order", id=order, key="k")
-        assert (error.code, error.retryable, len(api.requests)) == ("outcome_unknown", False, 1)
+        assert (error.code, error.retryable, len(api.requests)) == (code, False, 1)
         assert "may have taken effect: refund (create_refund)" in error.message
 
 

@@ -50,8 +50,7 @@ class Invocation:
     progress: Progress | None = None
     typed_arguments: Callable[[], Any]
     """Builds the tool's input model from `call.arguments`."""
-    respond: Callable[[object], object] = field(init=False)
-    """Puts JSON data in the envelope and checks it. A body calls this before it commits, so an error keeps nothing."""
+    to_response: Callable[[Invocation, object], object]
     bytes_are_a_file: bool = False
     """Whether a result of bytes is content, as a resource's is, and not UTF-8 text."""
     keeps_bytes: bool = False
@@ -71,6 +70,8 @@ class Invocation:
     """The call from inside which this one was made."""
     run_nested: Callable[[str, Mapping[str, object]], Awaitable[Any]] | None = None
     """Set while the call may make others."""
+    nested_error: ToolError | None = None
+    """How the latest of those failed."""
     step: str | None = None
     """The step that is running."""
     result: object = UNWRAPPED
@@ -107,6 +108,10 @@ class Invocation:
         """Run a plain handler or hook."""
         call, is_nested = SyncCall.of(self.call), self.parent is not None
         return await run_in_thread(self.call, lambda: work(call), nested=is_nested, tenants=self.toolset.tenants)
+
+    def respond(self, result: object) -> object:
+        """Put JSON data in the envelope, and check it. This comes before the commit, so an error keeps nothing."""
+        return self.to_response(self, result)
 
     def reply(self, result: object, *, enveloped: bool = True) -> Reply:
         """`respond` for any Python value, which may be content or have content beside it."""

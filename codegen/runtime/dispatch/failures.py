@@ -3,7 +3,7 @@
 import re
 
 from ..bodies.protocol import Effect, Invocation, Proceed, Reply
-from ..errors import PartlyDone, SetupError, ToolError
+from ..errors import PartlyDone, SetupError, ToolError, error_from_code
 from ..process.exits import exits_as_errors
 from .outcome import as_tool_error
 from .served_tool import ServedTool
@@ -40,29 +40,37 @@ async def note_effect(tool: ServedTool, proceed: Proceed, invocation: Invocation
         failure = raised
         raise
     finally:
-        if isinstance(failure, SetupError) or (isinstance(failure, ToolError) and failure.code not in _INCONCLUSIVE):
+        if _changed_nothing(failure, tool, invocation):
             for each in calls:
                 each.effects.remove(effect)
 
 
+def _changed_nothing(failure: object, tool: ServedTool, invocation: Invocation) -> bool:
+    if not isinstance(failure, ToolError):
+        return isinstance(failure, SetupError)
+    if failure is invocation.nested_error and tool.is_open_world:
+        return False  # The error says nothing of what the handler did before that call.
+    return failure.is_refusal or failure.code not in _INCONCLUSIVE
+
+
 def _with_effects(error: ToolError, tool: ServedTool, invocation: Invocation) -> ToolError:
-    """No error invites a retry, or stays silent, about a write that a step has made or may have made."""
-    own, name = invocation.own_effect, tool.tool_name
-    of_steps = [effect for effect in invocation.effects if effect is not own]
-    if error.code in (PartlyDone.code, OUTCOME_UNKNOWN) and isinstance(error.__cause__, ToolError):
-        error = error.__cause__  # A nested call has named its steps, which are among ours.
-    cause = _ADVICE_TO_REPEAT.sub("", error.message).rstrip(".")
-    if not of_steps:
+    """No error invites a retry after a write that was made or may have been, or is silent about a step's."""
+    own, name, error = invocation.own_effect, tool.tool_name, error.original or error
+    sentences, code = [_ADVICE_TO_REPEAT.sub("", error.message).rstrip(".")], error.code
+    if own is not None and invocation.effects == [own]:
         # A handler's author knows what it did, and it may have written nothing.
-        is_silent = own is not None and own.is_certain and (error.retryable or not tool.body.runs_handler)
-        return ToolError(f"{cause}. By then {name} had taken effect", code=error.code) if is_silent else error
-    done, unsure = ([each.name for each in invocation.effects if each.is_certain is wanted] for wanted in (True, False))
-    unsure = [each for each in unsure if each != name]
-    sentences = [f"{name} failed{f' at {invocation.step}' if invocation.step else ''}: {cause}"]
-    sentences += [f"These steps took effect, and were not undone: {', '.join(done)}"] if done else []
-    sentences += [f"These steps may have taken effect: {', '.join(unsure)}"] if unsure else []
-    if tool.toolset.has_tables and invocation.parent is None and (error.code != OUTCOME_UNKNOWN or unsure):
-        sentences.append("Its database changes were rolled back")
-    told = (PartlyDone if done else ToolError)(". ".join(sentences), code=None if done else OUTCOME_UNKNOWN)
-    told.__cause__ = error
+        if not (error.retryable or (own.is_certain and not tool.body.runs_handler)):
+            return error
+        sentences.append(f"By then {name} {'had' if own.is_certain else 'may have'} taken effect")
+    else:
+        done = [each.name for each in invocation.effects if each.is_certain]
+        unsure = [each.name for each in invocation.effects if not each.is_certain and each is not own]
+        sentences[0] = f"{name} failed{f' at {invocation.step}' if invocation.step else ''}: {sentences[0]}"
+        sentences += [f"These steps took effect, and were not undone: {', '.join(done)}"] if done else []
+        sentences += [f"These steps may have taken effect: {', '.join(unsure)}"] if unsure else []
+        if tool.toolset.has_tables and invocation.parent is None and (code != OUTCOME_UNKNOWN or unsure):
+            sentences.append("Its database changes were rolled back")
+        code = PartlyDone.code if done else code if code in _INCONCLUSIVE else OUTCOME_UNKNOWN
+    told = error_from_code(code, ". ".join(sentences), retryable=False)
+    told.original = error
     return told

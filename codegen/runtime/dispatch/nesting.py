@@ -112,7 +112,9 @@ class Nest:
         token = _current.set(replace(self, turn=asyncio.Lock()))
         try:
             async with nullcontext() if is_apart else self.turn:
-                return await serve(nested)
+                reply = await serve(nested)
+            outer.nested_error = reply.error
+            return reply
         finally:
             _current.reset(token)
             del self.running[ended]

@@ -64,12 +64,13 @@ class Pipeline:
             confirm=confirm,
             progress=progress,
             typed_arguments=partial(typed_arguments, tool, call),
+            to_response=partial(success_response, tool),
             bytes_are_a_file=self._gives_file,
             keeps_bytes=tool.output_validator is not None and tool.output_validator.mentions_base64,
         )
-        invocation.respond = partial(success_response, tool, invocation)
         with ObservedCall(call, tool.mcp_method) as observed:
             nest = nesting.enclosing(tool)
             reply = await (self._first(invocation) if nest is None else nest.join(tool, self._first, invocation))
             observed.outcome = reply.error.code if reply.error else "ok"
+        call.dispatcher = None  # So that a large call is freed at once, and not by the garbage collector.
         return shape(invocation, reply)

@@ -46,6 +46,10 @@ class ServedTool(ABC):
         return bool(self.schema.get("annotations", {}).get("readOnlyHint"))
 
     @property
+    def is_open_world(self) -> bool:
+        return self.schema.get("annotations", {}).get("openWorldHint") is True
+
+    @property
     def is_audited(self) -> bool:
         return self.toolset.audit and self.policy.audited
 
@@ -68,8 +72,9 @@ class ServedTool(ABC):
         """Whether the body itself writes where no rollback reaches. A handler says so with `open_world: true`."""
         if self.read_only or self.body.called:
             return False
-        is_open = self.body.runs_handler and self.schema.get("annotations", {}).get("openWorldHint") is True
-        return is_open or not (self.body.transactional and self.toolset.has_tables)
+        return (self.body.runs_handler and self.is_open_world) or not (
+            self.body.transactional and self.toolset.has_tables
+        )
 
     @cached_property
     def is_atomic(self) -> bool:
@@ -83,6 +88,11 @@ class ServedTool(ABC):
         """The tools that its steps call, and those that their steps call in turn."""
         direct = [self.sibling(name) for name in self.body.called]
         return list(dict.fromkeys(each for tool in direct for each in (tool, *tool.callees)))
+
+    @cached_property
+    def may_nest_store_writes(self) -> bool:
+        """Whether a call made inside one of its own may use the store."""
+        return self.may_nest and self.toolset.module("registry").tool_registry.uses_store
 
     def sibling(self, name: str) -> "ServedTool":
         """The package's tool of this name, which may be an internal one."""

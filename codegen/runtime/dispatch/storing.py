@@ -51,4 +51,4 @@ def _blocking_transaction(invocation: Invocation) -> Transaction | None:
 
 
 def _has_store_inside(toolset: Toolset) -> bool:
-    return not toolset.external and toolset.store_url == toolset.database_url
+    return not toolset.external and toolset.store.database.url == toolset.database.url

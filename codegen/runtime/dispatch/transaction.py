@@ -33,7 +33,7 @@ async def transact(tool: ServedTool, proceed: Proceed, invocation: Invocation) -
         for work in invocation.before_commit:
             work(connection, reply)
 
-    if parent is None and tool.may_nest and tool.toolset.module("registry").tool_registry.uses_store:
+    if parent is None and tool.may_nest_store_writes:
         await tool.toolset.store.ready()  # Later, making its tables might wait for this transaction.
     invocation.commits_at_once = not (parent or tool.may_nest or tool.policy.timeout or invocation.before_commit)
     transaction = None
