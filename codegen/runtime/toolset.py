@@ -193,7 +193,9 @@ class Toolset:
             if self._store is None:
                 from .store import Store
 
-                self._store = Store(self.store_url, self.name)
+                url = self.store_url
+                is_beside = self.has_tables and not self.external and url == self.database_url
+                self._store = Store(url, self.name, self.database if is_beside else None, self.tenants)
             return self._store
 
     @property

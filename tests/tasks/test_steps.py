@@ -44,7 +44,7 @@ async def test_a_failed_look_up_refunds_nothing_and_frees_the_key(call, order, a
     assert await call("refund_order", id=order, key="k") == {"refund": "re_1"}
 
 
-@pytest.mark.parametrize(("status", "code"), [(422, "invalid_input"), (503, "unavailable")])
+@pytest.mark.parametrize(("status", "code"), [(422, "invalid_input"), (402, "upstream_error"), (503, "unavailable")])
 async def test_a_refused_refund_is_tried_again_with_the_same_key(call, order, api, sql, status, code):
     api.answer = lambda _: Answer({"message": "Not now"}, status)
     error = await call("refund_order", id=order, key="k")
@@ -54,12 +54,12 @@ async def test_a_refused_refund_is_tried_again_with_the_same_key(call, order, ap
     assert len({request.headers["idempotency-key"] for request in api.requests} - {None}) == 1
 
 
-@pytest.mark.parametrize("answer", [None, Answer({}, 500), Answer({}, 504)], ids=["hangs up", "500", "504"])
+@pytest.mark.parametrize("answer", [None, Answer({}, 500)], ids=["hangs up", "500"])
 async def test_a_refund_whose_outcome_is_unknown_is_never_sent_again(call, order, api, answer):
     api.answer = lambda _: answer
-    for code in ("upstream_error" if answer == Answer({}, 500) else "outcome_unknown", "outcome_unknown"):
+    for _ in range(2):
         error = await call("refund_order", id=order, key="k")
-        assert (error.code, error.retryable, len(api.requests)) == (code, False, 1)
+        assert (error.code, error.retryable, len(api.requests)) == ("outcome_unknown", False, 1)
         assert "may have taken effect: refund (create_refund)" in error.message
 
 

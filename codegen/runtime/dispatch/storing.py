@@ -6,7 +6,6 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from ..bodies.protocol import Invocation
-from ..toolset import Toolset
 from .served_tool import ServedTool
 
 if TYPE_CHECKING:
@@ -22,22 +21,23 @@ def commits_with_store(tool: ServedTool, invocation: Invocation) -> bool:
     A subclass's `execute` may run the body twice, or fail after its commit.
     """
     is_one_commit = tool.needs_transaction and not invocation.read_only and not tool.overrides_execute
-    return is_one_commit and _has_store_inside(tool.toolset)
+    return is_one_commit and tool.toolset.store.is_beside_tables
 
 
 async def write_to_store(invocation: Invocation, work: Callable[[Connection], T]) -> T:
     """Make a write that lasts, whatever becomes of the calls around this one."""
     parent, blocking = invocation.parent, _blocking_transaction(invocation)
     if parent is None or blocking is None:
-        return await invocation.toolset.store.run(work, write=True)
+        return await invocation.toolset.store.run(work, write=True, caller=invocation.call.principal)
     result = await blocking.run(work)
     parent.after_rollback.append(work)
     return result
 
 
 async def read_store(invocation: Invocation, work: Callable[[Connection], T]) -> T:
-    blocking = _blocking_transaction(invocation)
-    return await (invocation.toolset.store.run(work, write=False) if blocking is None else blocking.run(work))
+    if (blocking := _blocking_transaction(invocation)) is not None:
+        return await blocking.run(work)
+    return await invocation.toolset.store.run(work, write=False, caller=invocation.call.principal)
 
 
 def _blocking_transaction(invocation: Invocation) -> Transaction | None:
@@ -47,8 +47,4 @@ def _blocking_transaction(invocation: Invocation) -> Transaction | None:
         root = root.parent
     if root is invocation or root.read_only or not root.in_transaction or not root.transaction.has_begun:
         return None
-    return root.transaction if toolset.database.has_one_writer and _has_store_inside(toolset) else None
-
-
-def _has_store_inside(toolset: Toolset) -> bool:
-    return not toolset.external and toolset.store.database.url == toolset.database.url
+    return root.transaction if toolset.database.has_one_writer and toolset.store.is_beside_tables else None

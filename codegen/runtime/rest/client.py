@@ -58,9 +58,11 @@ class ApiClient:
         if not exchange.is_read and exchange.accepted is None:
             location = response.headers.get("location", "no location")[:MAX_MESSAGE_LENGTH]
             if response.status in _SEND_THERE:
-                raise ToolError(
+                error = ToolError(
                     f"The API sent the request on to {location}, so nothing was done", code="upstream_error"
                 )
+                error.is_refusal = True
+                raise error
             raise outcome_unknown(f"The API answered {response.status}, with a redirect to {location}")
         return response
 

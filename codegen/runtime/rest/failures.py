@@ -50,7 +50,9 @@ def status_error(response: Response, *, is_read: bool, secrets: Iterable[str], a
         message = f"{message.rstrip('.')}. {advice}"
     if response.status == 429:
         return RateLimited(message, seconds=seconds)
-    return error_from_code(code, message, retryable=code == "unavailable")
+    error = error_from_code(code, message, retryable=code == "unavailable")
+    error.is_refusal = True
+    return error
 
 
 def outcome_unknown(cause: str) -> ToolError:

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import TypeVar
 
+from ..auth.principal import Principal
 from ..data import JsonObject
 from ..db import engines
 from ..db.connection import Connection
@@ -33,8 +34,10 @@ def execute(
     return connection.execute(text, bound, columns or {}, read_only=is_read, alone=is_read, max_rows=MAX_ROWS).rows
 
 
-async def run_alone(database: Database, work: Callable[[Connection], T], *, write: bool) -> T:
-    async with database.transaction(None, write=write) as transaction:
+async def run_alone(
+    database: Database, work: Callable[[Connection], T], *, write: bool, caller: Principal | None = None
+) -> T:
+    async with database.transaction(caller, write=write) as transaction:
         return await transaction.run(work, commit=True)
 
 
