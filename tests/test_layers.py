@@ -80,7 +80,6 @@ def test_no_module_of_the_runtime_outside_engines_asks_which_database_it_is():
         if any(map(asks, ast.walk(ast.parse(path.read_text("utf-8")))))
         or any(name.startswith(folders + drivers) for name in imports_of(path))
     }
-    found -= {"db/guard.py", "db/types.py"}
     assert found == {"testing/postgres.py"}  # The throwaway cluster, which is public.
 
 

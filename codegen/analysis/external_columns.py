@@ -10,7 +10,7 @@ from ..problems import At
 from ..runtime.db import engines
 from ..runtime.db.engines.base.dialect import Dialect
 from ..runtime.db.schema import STORED_AS
-from ..runtime.db.types import AS_TEXT, SqlType, is_type_name, parse_type
+from ..runtime.db.types import AS_TEXT, SqlType, is_type_name
 from ..spec import language
 from ..spec.loading import Source
 from ..sql.schemas import schema_of
@@ -32,7 +32,7 @@ def external_column(name: str, attribute: str, spec: language.Column, at: At, so
     sql_type = typed.sql_type or _usual_type(typed, dialect)
     if sql_type is not None and not is_type_name(sql_type):
         problems.add((*at, "sql_type"), "`sql_type` must be the name of a type, as `varchar(40)` or `integer[]`")
-    stored = parse_type(sql_type or "", dialect.name) if sql_type else None
+    stored = dialect.parse_type(sql_type) if sql_type else None
     if typed.type is None and dialect.is_loosely_typed:
         stored = None  # SQLite holds a column to nothing, so only the spec can promise a type.
     schema, kind = schema_of(stored), _kind(stored)

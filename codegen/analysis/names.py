@@ -80,7 +80,6 @@ def _check_collisions(spec: language.Spec, tables: dict[str, ir.Table], problems
     _distinct([*((at, name) for name, at in inputs.items()), *types], problems, "rename one")
     placed = [(("tables", name), table) for name, table in tables.items() if not table.is_external]
     _distinct([(at, table.class_name) for at, table in placed], problems, "give one a `label`")
-    _distinct([(at, table.variable.replace("_", "")) for at, table in placed], problems, "rename one")
 
 
 def _distinct(named: Iterable[tuple[At, str]], problems: Problems, advice: str) -> None:

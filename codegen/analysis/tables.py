@@ -9,7 +9,7 @@ from ..ir.tables import RULES
 from ..json_schema.fitting import refusal
 from ..json_schema.keywords import BOUNDS, JsonObject, without_null
 from ..json_schema.resolving import Resolver
-from ..naming import COLUMNS, QUERY_NAMES, Namespace, field_names, pascal, singular, snake
+from ..naming import COLUMNS, Namespace, field_names, pascal, singular
 from ..problems import At, Problems
 from ..runtime.db.schema import Access
 from ..spec import language
@@ -41,7 +41,7 @@ def check_tables(source: Source) -> dict[str, ir.Table]:
     """Check every table, and give those that tools can be checked against."""
     tables, is_external = {}, source.spec.is_external
     # An external table's names aren't the person's to change, so those that collide in Python are numbered.
-    classes, variables = Namespace(separator=""), Namespace()
+    classes = Namespace(separator="")
     for name, spec in source.spec.tables.items():
         at: At = ("tables", name)
         attributes = field_names(spec.columns, COLUMNS | {"external"} if is_external else COLUMNS)
@@ -52,8 +52,7 @@ def check_tables(source: Source) -> dict[str, ir.Table]:
         elif all(checked) and _check_names(name, spec, columns, source):
             tables[name] = table = with_storing(_table(name, spec, columns, source))
             if is_external:
-                class_name, variable = classes.claim(table.class_name), variables.claim(table.variable)
-                tables[name] = replace(table, class_name=class_name, variable=variable)
+                tables[name] = replace(table, class_name=classes.claim(table.class_name))
     for name, table in tables.items():
         tables[name] = replace(table, owner_value=check_owner(source.spec.tables[name], ("tables", name), source))
     warn_of_cascades(tables, source)
@@ -76,7 +75,6 @@ def _table(name: str, spec: language.Table, columns: dict[str, ir.Column], sourc
     return ir.Table(
         name=name,
         class_name=pascal(spec.label or singular(name)),
-        variable=snake(name, reserved=QUERY_NAMES),
         label=spec.label or singular(name).replace("_", " ").capitalize(),
         description=spec.description,
         columns=columns,

@@ -77,7 +77,7 @@ def external_options(table: ir.Table) -> dict[str, object]:
 
 def identifying_columns(table: ir.Table) -> list[str]:
     """What stands in for the key of a table that has none, since a mapped class needs one."""
-    hashable = [each for each in table.columns.values() if not (each.stored and each.is_json)]
+    hashable = [each for each in table.columns.values() if not (each.hidden or (each.stored and each.is_json))]
     return [column.attribute for column in hashable or table.columns.values()]
 
 

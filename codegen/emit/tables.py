@@ -120,6 +120,11 @@ def table_options(table: ir.Table) -> dict[str, Any]:
     return options
 
 
+def hidden_columns(table: ir.Table) -> dict[str, str]:
+    """By attribute. An object can't be without its key."""
+    return {each.attribute: name for name, each in table.columns.items() if each.hidden and name not in table.key}
+
+
 def checks(table: ir.Table) -> Iterator[Check]:
     for column in table.columns.values():
         for word, (operator, past) in _CHECKS.items():
@@ -139,7 +144,7 @@ def _factory(column: ir.Column, table: ir.Table) -> str | None:
 
 
 def column_info(column: ir.Column) -> dict[str, Any]:
-    """What `columns.storable` and migrations need to know, beyond the SQL type."""
+    """What migrations and `verify` need to know, beyond the SQL type."""
     rules = {key: value for key, value in column.rules.items() if key != "maxLength"}
     info: dict[str, object] = {"rules": rules} if rules else {}
     if not column.blank:
@@ -158,4 +163,5 @@ FILTERS = (
     column_arguments,
     table_options,
     checks,
+    hidden_columns,
 )

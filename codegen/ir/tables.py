@@ -60,8 +60,6 @@ class Column(described.Column):
 class Table(described.Table):
     columns: Mapping[str, Column]
     class_name: str
-    variable: str
-    """Its name in the package's `queries`."""
     description: str | None = None
     indexes: tuple[tuple[str, ...], ...] = ()
     """Those that the spec asks for."""

@@ -10,7 +10,7 @@ from ..problems import suggestion
 from ..runtime.db import types
 from ..runtime.db.engines.base.dialect import Dialect
 from ..runtime.db.engines.base.functions import same
-from ..runtime.db.types import SqlType, parse_type
+from ..runtime.db.types import SqlType
 from . import nodes, operators
 from .catalog import Value
 from .functions import FUNCTIONS
@@ -22,7 +22,7 @@ from .scope import Field, Scope
 
 def named_type(node: exp.Expr, scope: Scope) -> SqlType | None:
     """The type that a cast or a column's definition names."""
-    return parse_type(node.sql(DIALECTS[scope.catalog.dialect]), scope.catalog.dialect)
+    return scope.catalog.syntax.parse_type(node.sql(DIALECTS[scope.catalog.dialect]))
 
 
 class Expressions:

@@ -231,6 +231,7 @@ class Trial:
             oracle.execute("SET LOCAL ROLE pg_monitor")
             if self.dialect == "sqlite" and not write:
                 with closing(sqlite3.connect(":memory:")) as visible:
+                    visible.set_progress_handler(lambda: True, 3_000_000)  # A WITH query may recur without end.
                     for table in TABLES:
                         visible.execute(CREATE.format(table, ""))
                         visible.executemany(

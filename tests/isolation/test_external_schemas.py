@@ -13,6 +13,7 @@ from codegen.runtime import Conflict, Forbidden, NotFound
 from codegen.runtime.db.database import Database
 from codegen.runtime.db.policy.confining import confine
 from codegen.runtime.db.schema import Catalog
+from codegen.runtime.db.verifying import verify
 from codegen.spec.loading import load_text
 
 KEY, TEXT = {"type": "integer", "key": True}, {"type": "string"}
@@ -220,3 +221,53 @@ def test_on_sqlite_a_statement_takes_no_more_steps_among_many_parents(rules, sql
             return len(taken)
 
     assert steps(1000) == steps(10)
+
+
+@on_sqlite
+def test_a_trigger_keeps_its_own_way_with_conflicts(database_url):
+    script = [
+        "CREATE TABLE notes (id INTEGER PRIMARY KEY, user TEXT)",
+        "CREATE TABLE writers (user TEXT UNIQUE)",
+        "CREATE TRIGGER noting AFTER INSERT ON notes BEGIN INSERT OR IGNORE INTO writers VALUES (new.user); END",
+    ]
+    with app(database_url, {"notes": {"owner": "user", "columns": {"id": KEY, "user": TEXT}}}, *script) as db:
+        assert db.as_ann("INSERT INTO notes (id) VALUES (1), (2)") == 2
+
+
+def test_verify_names_a_shared_view_of_what_the_rules_keep_back(build, database_url):
+    spec = """
+        spec: 1
+        name: app
+        caller: {}
+        database: {dialect: DIALECT, external: true}
+        tables:
+          notes:
+            owner: author
+            columns: {id: &key {type: integer, sql_type: integer, key: true}, author: &text {type: string}}
+          users: {shared: true, columns: {id: *key, token: {type: string, hidden: true}}}
+          direct: {view: true, shared: true, columns: {id: *key}}
+          indirect: {view: true, access: {read: true}, columns: {id: *key}}
+          tokens: {view: true, shared: true, columns: {id: *key, secret: *text}}
+          mine: {view: true, owner: author, columns: {id: *key, author: *text}}
+          ids: {view: true, shared: true, columns: {id: *key}}
+        tools:
+          list_ids: {description: The ids., list: {table: ids}}
+    """
+    script = [
+        "CREATE TABLE notes (id integer PRIMARY KEY, author text NOT NULL)",
+        "CREATE TABLE users (id integer PRIMARY KEY, token text NOT NULL)",
+        'CREATE VIEW direct AS SELECT n.id FROM users JOIN "notes" n ON TRUE',
+        "CREATE VIEW undeclared AS SELECT id FROM notes",
+        "CREATE VIEW indirect AS SELECT id FROM undeclared",
+        "CREATE VIEW tokens AS SELECT id, token AS secret FROM users",
+        "CREATE VIEW mine AS SELECT id, author FROM notes",
+        "CREATE VIEW ids AS SELECT id FROM users",
+    ]
+    with app(database_url, {}, *script):
+        package = build(spec.replace("DIALECT", database_url.partition(":")[0])).use_database(database_url)
+        found = [each.text.partition(";")[0] for each in verify(package.toolset.toolset) if "this view" in each.text]
+    assert found == [
+        "direct: this view shows every caller the rows of notes",
+        "indirect: this view shows every caller the rows of notes",
+        "tokens: this view shows every caller the hidden column users.token",
+    ]

@@ -6,7 +6,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
-from codegen.runtime.db.types import SqlType, parse_type
+from codegen.runtime.db.engines.postgresql.types import parse_type
+from codegen.runtime.db.types import SqlType
 from codegen.sql.functions import FUNCTIONS
 
 QUERIES = (Path(__file__).parent / "queries.sql").read_text("utf-8").splitlines()
@@ -67,6 +68,6 @@ def test_each_function_with_one_result_type_has_the_one_in_postgresqls_catalog(l
     with psycopg.connect(library.url) as connection:
         catalog = dict(connection.execute(query).fetchall())
     fixed = {name: each.result for name, each in FUNCTIONS["postgresql"].items() if isinstance(each.result, SqlType)}
-    results = {name: {parse_type(each, "postgresql").kind for each in catalog[name]} for name in fixed.keys() & catalog}
+    results = {name: {parse_type(each).kind for each in catalog[name]} for name in fixed.keys() & catalog}
     assert len(results) > 150
     assert {name: kinds for name, kinds in results.items() if kinds != {fixed[name].kind}} == {}

@@ -4,7 +4,6 @@ import sqlalchemy as sa
 
 from ...runtime.db import engines
 from ...runtime.db.engines.base.reflection import LiveTable
-from ...runtime.db.types import parse_type
 
 SAMPLE_ROWS = 100_000
 
@@ -13,7 +12,7 @@ def misfits(connection: sa.Connection, table: LiveTable) -> list[str]:
     """The columns that hold a value which their JSON form can't, among the table's first rows."""
     engine = connection.dialect.name
     dialect, fits = engines.dialect(engine), engines.codec(engine).fits
-    kinds = {name: parse_type(column.sql_type, engine) for name, column in table.columns.items()}
+    kinds = {name: engines.dialect(engine).parse_type(column.sql_type) for name, column in table.columns.items()}
     tests = {
         name: fits[each.kind].format(dialect.quote(name)) for name, each in kinds.items() if each and each.kind in fits
     }

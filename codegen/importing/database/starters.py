@@ -7,7 +7,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 
 from ...json_schema.keywords import JsonObject
 from ...naming import names, snake
-from ...runtime.db.types import parse_type
+from ...runtime.db import engines
 from ...sql.parsing import DIALECTS
 from ..spec_yaml import OneLine
 from .tables import place_of
@@ -117,7 +117,7 @@ class _Starter:
 
 
 def _kind(column: JsonObject, dialect: str) -> str | None:
-    found = parse_type(column.get("sql_type", "text"), dialect)
+    found = engines.dialect(dialect).parse_type(column.get("sql_type", "text"))
     return "string" if "enum" in column else found.kind if found else None
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from ...json_schema.keywords import JsonObject
 from ...runtime.db import engines
 from ...runtime.db.engines.base.reflection import LiveColumn, LiveForeignKey, LiveTable, Name
-from ...runtime.db.types import AS_TEXT, SqlType, is_type_name, parse_type
+from ...runtime.db.types import AS_TEXT, SqlType, is_type_name
 from ..spec_yaml import OneLine
 
 # The keys that an import writes. Any other key of a table or a column is the person's.
@@ -102,7 +102,7 @@ class Describer:
 
     def _column(self, column: LiveColumn, is_misfit: bool, earlier: JsonObject) -> JsonObject:
         sql_type = column.sql_type if is_type_name(column.sql_type) else None
-        stored = parse_type(sql_type or "", self._dialect)
+        stored = engines.dialect(self._dialect).parse_type(sql_type or "")
         described = _schema(stored, column.labels)
         if is_misfit and engines.dialect(self._dialect).is_loosely_typed:
             described = {}

@@ -15,7 +15,7 @@ from sqlmodel import Session
 from ..data import as_text, to_data
 from ..errors import Forbidden, InvalidInput, NotFound
 from .column_rules import check_storable
-from .columns import comparable
+from .columns import as_stored
 from .guard import GUARD, Guard, refuse_write
 from .policy.callers import caller_value, owner_parameter
 from .schema import ForeignKey, Operation, Table
@@ -37,12 +37,16 @@ class ScopedSession(Session):
         super().close()
 
 
-def hide(model: type, attribute: str) -> None:
-    """Load a hidden column only when it is asked for, which only `all_rows` lets through."""
-    mapper: orm.Mapper[Any] = sa.inspect(model)
-    deferred: Any = orm.deferred(mapper.columns[attribute])
-    deferred._renders_in_subqueries = False  # SQLAlchemy has no public way to keep it out of `select(Team).subquery()`.
-    mapper.add_property(attribute, deferred)
+def hiding(columns: Mapping[str, str], **mapper_arguments: object) -> Any:
+    """A class's `__mapper_args__`. These columns, by attribute, are loaded only when `all_rows` asks for them."""
+
+    def arguments(model: Any) -> dict[str, object]:
+        properties: dict[str, Any] = {name: orm.deferred(model.__table__.c[columns[name]]) for name in columns}
+        for each in properties.values():
+            each._renders_in_subqueries = False  # SQLAlchemy has no public way to keep it out of a subquery.
+        return {"properties": properties, **mapper_arguments}
+
+    return orm.declared_attr.directive(arguments)
 
 
 @event.listens_for(ScopedSession, "before_commit")
@@ -114,7 +118,7 @@ def _checked(guard: Guard, instance: object, attribute: str, mapped: sa.Column[A
         value = mine
     elif value is None and column.needs_value and column.name not in table.key:
         raise InvalidInput(f"{column.name} is required")
-    value = comparable(mapped, value, column.name)
+    value = as_stored(mapped, value, column.name)
     if not isinstance(value, bytes | date):  # The guard checks these, in the form in which they are sent.
         check_storable(column, to_data(value), column.name, guard.catalog.dialect)
     setattr(instance, attribute, value)

@@ -73,40 +73,6 @@ BUILT_IN_OTHERS = frozenset({
     *("point", "line", "lseg", "box", "path", "polygon", "circle"),
 })  # fmt: skip
 
-_SPELLINGS = {
-    TEXT: ("varchar", "character varying", "name"),
-    SqlType("string", "bpchar"): ("char", "character"),
-    SqlType("string", "citext"): (),
-    SMALLINT: ("int2", "smallserial"),
-    INTEGER: ("int", "int4", "serial"),
-    BIGINT: ("int8", "bigserial"),
-    SqlType("integer", "oid"): (),
-    NUMERIC: ("decimal",),
-    REAL: ("float4",),
-    DOUBLE: ("float8", "float"),
-    BOOLEAN: ("bool",),
-    UUID: (),
-    DATE: (),
-    TIMESTAMP: ("timestamp without time zone",),
-    TIMESTAMPTZ: ("timestamp with time zone",),
-    TIME: ("time without time zone",),
-    TIMETZ: ("time with time zone",),
-    INTERVAL: (),
-    BYTEA: (),
-    JSON: (),
-    JSONB: (),
-}
-_POSTGRESQL = {name: each for each, others in _SPELLINGS.items() for name in (each.name, *others)}
-# SQLite takes any name for a type. These are the ones that say more than their affinity does.
-_SQLITE = {"boolean": BOOLEAN, "bool": BOOLEAN, "date": DATE, "datetime": TIMESTAMP, "timestamp": TIMESTAMP}
-_SQLITE_AFFINITIES = (
-    ("int", BIGINT),
-    ("char|clob|text", TEXT),
-    ("blob", BYTEA),
-    ("real|floa|doub", DOUBLE),
-    ("^(numeric|decimal|number|money)$", NUMERIC),
-)
-
 _IDENTIFIER = r'(?:[^\W\d][\w$]*|"(?:[^"]|"")+")'
 _MODIFIER = r"\s*\([\w\s,.+-]*\)"
 _TYPE_NAME = re.compile(
@@ -119,20 +85,6 @@ def is_type_name(text: str) -> bool:
     return bool(_TYPE_NAME.fullmatch(text))
 
 
-def parse_type(text: str, dialect: str) -> SqlType | None:
-    """The type that a column's definition or a cast names. None for a SQLite type that says nothing of its values."""
-    name = " ".join(re.sub(_MODIFIER, "", text).split()) if '"' not in text else text.strip()
-    if dialect == "sqlite":
-        by_affinity = (each for pattern, each in _SQLITE_AFFINITIES if re.search(pattern, name.lower()))
-        return _SQLITE.get(name.lower()) or next(by_affinity, None)
-    if found := re.fullmatch(r"(.+?)((?:\[\d*\])+)", name):
-        item = _postgresql_type(found[1])
-        return item.as_array() if found[2].count("[") == 1 else item.as_array().as_array()
-    return _postgresql_type(name)
-
-
-def _postgresql_type(name: str) -> SqlType:
-    if name.lower().startswith("interval "):
-        return INTERVAL
-    # Without a length, `bit` would cut a value to one bit.
-    return _POSTGRESQL.get(name.lower()) or SqlType("other", "bit varying" if name.lower() == "bit" else name)
+def without_modifiers(text: str) -> str:
+    """A type's name without its length or its precision."""
+    return " ".join(re.sub(_MODIFIER, "", text).split()) if '"' not in text else text.strip()

@@ -12,11 +12,10 @@ from . import engines
 from .columns import spec_name
 from .engines.base.reflection import LiveColumn, LiveTable
 from .migrations.planning import make_plan
-from .ownership import parent_key
+from .policy.views import leaks
 from .preparing import denial, refusal, statements_of
 from .reflection import connect, reflect, reflector, with_partition_keys
 from .statement import Statement
-from .types import parse_type
 
 
 @dataclass(frozen=True)
@@ -39,6 +38,12 @@ def verify(toolset: Toolset) -> list[Finding]:
             findings = list(_search_path(connection, tables))
             live = with_partition_keys(reflect(connection))
             findings += [each for table in tables for each in _table(table, live.get((table.schema, table.name)))]
+            views = {name: each.view for (_, name), each in live.items() if each.view is not None}
+            advice = "give the view a rule of its own, or close it"
+            findings += [
+                Finding(f"{view.name}: this view shows every caller {shown}; {advice}")
+                for view, shown in leaks(toolset.catalog, views)
+            ]
         else:
             plan = make_plan(connection, toolset.name, toolset.metadata)
             findings = [Finding(f"A migration is due: {each}") for each in (*plan.changes, *plan.obstacles)]
@@ -96,7 +101,7 @@ def _column(column: sa.Column[Any], live: LiveColumn) -> Iterator[str]:
 def _spelling(sql_type: str) -> tuple[object, str]:
     """What is equal for two spellings of one type, such as `int4` and `integer`."""
     size = sql_type.partition("(")[2].partition(")")[0].replace(" ", "")
-    return parse_type(sql_type.lower(), engines.ENGINES[0]), size
+    return engines.dialect(engines.ENGINES[0]).parse_type(sql_type.lower()), size
 
 
 def _keys(table: sa.Table, live: LiveTable) -> Iterator[Finding]:
@@ -127,8 +132,7 @@ def _keys(table: sa.Table, live: LiveTable) -> Iterator[Finding]:
 
 
 def _index(table: sa.Table, live: LiveTable) -> Iterator[Finding]:
-    parent = parent_key(table)
-    scope = [table.info["owner"]] if "owner" in table.info else parent.column_keys if parent is not None else []
+    scope = table.metadata.info["catalog"].tables[spec_name(table)].scope
     if scope and live.view is None and live.indexed.isdisjoint(scope):
         text = f"no index starts with {' or '.join(scope)}, so each caller's query reads every caller's rows"
         yield Finding(f"{spec_name(table)}: {text}", is_difference=False)

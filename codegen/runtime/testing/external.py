@@ -12,7 +12,7 @@ from ..db import engines
 from ..db.engines.base.testing import Testing
 from ..db.orm import standalone_engine
 from ..db.policy.lexer import quote_name, quote_text
-from ..db.types import SqlType, parse_type
+from ..db.types import SqlType
 from .samples import sample_text
 
 
@@ -48,7 +48,7 @@ def _statements(tables: list[sa.Table], dialect: str) -> Iterator[str]:
 def _column(column: sa.Column[Any], dialect: str) -> str:
     testing, stored = (
         testing_of(dialect),
-        parse_type(column.info["sql_type"], dialect) if column.info["sql_type"] else None,
+        engines.dialect(dialect).parse_type(column.info["sql_type"]) if column.info["sql_type"] else None,
     )
     parts = [quote_name(column.name), testing.type_in_copy(column), "" if column.nullable else "NOT NULL"]
     if column.server_default is not None:

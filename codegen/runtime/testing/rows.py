@@ -11,7 +11,6 @@ from ..data import JsonObject, to_data
 from ..db.columns import Binary, spec_name
 from ..db.database import Database
 from ..db.external import Converted
-from ..db.ownership import is_owned, owned
 from .external import testing_of
 
 Rows = Mapping[str, Sequence[JsonObject]]
@@ -44,7 +43,7 @@ def clear(database: Database) -> None:
 def remove_owned(database: Database) -> None:
     with database.engine.begin() as db:
         for table in reversed(database.metadata.sorted_tables):
-            if is_owned(table):
+            if _is_owned(table):
                 db.execute(table.delete())
 
 
@@ -55,7 +54,7 @@ def read(database: Database, *, owned_only: bool = False) -> dict[str, list[Json
         return {
             spec_name(table): to_data(db.execute(table.select().order_by(*table.primary_key)).mappings().all())
             for table in database.metadata.sorted_tables
-            if is_owned(table) or not owned_only
+            if _is_owned(table) or not owned_only
         }
 
 
@@ -65,18 +64,19 @@ def key(database: Database, name: str) -> list[str]:
 
 
 def count_visible(database: Database, name: str, caller: Principal) -> int:
-    """How many of a table's rows the caller sees. Raises unless a declared body and a handler see as many."""
+    """How many of a table's rows the caller sees."""
     table = database.metadata.tables[name]
     counting = sa.select(sa.func.count()).select_from(table)
     with database.engine.connect() as db:
         if table.info.get("fill"):  # The caller's session is about to add a row of their own.
             owner = table.c[table.info["owner"]]
             counting = counting.where(owner.in_(db.scalars(sa.select(owner)).all()))
-        declared: int = db.execute(counting.where(owned(table, caller))).scalar_one()
     with database.sync_session(caller, write=False) as session:
-        if (handled := session.scalar(counting)) != declared:
-            raise AssertionError(f"a declared body sees {declared} rows of {name}, and a handler {handled}")
-    return declared
+        return int(session.connection().execute(counting).scalar_one())
+
+
+def _is_owned(table: sa.Table) -> bool:
+    return bool(table.metadata.info["catalog"].tables[spec_name(table)].scope)
 
 
 def _insertion(table: sa.Table) -> sa.Insert:

@@ -2,7 +2,7 @@
 
 import re
 import string
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
@@ -45,6 +45,8 @@ class Dialect:
     name_quote: str = '"'
     ignores_case: bool = False
     """Even in quotes, a name's case doesn't count."""
+    parse_type: Callable[[str], SqlType | None]
+    """The type that a column's definition or a cast names."""
     default_schema: str
     row_ids: frozenset[str] = frozenset()
     """Names that may stand for a table's key."""

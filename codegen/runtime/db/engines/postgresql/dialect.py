@@ -2,6 +2,7 @@
 
 from ... import types
 from ..base.dialect import LETTER, NAMED_PARAMETER, NUMBER, SPACE, WORD, Dialect, words
+from .types import parse_type
 
 DIALECT = Dialect(
     name="postgresql",
@@ -29,6 +30,7 @@ DIALECT = Dialect(
         symmetric system_user table tablesample then to trailing true union unique update user using values variadic
         verbose when where window with
     """),
+    parse_type=parse_type,
     default_schema="public",
     built_in_names={
         **dict.fromkeys(("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid")),

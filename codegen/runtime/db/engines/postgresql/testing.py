@@ -10,8 +10,9 @@ import sqlalchemy as sa
 from ....testing.postgres import Cluster, find_programs, throwaway_cluster
 from ....testing.samples import BUILT_IN
 from ...policy.lexer import quote_name, quote_text
-from ...types import SqlType, parse_type
+from ...types import SqlType
 from ..base.testing import Testing
+from .types import parse_type
 
 
 class _Databases:
@@ -76,12 +77,12 @@ def _enums(column: sa.Column[Any]) -> Iterator[tuple[str, list[str]]]:
 
 
 def _stored(column: sa.Column[Any]) -> SqlType | None:
-    return parse_type(column.info["sql_type"], "postgresql") if column.info["sql_type"] else None
+    return parse_type(column.info["sql_type"]) if column.info["sql_type"] else None
 
 
 def _foreign_type(column: sa.Column[Any]) -> str | None:
     """The name of the column's type, or of its items', if an empty database lacks it and the spec can't describe it."""
     stored = _stored(column)
-    item = stored and parse_type(stored.name.removesuffix("[]"), "postgresql")
+    item = stored and parse_type(stored.name.removesuffix("[]"))
     is_foreign = item and (item.name == "citext" or (item.kind == "other" and item.name not in BUILT_IN))
     return item.name if item and is_foreign and not any(_enums(column)) else None

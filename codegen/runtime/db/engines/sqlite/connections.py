@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 from urllib.parse import urlencode
 
 from ....errors import SetupError
@@ -27,6 +27,21 @@ _LEAST_FREE_BYTES = 64 * 1024
 # SQLite runs this many of its instructions, about a millisecond's worth, between two looks at the clock.
 _INSTRUCTIONS = 100_000
 _READERS = 16
+# Before the write's own first word there may be a WITH clause, whose quoted parts are passed over.
+_OR_ABORT = re.compile(r"""\A((?:[^'"]|'[^']*'|"[^"]*")*?\b(?i:insert|update)) OR ABORT""")
+
+
+class _Cursor(sqlite3.Cursor):
+    def execute(self, sql: str, parameters: Any = (), /) -> Self:
+        return super().execute(self._without_needless_abort(sql), parameters)
+
+    def executemany(self, sql: str, rows: Any, /) -> Self:
+        return super().executemany(self._without_needless_abort(sql), rows)
+
+    def _without_needless_abort(self, sql: str) -> str:
+        """The policy says OR ABORT in case a table's definition says REPLACE. That would overrule triggers too."""
+        replacing = "SELECT 1 FROM sqlite_master WHERE type = 'table' AND lower(sql) GLOB '*conflict*replace*'"
+        return sql if " OR ABORT" not in sql or super().execute(replacing).fetchall() else _OR_ABORT.sub(r"\1", sql)
 
 
 class _Link(sqlite3.Connection):
@@ -48,6 +63,9 @@ class _Link(sqlite3.Connection):
     @property
     def status(self) -> Status:
         return Status.BROKEN if self._is_closed else Status.IN_TRANSACTION if self.in_transaction else Status.IDLE
+
+    def cursor(self, factory: Any = _Cursor) -> Any:
+        return super().cursor(factory)
 
     def run(self, query: Query, begin: Begin | None) -> Result:
         with _blaming_a_full_disk(self.folder), closing(self.cursor()) as cursor:

@@ -2,6 +2,7 @@
 
 from ... import types
 from ..base.dialect import NAMED_PARAMETER, NUMBER, SPACE, WORD, Dialect, words
+from .types import parse_type
 
 DIALECT = Dialect(
     name="sqlite",
@@ -25,6 +26,7 @@ DIALECT = Dialect(
         with
     """),
     ignores_case=True,
+    parse_type=parse_type,
     default_schema="main",
     row_ids=words("rowid oid _rowid_"),
     built_in_names=dict.fromkeys(("rowid", "oid", "_rowid_"), types.BIGINT),
