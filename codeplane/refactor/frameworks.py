@@ -39,7 +39,7 @@ _ONLY_SHOWN = re.compile(r"\blog|print\(|warn|raise |\.__name__ = ")
 
 def read_outside(uses: UntypedUses, reflection: Reflection) -> Doubts:
     target, navigator = uses.target, uses.resolution.navigator
-    is_unread = all(site in target.definitions for site in target.sites) and not uses.has_untyped_uses
+    is_unread = sum(len(source.edits) for source in uses.resolution.sources) <= len(target.definitions)
     for site in target.definitions:
         source, node = site
         if scopes.is_parameter(node) or node.parent is None:

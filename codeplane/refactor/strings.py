@@ -94,16 +94,39 @@ class StringUses:
         hits = mentions(self._git, _RUN_EXAMPLES)
         if all(is_prose_file(hit.path) for hit in hits):
             return
-        name, target = re.escape(self._name.encode()), self._target
-        uses = [rb"\b%b\b" % name] if target.is_global else [rb"(\.|\bdef )%b\b" % name] if target.classes else []
-        # A keyword counts where the example names the function or the class that takes it.
-        takers = {names[-2 if names[1:][-1:] == ("__init__",) else -1] for _, names in target.namespaces if names}
         for source in (*filter(lambda each: is_prose_file(each.path), others), *self._resolution.sources):
             for block in re.finditer(rb"```+ *\{?\.?py.*?```", source.data, re.DOTALL):
-                is_taken = self._untyped.takes_keyword and any(each.encode() in block[0] for each in takers)
-                for use in [*uses, *([rb"\b%b=" % name] if is_taken else [])]:
-                    if found := re.compile(use).search(source.data, *block.span()):
-                        self._plan.flag(source, found.start(), "The tests run this example, which may use the symbol.")
+                for span in source.spans(self._name) if self._name.encode() in block[0] else ():
+                    if block.start() < span[0] < block.end():
+                        self._in_example(source, span, block[0])
+
+    def _in_example(self, source: Source, span: Span, block: bytes) -> None:
+        target, name = self._target, re.escape(self._name.encode())
+        before = source.data[source.data.rfind(b"\n", 0, span[0]) + 1 : span[0]]
+        if source.data[span[1] : span[1] + 1] == b"=":
+            # A keyword counts where the example names the function or the class that takes it.
+            takers = (each for _, names in target.namespaces for each in names[-2:])
+            is_doubtful = self._untyped.takes_keyword and any(each.encode() in block for each in takers)
+        elif before.endswith(b"."):
+            self._untyped.attribute(source, span, None)
+            return
+        elif target.is_global:
+            modules = re.findall(rb"from (\w+)[\w.]* import (?:\([^)]*|[^\n]*)\b%b\b" % name, block)
+            mirror = self._resolution.navigator.mirror
+            is_imported = any(mirror.find_module(next(iter(self._homes)), shown(each)) for each in modules)
+            is_doubtful = is_imported and self._has_rival_global
+            if is_imported and not is_doubtful:
+                source.edits[span] = self._new_name
+        else:
+            is_doubtful = bool(target.classes) and before.endswith(b"def ")
+        if is_doubtful:
+            self._plan.flag(source, span[0], "The tests run this example, which may use the symbol.")
+
+    @property
+    def _has_rival_global(self) -> bool:
+        return any(
+            each is not self._target and each.is_global and each.is_resolved for each in self._resolution.symbols
+        )
 
     def _in_strings(self, source: Source) -> Iterator[tuple[Span, "Node"]]:
         for span in source.spans(self._name):
@@ -275,10 +298,7 @@ class StringUses:
             else:
                 self._untyped.attribute(source, span, None)
         elif target.is_global:
-            rivals = any(
-                each is not target and each.is_global and each.is_resolved for each in self._resolution.symbols
-            )
-            if (source.module, ()) in target.namespaces or not rivals:
+            if (source.module, ()) in target.namespaces or not self._has_rival_global:
                 source.edits[span] = self._new_name
             elif not is_python(source.path) or not self._resolution.bindings(source).in_module:
                 self._plan.flag(source, span[0], "This doctest may mean the symbol, or another of its name.")

@@ -86,10 +86,6 @@ class UntypedUses:
         return any("TypedDict" in base_names(each.node) for each in lineage)
 
     @property
-    def has_untyped_uses(self) -> bool:
-        return bool(self._inferred)
-
-    @property
     def unresolved_keywords(self) -> list[Site]:
         return [site for site in self._unresolved if scopes.role_of(site.node) == "keyword"]
 

@@ -103,3 +103,32 @@ def test_a_repository_without_typescript_gets_a_clear_error(repo, tools):
     repo.write({"a.ts": "export function one() {}\n"})
     error = tools.error("refactor_rename", symbol="one", new_name="two")
     assert (error["code"], "npm install --save-dev typescript" in error["message"]) == ("engine_missing", True)
+
+
+@long
+def test_an_import_by_the_packages_own_name_is_renamed_and_its_build_proves_nothing(repo, tools, typescript):
+    repo.write({name: SHOP[name] for name in ("tsconfig.json", "src/cart.ts", "src/index.ts")})
+    repo.write(
+        {"package.json": '{"name": "shop"}', ".gitignore": "out", "demo.js": "import {make} from 'shop'; make(1)"}
+    )
+    repo.write(
+        {
+            "out/cart.d.ts": "export class Bag { total(): 5 }",
+            "use.ts": "import {Bag} from './out/cart'; new Bag().total()",
+        }
+    )
+    preview = tools("refactor_rename", symbol="make", new_name="create")
+    assert (preview.get("problems"), "+import {create} from 'shop'; create(1)" in preview["diff"]) == (None, True)
+    assert [each["path"] for each in tools("refactor_rename", symbol="Bag.total", new_name="sum")["problems"]] == [
+        "use.ts"
+    ]
+
+
+@long
+def test_a_rename_is_verified_by_the_tests_that_it_affects(repo, tools, install):
+    install("typescript", "vitest")
+    repo.write({"package.json": '{"devDependencies": {"vitest": "*"}}', "a.ts": "export const pay = () => 1"})
+    repo.write({"a.test.ts": "import {test} from 'vitest'; import {pay} from './a'; test('it', () => { pay() })"})
+    repo.write({"far.test.ts": "throw 1"})
+    preview_id = tools("refactor_rename", symbol="pay", new_name="settle")["preview_id"]
+    assert tools("refactor_apply", preview_id=preview_id, verify="tests")["verified"].endswith("1 passed, 0 failed.")

@@ -109,6 +109,7 @@ ORDINARY = {
     "a named command": ("go_on", "import click\n@click.command('go')\n@click.option('--n')\ndef go_on(n): ...\ngo_on([])"),
     "a route": ("read", "import fastapi\napp = fastapi.FastAPI()\n@app.get('/')\ndef read(): ...\nprint(app.routes[-1].path)"),
     "an enum's member": ("Size.BIG", "import enum\nclass Size(enum.Enum):\n    BIG = 1\nprint(Size.BIG.value)"),
+    "an example that the tests run": ("pay", "# sybil\nexec(open('README.md').read().strip('`python'))", {"shop.py": "def pay(): ...", "README.md": "```python\nfrom shop import pay\npay()\n```"}),
     "a local": ("f.size", "def f():\n    size = 1\n    return {'size': size}\nprint(f())"),
 }  # fmt: skip
 

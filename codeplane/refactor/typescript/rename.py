@@ -7,9 +7,10 @@ from codegen.runtime import Conflict, InvalidInput, NotFound, ToolError
 from codeplane.git.program import Git
 from codeplane.index.grammars import text_of
 from codeplane.index.python.scopes import is_field
+from codeplane.index.python.source import ancestors
 from codeplane.index.scan import Hit
 from codeplane.progress import report
-from codeplane.projects import is_within
+from codeplane.projects import folders_above, is_within, join
 from codeplane.refactor.plan import Plan
 from codeplane.refactor.typescript import syntax
 from codeplane.refactor.typescript.data import flag_data
@@ -45,6 +46,7 @@ def plan_script_rename(
         if _RESERVED.fullmatch(new_name) and not syntax.is_member(start.node):
             raise InvalidInput(f"{new_name!r} is a reserved word.")
         edits = _edits(service, start, meanings, "#" * text_of(start.node).startswith("#") + new_name)
+        edits |= dict.fromkeys(_through_package(git, start, meanings, edits), new_name)
         _refuse_collision(start, edits, new_name)
         for (script, span), text in edits.items():
             assert script
@@ -128,6 +130,32 @@ def _edits(service: Service, start: Place, meanings: dict[Place, list[Place]], n
     if not edits:
         raise ToolError("TypeScript finds nothing to rename there.", code="cannot_rename")
     return edits
+
+
+def _through_package(
+    git: Git, start: Place, meanings: dict[Place, list[Place]], edits: dict[Place, str]
+) -> list[Place]:
+    """The uses in files that import the symbol by its own package's name, which leads nowhere until that is built."""
+
+    def is_exported(place: Place) -> bool:
+        holder = place.node.parent.parent if place.node.parent else None
+        holder = holder.parent if holder and holder.type == "lexical_declaration" else holder
+        return holder is not None and holder.type == "export_statement" and syntax.is_declaration(place.node)
+
+    if not start.script or not is_exported(start) or any(is_exported(each) and each not in edits for each in meanings):
+        return []
+    manifests = (
+        Script.load(git.workspace, join(folder, "package.json")) for folder in folders_above(start.script.path)[1:]
+    )
+    package = next((re.search(r'"name":\s*"([^"]+)"', each.document.text) for each in manifests if each), None)
+    found = []
+    for place in meanings if package else ():
+        statement = next((each for each in ancestors(place.node) if each.type == "import_statement"), None)
+        origin = text_of(statement.child_by_field_name("source")).strip("\"'") if statement else ""
+        if package and origin == package[1] and place not in edits and syntax.is_plain_specifier(place.node):
+            uses = [each for each in meanings if each.script is place.script and meanings[each] in ([], [place])]
+            found += [each for each in uses if each.node.type in ("identifier", "type_identifier")]
+    return found
 
 
 def _is_own_name(place: Place, meanings: dict[Place, list[Place]]) -> bool:

@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codegen.runtime import ToolError
+from codeplane.git.program import Git
 from codeplane.index.grammars import GRAMMARS, grammar_of, parse
 from codeplane.index.python.lsp import LanguageServer, Location, language_server
 from codeplane.index.python.mirror import Diagnostic
 from codeplane.index.python.source import Source
+from codeplane.index.scan import list_files
 from codeplane.process import environment, missing_engine
 from codeplane.projects import folders_above
 from codeplane.text import shown
@@ -47,13 +49,20 @@ class Place(NamedTuple):
 class Service:
     def __init__(self, workspace: Workspace, server: LanguageServer, scripts: Sequence[Script]) -> None:
         self._workspace, self._server = workspace, server
+        self._listed = set(list_files(Git(workspace)))
         self.scripts: dict[str, Script] = {}
         for script in scripts:
             self._open(script)
 
     def definitions(self, place: Place, kind: str = "definition") -> list[Place]:
         found = self._server.request(f"textDocument/{kind}", self._at(place)) or []
-        return [self._place(each["uri"], each["range"]) for each in (found if isinstance(found, list) else [found])]
+        # What leads to a build's output may come from any source, and so is as good as unknown.
+        known = (
+            each
+            for each in (found if isinstance(found, list) else [found])
+            if not self._is_built(each["uri"], each["range"])
+        )
+        return [self._place(each["uri"], each["range"]) for each in known]
 
     def rename(self, place: Place, new_name: str) -> dict[Place, str]:
         try:
@@ -99,6 +108,11 @@ class Service:
         self._server.open(
             self._workspace.top / script.path, _LANGUAGES.get(suffix, "javascript"), script.readable.decode()
         )
+
+    def _is_built(self, uri: str, span: dict[str, Any]) -> bool:
+        file = Location.of(uri, span).file
+        is_here = file.is_relative_to(self._workspace.top) and "node_modules" not in file.parts
+        return is_here and os.path.relpath(file, self._workspace.top) not in self._listed
 
     def _uri(self, path: str) -> str:
         return (self._workspace.top / path).as_uri()

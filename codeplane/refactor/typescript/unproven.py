@@ -74,6 +74,12 @@ class Unproven:
             if place.script and place.span not in place.script.edits:
                 node = place.node
                 is_untyped = not meanings or (node.type.endswith("_pattern") and meanings == [place])
+                # As in `{ name }`, where the import of that name is renamed but TypeScript could not follow it.
+                is_untyped |= (
+                    "shorthand" in node.type
+                    and any(each.script is place.script and each.span in place.script.edits for each in meanings)
+                    and not self._is_member
+                )
                 if self._is_member:
                     reason = self._doubt_of_member(place.script, node, meanings, is_untyped, place.script.path in near)
                 else:
@@ -89,7 +95,7 @@ class Unproven:
         is_reachable = re.search(rb"\bexports?\b", self._home.data) and _TAKES_WHOLE_MODULES.search(script.data)
         return (
             "This may be the symbol, which TypeScript could not follow here."
-            if is_untyped and (is_reachable or not is_property)
+            if is_untyped and (is_reachable or (not syntax.is_member(node) and (not is_property or script.edits)))
             else None
         )
 
