@@ -56,7 +56,7 @@ def test_workers_get_the_flags_serve_a_token_and_stop_on_a_signal(shop_project, 
     [
         ("serve --http --no-auth --host 0.0.0.0", "needs a loopback --host"),
         (f"serve --http --user {ANN}", "only with --no-auth"),
-        ("serve --http --database-url mysql://db", "must start with sqlite://"),
+        ("serve --http --database-url oracle://db", "must start with"),
         ("serve --port 80", "--port goes only with --http"),
         ("token ann", "uuid"),
         (f"chat --user {ANN}", "Set OPENAI_API_KEY"),
