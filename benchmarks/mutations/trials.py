@@ -85,8 +85,9 @@ class Trial:
         return rows
 
     def _row(self, table: ir.Table, rows: JsonObject) -> JsonObject:
+        own = [value for value in self._caller.values() if not isinstance(value, list)] if table.access else []
         row = {
-            name: None if each.nullable and self._chance(0.25) else self._value(each.schema, [])
+            name: None if each.nullable and self._chance(0.25) else self._value(each.schema, own)
             for name, each in table.columns.items()
         }
         for key in table.foreign_keys:

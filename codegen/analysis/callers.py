@@ -1,7 +1,7 @@
 """`caller`, `$caller.…`, and the caller's values that own tables."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from .. import ir
@@ -137,10 +137,18 @@ def caller_claims(source: Source, tools: Iterable[ir.Tool]) -> dict[str, str] | 
     return {} if spec.caller is None and is_needed else spec.caller
 
 
-def caller_schemas(source: Source, tools: Iterable[ir.Tool], tables: Iterable[ir.Table]) -> dict[str, list[JsonObject]]:
+def caller_schemas(
+    source: Source, tools: Iterable[ir.Tool], tables: Collection[ir.Table]
+) -> dict[str, list[JsonObject]]:
     """For each single value of the caller, the schemas of the columns that hold it or are compared with it."""
     bodies = [tool.body for tool in tools]
-    uses = [(table.owner_value, table.columns[table.owner].schema) for table in tables if table.owner in table.columns]
+    owned = ((table.owner_value, table.columns.get(table.owner or "")) for table in tables)
+    uses = [(name, column.schema) for name, column in owned if column]
+    rules = (rule for table in tables if table.access for rule in table.access.rules)
+    for asked in (each for rule in rules for each in rule.callers.values()):
+        kind = (asked.type.item or asked.type).kind
+        schema = {"enum": list(asked.labels)} if asked.labels else {**FORMS, "boolean": {"type": "boolean"}}.get(kind)
+        uses += [(asked.name, schema)] if schema else []
     compared: list[ir.Assignment | ir.Condition] = [*ir.find(bodies, ir.Assignment), *ir.find(bodies, ir.Condition)]
     uses += [(each.value.name, each.column.schema) for each in compared if isinstance(each.value, ir.CallerValue)]
     bound = (each.value for statement in ir.find(bodies, ir.Statement) for each in statement.bindings)

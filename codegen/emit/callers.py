@@ -10,7 +10,16 @@ from ..json_schema.oracle import Oracle
 from ..json_schema.samples import NoSample, sample
 from .quoting import literal
 
-STRANGERS = ("someone-else", "00000000-0000-4000-8000-00000000ffff", 987654, "other", "other@example.com", "2", 2)
+STRANGERS = (
+    "someone-else",
+    "00000000-0000-4000-8000-00000000ffff",
+    987654,
+    "other",
+    "other@example.com",
+    "2",
+    2,
+    False,
+)
 
 
 def permitted_caller(tool: ir.Tool | None, package: ir.Package, example: ir.Example | None = None) -> JsonObject:
@@ -27,9 +36,15 @@ def permitted_caller(tool: ir.Tool | None, package: ir.Package, example: ir.Exam
 
 
 def stranger_to(caller: JsonObject, used: Iterable[str], package: ir.Package) -> JsonObject | None:
-    """The same caller with other values for all that own these tables. None if there are no such values."""
+    """The same caller with other values for all that own these tables or that their rules read.
+
+    None if there are no such values."""
     others = {}
-    for name in sorted(owner_values((package.tables[each] for each in used), package.tables)):
+    tables = [package.tables[each] for each in used]
+    asked = {
+        each.name for table in tables if table.access for rule in table.access.rules for each in rule.callers.values()
+    }
+    for name in sorted(owner_values(tables, package.tables) | (asked & package.caller_schemas.keys())):
         candidates = (each for each in STRANGERS if str(each) != str(caller[name]) and _fits(each, name, package))
         others[name] = next(candidates, None)
     return caller | others if others and None not in others.values() else None
@@ -61,7 +76,7 @@ def principal(caller: JsonObject, package: ir.Package) -> str:
 
 def _fits(value: object, name: str, package: ir.Package) -> bool:
     return all(
-        Oracle(schema).admits(value if schema.get("type") in ("integer", "number") else str(value))
+        Oracle(schema).admits(value if schema.get("type") in ("integer", "number", "boolean") else str(value))
         for schema in package.caller_schemas[name]
     )
 

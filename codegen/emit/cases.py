@@ -22,7 +22,7 @@ _STANDARD_TESTS = names(
     "a_required_parameter_must_be_given what_the_schema_admits_passes what_the_schema_forbids_is_refused_by_name "
     "what_a_column_cannot_hold_is_refused_by_name another_users_rows_are_as_good_as_missing "
     "another_tenants_rows_are_as_good_as_missing each_case_gives_its_result_and_leaves_its_rows "
-    "another_tenants_rows_make_no_difference "
+    "another_tenants_rows_make_no_difference no_change_breaks_an_access_rule "
     "mcp_and_the_openai_wrapper_give_the_same_answer the_request_is_as_the_spec_says"
 )
 
@@ -83,6 +83,8 @@ def plan_tests(tool: ir.Tool, package: ir.Package) -> TestPlan:
     runs = example is not None or tool.body.is_declared
     sees_all_rows = isinstance(tool.body, ir.Handler | ir.Sql | ir.Steps) and tool.body.all_rows
     meets_rows = runs and not sees_all_rows and any(package.tables[name].scope for name in given)
+    # Under access rules, a stranger may be meant to see some of them.
+    meets_rows = meets_rows and not any(package.tables[name].access for name in given)
     return TestPlan(
         examples=examples,
         valid=valid,
@@ -104,7 +106,7 @@ def plan_tenant_tests(package: ir.Package) -> Iterator[TenantTest]:
     """One test for each owned table that a row can be made up for."""
     owner, taken = permitted_caller(None, package), Namespace(())
     for table in package.tables.values():
-        if not table.is_view and (stranger := stranger_to(owner, [table.name], package)):
+        if not table.is_view and not table.access and (stranger := stranger_to(owner, [table.name], package)):
             with suppress(NoRow):
                 seeds = Seeds(package.tables, owner, None)
                 seeds.need(table, {})

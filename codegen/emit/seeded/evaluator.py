@@ -3,7 +3,7 @@
 It follows the manual, and shares nothing with the compiler of statements, whose output the generated tests check.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cmp_to_key
 from typing import Any
 
@@ -11,12 +11,25 @@ from rapidfuzz.distance import OSA
 
 from ... import ir
 from ...json_schema.keywords import JsonObject, without_null
-from .values import ORDERINGS, Open, Unpredictable, added, as_stored, can_hold, compare, holds, is_exact
+from ...runtime.db.schema import Operation
+from .values import (
+    ORDERINGS,
+    Open,
+    Row,
+    Rows,
+    Test,
+    Unpredictable,
+    added,
+    as_stored,
+    can_hold,
+    cell,
+    compare,
+    holds,
+    is_exact,
+)
 
-Row = JsonObject
-Rows = dict[str, list[Row]]
-# A condition whose value is known: the column, the comparison and the value.
-Test = tuple[ir.Column, str, Any]
+# Whether the caller may do an operation to a row of a table.
+May = Callable[[ir.Table, Row, Operation], bool]
 
 
 class Refused(Exception):
@@ -26,18 +39,13 @@ class Refused(Exception):
         self.code, self.message = code, message
 
 
-def cell(row: Row, column: ir.Column) -> Any:
-    """A row's value, also in a column that was left to its default."""
-    if column.name in row:
-        return row[column.name]
-    return Open.ANY if column.is_generated or column.has_default else as_stored(column, column.default)
-
-
 class Evaluator:
     """One call, on rows that it doesn't change."""
 
-    def __init__(self, tables: dict[str, ir.Table], rows: Rows, caller: JsonObject, arguments: JsonObject) -> None:
-        self._tables, self._rows, self._caller = tables, rows, caller
+    def __init__(
+        self, tables: dict[str, ir.Table], rows: Rows, caller: JsonObject, arguments: JsonObject, may: May
+    ) -> None:
+        self._tables, self._rows, self._caller, self._may = tables, rows, caller, may
         self._variables: JsonObject = {"arguments": arguments}
         self.effects: dict[str, Rows] = {}
         """What is `inserted`, `updated` (a row's key and its new values) and `deleted` (its key)."""
@@ -100,7 +108,9 @@ class Evaluator:
                 return _listed(variables["rows"], projection, variables["table"])
             case ir.Children(table, key, projection, order):
                 children = self._referring(table, key, variables["row"])
-                return _listed(_sorted([each for each in children if self._may(table, each)], order), projection, table)
+                return _listed(
+                    _sorted([each for each in children if self._may(table, each, "read")], order), projection, table
+                )
             case ir.Total() | ir.RowCount():
                 return variables["total"]
         return Open.ANY
@@ -131,16 +141,6 @@ class Evaluator:
             return False
         return bool(ORDERINGS[test.operator](value, operand))
 
-    def _may(self, table: ir.Table, row: Row) -> bool:
-        """Whether the row is the caller's, or everyone's."""
-        if table.owner:
-            column = table.columns[table.owner]
-            return bool(row[column.name] == as_stored(column, self._caller[table.owner_value]))
-        if table.parent:
-            parent = self._referred(table, table.parent, row)
-            return parent is not None and self._may(self._tables[table.parent.table], parent)
-        return True
-
     def _referred(self, table: ir.Table, key: ir.ForeignKey, row: Row) -> Row | None:
         wanted = [cell(row, table.columns[name]) for name in key.columns]
         others = self._rows.get(key.table, ())
@@ -151,7 +151,8 @@ class Evaluator:
 
     def _matching(self, body: ir.List | ir.Targeted) -> list[Row]:
         tests = self.where(body)
-        return [row for row in self._rows.get(body.table.name, ()) if self._may(body.table, row) and _meets(row, tests)]
+        readable = (row for row in self._rows.get(body.table.name, ()) if self._may(body.table, row, "read"))
+        return [row for row in readable if _meets(row, tests)]
 
     def _list(self, body: ir.List) -> None:
         rows = self._matching(body)
@@ -168,7 +169,15 @@ class Evaluator:
         if isinstance(body, ir.Update) and not self._new_values(body, {}):
             raise Refused("invalid_input")
         rows = _sorted(self._matching(body), [ir.Ordering(table.columns[name], False) for name in table.key])
+        operation: Operation = (
+            "update" if isinstance(body, ir.Update) else "delete" if isinstance(body, ir.Delete) else "read"
+        )
+        found, rows = rows, [row for row in rows if self._may(table, row, operation)]
         if body.missing is not None:
+            if found and not rows:
+                if not all(_meets(found[0], self.tests(each.conditions)) for each in body.require):
+                    raise Unpredictable
+                raise Refused("forbidden")
             if not rows:
                 raise Refused("not_found", self.value(body.missing))
             self._variables |= {"before": rows[0], "row": rows[0]}
@@ -177,7 +186,7 @@ class Evaluator:
                 raise Refused("conflict", self.value(each.otherwise))
         if isinstance(body, ir.Update):
             changed = [self._update(table, row, self._new_values(body, row)) for row in rows]
-            self._check_unique(table, changed, replaced=rows)
+            self._check_written(table, changed, "check", replaced=rows)
             rows = changed
         elif isinstance(body, ir.Delete):
             for row in rows:
@@ -212,7 +221,7 @@ class Evaluator:
                 row[name] = Open.NOW
             elif column.is_generated and column.kind == "integer":
                 row[name] = max((each[name] for each in self._rows.get(table.name, ())), default=0) + 1
-        self._check_unique(table, [row], replaced=[])
+        self._check_written(table, [row], "insert", replaced=[])
         self._noted("inserted", table).append({name: _shown(row, column) for name, column in table.columns.items()})
         return row
 
@@ -235,7 +244,11 @@ class Evaluator:
         for other, key in self._keys(table):
             for child in self._referring(other, key, row):
                 # The copy of an external schema may lack the key.
-                if other.is_external or key.on_delete == "restrict" or not self._may(other, child):
+                if (
+                    other.is_external
+                    or key.on_delete == "restrict"
+                    or not (other.access or self._may(other, child, "read"))
+                ):
                     raise Unpredictable
                 if key.on_delete == "cascade":
                     self._delete(other, child)
@@ -261,18 +274,23 @@ class Evaluator:
             parent = self._referred(table, key, row)
             if parent is None or not values.keys() >= set(key.columns) - {table.owner}:
                 raise Unpredictable
-            if not self._may(self._tables[key.table], parent):
+            takes_any = any(table.columns[name].any_row for name in key.columns)
+            if not takes_any and not self._may(self._tables[key.table], parent, "read"):
                 raise Refused("not_found")
 
-    def _check_unique(self, table: ir.Table, written: list[Row], replaced: list[Row]) -> None:
+    def _check_written(self, table: ir.Table, written: list[Row], operation: Operation, replaced: list[Row]) -> None:
         kept = [row for row in self._rows.get(table.name, ()) if not any(row is each for each in replaced)]
-        if any(clashes(table, row, [*kept, *written[:place]]) for place, row in enumerate(written)):
-            raise Refused("conflict")
+        is_taken = any(clashes(table, row, [*kept, *written[:place]]) for place, row in enumerate(written))
+        is_allowed = all(self._may(table, row, operation) for row in written)
+        if is_taken and not is_allowed:
+            raise Unpredictable
+        if is_taken or not is_allowed:
+            raise Refused("conflict" if is_taken else "forbidden")
 
 
 def clashes(table: ir.Table, row: Row, others: list[Row]) -> bool:
     """Whether one of the other rows has this one's key, or its values in unique columns."""
-    for names in filter(None, (table.key, *table.unique)):
+    for names in table.unique_sets:
         own = [cell(row, table.columns[name]) for name in names]
         taken = ([cell(other, table.columns[name]) for name in names] for other in others)
         if None not in own and Open.ANY not in own and own in taken:
@@ -303,6 +321,8 @@ def _sorted(rows: list[Row], order: Iterable[ir.Ordering]) -> list[Row]:
                 difference = compare(each.column, first, second) * (-1 if each.descending else 1)
             if difference:
                 return difference
+        if one != other:
+            raise Unpredictable
         return 0
 
     return sorted(rows, key=cmp_to_key(by_order))

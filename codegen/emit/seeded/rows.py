@@ -7,10 +7,24 @@ from typing import Any
 
 from ... import ir
 from ...json_schema.keywords import JsonObject
-from .evaluator import Row, Rows, Test, cell, clashes
-from .values import Open, Unpredictable, around, as_stored, can_hold, domain, holds, is_exact, middle_first
+from .evaluator import clashes
+from .values import (
+    Open,
+    Row,
+    Rows,
+    Test,
+    Unpredictable,
+    around,
+    as_stored,
+    can_hold,
+    cell,
+    domain,
+    holds,
+    is_exact,
+    middle_first,
+)
 
-_MOST_ROWS = 150
+_MOST_ROWS = 250
 _ATTEMPTS = 12
 
 
@@ -42,9 +56,23 @@ class Seeds:
                 found.setdefault(each.table.name, []).append(each.row)
         return found
 
+    def saved(self) -> list[Seeded]:
+        return list(self._made)
+
+    def restore(self, saved: list[Seeded]) -> None:
+        self._made = saved
+
+    def remove(self, row: Row) -> None:
+        """Take a row out again, unless another refers to it."""
+        table = next(each.table for each in self._made if each.row is row)
+        keys = ((each.row, key) for each in self._made for key in each.table.foreign_keys if key.table == table.name)
+        if any(reference(key, row).items() <= other.items() for other, key in keys):
+            raise NoRow
+        self._made = [each for each in self._made if each.row is not row]
+
     def need(self, table: ir.Table, wanted: Row, *, theirs: bool = False, skip: int = 0) -> Row:
         """A row with these values: an existing one, past the first `skip` of them, or a new one."""
-        theirs = theirs and bool(table.scope)
+        theirs = theirs and is_private(table)
         own = self.rows(theirs=theirs).get(table.name, [])
         found = [row for row in own if all(cell(row, table.columns[name]) == wanted[name] for name in wanted)]
         if len(found) > skip:
@@ -59,21 +87,21 @@ class Seeds:
     def add(self, table: ir.Table, wanted: Row, *, theirs: bool = False) -> Row:
         if len(self._made) < _MOST_ROWS and all(can_hold(table.columns[name], wanted[name]) for name in wanted):
             for attempt in range(_ATTEMPTS):
-                before = list(self._made)
+                before = self.saved()
                 try:
                     return self._make(table, wanted, theirs, attempt)
                 except (NoRow, Unpredictable):
-                    self._made = before
+                    self.restore(before)
                     if table.key and set(table.key) <= {*wanted, table.owner}:  # The next would have the same key.
                         break
         raise NoRow
 
     def like(self, table: ir.Table, usual: Row, special: Row, *, theirs: bool = False) -> Row | None:
         """A row with the special values, and with the usual ones as far as keys and unique columns allow."""
-        if theirs and not table.scope:
+        if theirs and not is_private(table):
             return None
-        unique = {name for names in (table.key, *table.unique) for name in names}
-        references = {name for key in table.foreign_keys if self._tables[key.table].scope for name in key.columns}
+        unique = {name for names in table.unique_sets for name in names}
+        references = {name for key in table.foreign_keys if is_private(self._tables[key.table]) for name in key.columns}
         for left_out in ((), table.key, {*table.key, *references}, unique | references):
             with suppress(NoRow):
                 kept = {name: value for name, value in usual.items() if name not in (*left_out, table.owner)}
@@ -87,11 +115,8 @@ class Seeds:
         """
         usual = dict(extra)
         columns = {column.name: column for column, _, _ in tests if column.name != table.owner}
-        for name, column in columns.items():
-            own = [test for test in tests if test[0].name == name]
-            with suppress(Unpredictable, StopIteration):
-                choices = (*_near(own), *middle_first(domain(column)))
-                usual[name] = next(each for each in choices if all(holds(column, each, *test[1:]) for test in own))
+        for name in columns:
+            usual |= meeting([test for test in tests if test[0].name == name])
         self.like(table, usual, {})
         self.like(table, usual, {}, theirs=True)
         for name in columns:
@@ -151,6 +176,21 @@ class Seeds:
             return key.table != table.name and (table.name, name) in self.filled
         is_unique = is_exact(column) and any(name in names for names in table.unique)
         return is_unique or column.auto is not None or (table.name, name) in self.filled
+
+
+def is_private(table: ir.Table) -> bool:
+    """Whether a tenant may have rows that another can't read."""
+    return bool(table.scope or (table.access and table.access.read and table.access.read.sql))
+
+
+def meeting(tests: list[Test]) -> Row:
+    """A value for the one column of these tests that meets them all, if any is found."""
+    column = tests[0][0]
+    with suppress(Unpredictable):
+        for value in (*_near(tests), *middle_first(domain(column))):
+            if all(holds(column, value, *test[1:]) for test in tests):
+                return {column.name: value}
+    return {}
 
 
 def reference(key: ir.ForeignKey, row: Row) -> Row:

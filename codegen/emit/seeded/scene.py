@@ -2,16 +2,23 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 from ... import ir
 from ...json_schema.keywords import JsonObject, without_null
 from ...json_schema.oracle import Oracle
 from ...json_schema.samples import NoSample, sample
+from ...runtime.db.schema import Operation
 from ...runtime.testing.arguments import changed
-from .evaluator import Evaluator, Row
-from .rows import Seeds
-from .values import domain, middle_first
+from ...runtime.testing.rules import Judge, Rules
+from .evaluator import Evaluator
+from .grants import Grants
+from .rules import judged
+from .values import Open, Row, Rows, Unpredictable, cell, domain, middle_first
+
+# Between the seeded days that are long past and those that are far ahead.
+_NOW = "2050-01-01"
 
 # A title and its arguments.
 Call = tuple[str, JsonObject]
@@ -20,12 +27,42 @@ Call = tuple[str, JsonObject]
 class Scene:
     def __init__(self, tool: ir.Tool, package: ir.Package, caller: JsonObject, stranger: JsonObject | None) -> None:
         self.tables, self.caller = package.tables, caller
-        self.seeds = Seeds(package.tables, caller, stranger)
+        self.seeds = Grants(package.tables, caller, stranger)
+        self._used = tool.body.tables
         self._identity = tool.identity
         self._oracle = Oracle(tool.input_schema)
 
     def evaluator(self, arguments: JsonObject) -> Evaluator:
-        return Evaluator(self.tables, self.seeds.rows(), self.caller, arguments)
+        return Evaluator(self.tables, self.seeds.rows(), self.caller, arguments, self.may)
+
+    def may(self, table: ir.Table, row: Row, operation: Operation) -> bool:
+        """Whether the caller may do this to the row, among the seeded ones. Ask only once they are all made."""
+        return self._judge.passes(table.name, self.plain(table, row), operation)
+
+    def judge(self, rows: Rows) -> Judge:
+        plain = {name: [self.plain(self.tables[name], row) for row in each] for name, each in rows.items()}
+        return Judge(self.rules, plain, _NOW)
+
+    def plain(self, table: ir.Table, row: Row) -> Row:
+        """The values that rules read. A key that is yet to be made equals nothing."""
+        values = {name: cell(row, table.columns[name]) for name in self.rules[table.name]["columns"]}
+        if table.access and any(value is Open.ANY and name not in table.key for name, value in values.items()):
+            raise Unpredictable
+        return {
+            name: _NOW if value is Open.NOW else "new" if value is Open.ANY else value for name, value in values.items()
+        }
+
+    @cached_property
+    def rules(self) -> Rules:
+        return judged([*self._used, *(self.tables[name] for name in self.seeds.rows())], self.tables, self.caller)
+
+    @cached_property
+    def _judge(self) -> Judge:
+        return self.judge(self.seeds.rows())
+
+    def close(self) -> None:
+        if "_judge" in vars(self):
+            self._judge.close()
 
     def choose(self, arguments: JsonObject, path: tuple[str, ...], values: Iterable[Any]) -> JsonObject:
         """The arguments with the first of the values that the schema admits, or as they are. The identity stays."""

@@ -1,6 +1,6 @@
 """The calls of a `sql` body, and rows that get past its conditions."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -9,12 +9,10 @@ from sqlglot import exp
 
 from ... import ir
 from ...json_schema.keywords import JsonObject
-from .evaluator import Rows, Test
 from .rows import reference
 from .scene import Call, Scene
-from .values import can_hold, domain, middle_first
-
-_COMPARISONS: dict[type, str] = {exp.NEQ: "ne", exp.LT: "lt", exp.LTE: "lte", exp.GT: "gt", exp.GTE: "gte"}
+from .values import Row, Rows, Test, can_hold, domain, middle_first
+from .ways import COMPARISONS
 
 
 def statement_calls(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[Call]:
@@ -32,21 +30,42 @@ def statement_calls(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[C
         elif parameter in least:
             least = scene.choose(least, (parameter,), middle_first(domain(column)))
             tests[table] += [(column, "eq", least[parameter])] if can_hold(column, least[parameter]) else []
-    for table in tests:
-        seeds.on_both_sides(tables[table], tests[table], {})
+    for table in body.tables:
+        seeds.around_rules(table, seeds.on_both_sides(table, tests[table.name], {}))
     for table, rows in seeds.rows(theirs=False).items():
-        for row in rows:
+        for row in rows if not tables[table].access else ():
             seeds.like(tables[table], row, {}, theirs=True)
-    aimed, theirs = least, seeds.rows(theirs=True)
-    for parameter, (table, name) in body.matched.items():
-        aimed = scene.choose(aimed, (parameter,), [row.get(name) for row in theirs.get(table, ())])
+    calls = [least, *_aimed_at_rows(body, least, scene), *_near_write_rules(body, least, scene)]
     # The caller has the highest key, so that a new row gets the same one with and without the other tenant's rows.
-    for table in theirs if "insert" in body.writes else ():
-        for name in tables[table].key:
-            if tables[table].columns[name].kind == "integer":
-                seeds.like(tables[table], {}, {name: max(row[name] for row in seeds.rows()[table]) + 1})
-    yield "the caller's rows", least
-    yield "another tenant's rows", aimed
+    for table in body.tables if "insert" in body.writes else ():
+        for name in (name for name in table.key if table.columns[name].kind == "integer"):
+            seeds.like(table, {}, {name: max((row[name] for row in seeds.rows().get(table.name, ())), default=0) + 1})
+    yield from (("", each) for each in calls)
+
+
+def _aimed_at_rows(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[JsonObject]:
+    """At one row of the other tenant's. Under access rules, at every row."""
+    for table in body.tables:
+        rows = scene.seeds.rows(theirs=None if table.access else True).get(table.name, [])
+        for row in rows if table.access else rows[:1]:
+            yield _aimed(least, body.matched, table, row, scene)
+
+
+def _near_write_rules(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[JsonObject]:
+    for table in body.tables:
+        for values in scene.seeds.candidates(table, "insert") if "insert" in body.writes else ():
+            yield _aimed(least, body.compared, table, values, scene)
+        for values in scene.seeds.candidates(table, "check") if "update" in body.writes else ():
+            yield _aimed(least, body.compared, table, values, scene)
+
+
+def _aimed(
+    arguments: JsonObject, uses: Mapping[str, tuple[str, str]], table: ir.Table, row: Row, scene: Scene
+) -> JsonObject:
+    for parameter, (name, column) in uses.items():
+        if name == table.name:
+            arguments = scene.choose(arguments, (parameter,), [row.get(column)])
+    return arguments
 
 
 def may_clash(body: ir.Sql, arguments: JsonObject, theirs: Rows, tables: dict[str, ir.Table]) -> bool:
@@ -78,4 +97,4 @@ def _comparisons(text: str) -> Iterator[tuple[str, str, Any]]:
                 value = constant.to_py()
                 value = value.replace("%", "") if isinstance(value, str) else value
                 if type(value) in (str, int, bool):
-                    yield column.name, _COMPARISONS.get(type(test), "eq"), value
+                    yield column.name, COMPARISONS.get(type(test), "eq"), value

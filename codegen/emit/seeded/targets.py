@@ -6,10 +6,9 @@ from contextlib import suppress
 from ... import ir
 from ...json_schema.keywords import JsonObject, values_of, without_null
 from ...runtime.data import lookup
-from .evaluator import Row
-from .rows import NoRow, reference
+from .rows import NoRow, is_private, reference
 from .scene import Call, Scene
-from .values import as_stored, domain, is_exact, middle_first
+from .values import Row, as_stored, domain, is_exact, middle_first
 
 
 def create_calls(body: ir.Create, least: JsonObject, scene: Scene) -> Iterator[Call]:
@@ -17,7 +16,11 @@ def create_calls(body: ir.Create, least: JsonObject, scene: Scene) -> Iterator[C
     # A table whose key is its owner has room for one row of the caller's.
     mine = None if table.key == (table.owner,) else scene.seeds.like(table, {}, {})
     scene.seeds.like(table, {}, {}, theirs=True)
-    yield "a new row", (full := _with_values(body, least, scene))
+    full = _with_values(body, least, scene)
+    tried = [scene.aimed(full, body.set, each) for each in scene.seeds.candidates(table, "insert")]
+    yield "a new row", (full := tried[0] if tried else full)
+    for number, arguments in enumerate(tried):
+        yield f"near the insert rule, {number}", arguments
     yield from _other_values(body, full, least, scene)
     if mine and table.unique:
         yield "values that are taken", scene.aimed(full, body.set, mine)
@@ -34,10 +37,13 @@ def targeted_calls(body: ir.Targeted, least: JsonObject, scene: Scene) -> Iterat
             for value in (*middle_first(domain(each.column))[:2], None):
                 seeds.like(table, usual, {each.column.name: value})
     _seed_children(body, seeds.need(table, usual), scene)
+    seeds.around_rules(table, usual)
     yield "all matching rows" if body.many else "the caller's row", full
     if isinstance(body, ir.Update):
         yield from _other_values(body, full, least, scene)
-    unique = {name for names in (table.key, *table.unique) for name in names}
+        for number, values in enumerate(list(seeds.candidates(table, "check"))):
+            yield f"near the check of an update, {number}", scene.aimed(full, body.set, values)
+    unique = {name for names in table.unique_sets for name in names}
     naming = [each for each in body.where if each.operator == "eq" and (body.many or each.column.name in unique)]
     for title, theirs in (("the row", False), ("another tenant's row", True)):
         for row in seeds.rows(theirs=theirs).get(table.name, ()):
@@ -68,7 +74,7 @@ def _other_values(body: ir.Create | ir.Update, full: JsonObject, least: JsonObje
             for name in values_of(without_null(body.clear.schema).get("items", {})) or ():
                 yield f"clearing {name}", scene.choose(least, body.clear.path, [[name]])
     for key in body.table.foreign_keys:
-        if scene.tables[key.table].scope and any(each.column.name in key.columns for each in body.set):
+        if is_private(scene.tables[key.table]) and any(each.column.name in key.columns for each in body.set):
             with suppress(NoRow):
                 theirs = reference(key, scene.seeds.need(scene.tables[key.table], {}, theirs=True))
                 yield f"referring to another tenant's row of {key.table}", scene.aimed(full, body.set, theirs)
@@ -96,4 +102,5 @@ def _seed_children(body: ir.Targeted, row: Row, scene: Scene) -> None:
         if isinstance(body, ir.Get):
             order = [ir.Ordering(table.columns[name], descending=False) for name in table.oldest_first]
             scene.seeds.out_of_order(table, order, reference(key, row))
+            scene.seeds.around_rules(table, reference(key, row))
         scene.seeds.like(table, {}, {}, theirs=True)

@@ -20,9 +20,15 @@ from ...naming import snake
 from ...runtime.data import dumps, loads
 from ...runtime.testing.samples import sample_text
 
-_COUNT = 40
+_COUNT = 60
 _NUMBERS = ("integer", "number", "decimal")
 ORDERINGS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
+
+
+Row = JsonObject
+Rows = dict[str, list[Row]]
+# A condition whose value is known: the column, the comparison and the value.
+Test = tuple[ir.Column, str, Any]
 
 
 class Unpredictable(Exception):
@@ -48,6 +54,13 @@ def is_exact(column: ir.Column) -> bool:
     if column.kind == "string":
         return column.stored.name == "text" or (column.stored.kind == "other" and "enum" in column.schema)
     return column.kind in (*_NUMBERS, "boolean", "uuid", "date", "date-time")
+
+
+def cell(row: Row, column: ir.Column) -> Any:
+    """A row's value, also in a column that was left to its default."""
+    if column.name in row:
+        return row[column.name]
+    return Open.ANY if column.is_generated or column.has_default else as_stored(column, column.default)
 
 
 def domain(column: ir.Column) -> list[Any]:

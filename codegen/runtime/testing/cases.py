@@ -1,6 +1,7 @@
 """Calls on seeded rows, each with what it must give and leave behind."""
 
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -9,8 +10,9 @@ from unittest.mock import ANY
 from ..data import JsonObject, dumps
 from .harness import Harness, shaped_like
 from .rows import Rows
+from .rules import Judge, Rules
 
-__all__ = ["ANY", "NOW", "Case", "first_failure", "outcome_on"]
+__all__ = ["ANY", "NOW", "Case", "broken_rules", "first_failure", "outcome_on"]
 
 
 class _Now:
@@ -60,13 +62,15 @@ def first_failure(harness: Harness, tool: str, given: Iterable[Rows], cases: Ite
             return f"{case.title}: expected {case.response}, but got {response}"
         for table, found in after.items():
             left = list(found)
-            missing = [row for row in _expected(case, table, before[table], harness.key(table)) if not _take(row, left)]
+            missing = [
+                row for row in _expected(case, table, before[table], harness.tables[table].key) if not _take(row, left)
+            ]
             if missing or left:
                 return f"{case.title}: {table} lacks {missing}, and should not have {left}"
     return None
 
 
-def outcome_on(harness: Harness, tool: str, arguments: JsonObject, *given: Rows) -> str:
+def outcome_on(harness: Harness, tool: str, arguments: JsonObject, given: Iterable[Rows]) -> str:
     """A call's answer and the rows that it changes, whatever their order."""
     rows = _together(given)
     harness.reseed(rows)
@@ -81,6 +85,28 @@ def outcome_on(harness: Harness, tool: str, arguments: JsonObject, *given: Rows)
     return dumps(_unordered(outcome, lambda text: harness.steady(text, rows)), indent=2)
 
 
+def broken_rules(harness: Harness, tool: str, arguments: JsonObject, given: Iterable[Rows], rules: Rules) -> list[str]:
+    """Each change that the call makes, and that a rule forbids. What a foreign key's action changes is not judged."""
+    harness.reseed(_together(given))
+    before = harness.rows()
+    harness.dispatch(tool, arguments)
+    after, found = harness.rows(), []
+    with closing(Judge(rules, before, datetime.now(UTC).isoformat())) as judge:
+        for table in rules:
+            names = harness.tables[table].key
+            old, new = (
+                {dumps([row[name] for name in names or row]): row for row in each[table]} for each in (before, after)
+            )
+            changed = [key for key in old if key in new and old[key] != new[key]]
+            asked = [(old[key], ("read", "update")) for key in changed] + [(new[key], ("check",)) for key in changed]
+            asked += [(old[key], ("read", "delete")) for key in old.keys() - new.keys()]
+            asked += [(new[key], ("insert",)) for key in new.keys() - old.keys()]
+            sources = [key.table for key in harness.tables[table].foreign_keys if key.on_delete != "restrict"]
+            if not any(len(after[other]) < len(before[other]) for other in sources):
+                found += [f"{table} {row} fails {each}" for row, each in asked if not judge.passes(table, row, *each)]
+    return found
+
+
 def _together(given: Iterable[Rows]) -> Rows:
     rows: dict[str, list[JsonObject]] = {}
     for part in given:
@@ -89,7 +115,7 @@ def _together(given: Iterable[Rows]) -> Rows:
     return rows
 
 
-def _expected(case: Case, table: str, before: list[JsonObject], key: list[str]) -> Iterator[JsonObject]:
+def _expected(case: Case, table: str, before: list[JsonObject], key: tuple[str, ...]) -> Iterator[JsonObject]:
     for row in before:
         own = {name: row[name] for name in key}
         if own not in case.deleted.get(table, ()):

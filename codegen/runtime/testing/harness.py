@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import json
 import re
-from collections.abc import Coroutine, Sequence
+from collections.abc import Coroutine, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from ..auth.confirmation import approved
 from ..auth.principal import Principal
 from ..client import BaseClient
 from ..data import JsonObject, as_text
+from ..db.schema import Table
 from ..errors import ToolError
 from ..mcp.server import ToolServer
 from ..registry import Registry
@@ -94,8 +95,9 @@ class Harness:
             rows.clear(self._toolset.database)
             rows.insert(self._toolset.database, given)
 
-    def key(self, table: str) -> list[str]:
-        return rows.key(self._toolset.database, table)
+    @property
+    def tables(self) -> Mapping[str, Table]:
+        return self._toolset.catalog.tables
 
     def dispatch(self, tool: str, arguments: JsonObject) -> Outcome:
         """Call with no client in between, and whatever the tool's rate."""

@@ -58,11 +58,6 @@ def read(database: Database, *, owned_only: bool = False) -> dict[str, list[Json
         }
 
 
-def key(database: Database, name: str) -> list[str]:
-    table = next(each for each in database.metadata.tables.values() if spec_name(each) == name)
-    return [column.name for column in table.primary_key]
-
-
 def count_visible(database: Database, name: str, caller: Principal) -> int:
     """How many of a table's rows the caller sees."""
     table = database.metadata.tables[name]

@@ -8,7 +8,7 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_comment"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
@@ -28,15 +28,15 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'id': 3, 'text': 'text-39'},
-         response={'id': 3, 'author': 'a-user', 'text': 'text-39', 'written_at': NOW},
-         inserted={'comments': [{'id': 3, 'ticket_id': 3, 'author': 'a-user', 'text': 'text-39', 'written_at': NOW}]}),
-    Case('referring to another tenant\'s row of tickets', {'id': 2, 'text': 'text-39'},
+    Case('a new row', {'id': 3, 'text': 'text-59'},
+         response={'id': 3, 'author': 'a-user', 'text': 'text-59', 'written_at': NOW},
+         inserted={'comments': [{'id': 3, 'ticket_id': 3, 'author': 'a-user', 'text': 'text-59', 'written_at': NOW}]}),
+    Case('referring to another tenant\'s row of tickets', {'id': 2, 'text': 'text-59'},
          error=('not_found', ANY)),
 ]
 # fmt: on
 GIVEN = MINE
-VALID = {"id": 3, "text": "text-39"}
+VALID = {"id": 3, "text": "text-59"}
 
 
 @pytest.fixture

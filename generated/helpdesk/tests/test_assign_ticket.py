@@ -8,47 +8,47 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "assign_ticket"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
-        {'id': 21, 'org_id': 'org-1', 'subject': 'subject-01', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': 'assignee-21', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
-        {'id': 3, 'org_id': 'org-1', 'subject': 'subject-03', 'status': 'closed', 'reporter': 'reporter-03', 'assignee': 'assignee-21', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
-        {'id': 4, 'org_id': 'org-1', 'subject': 'subject-04', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-21', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
-        {'id': 5, 'org_id': 'org-1', 'subject': 'subject-05', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-21', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
-        {'id': 22, 'org_id': 'org-1', 'subject': 'subject-06', 'status': 'resolved', 'reporter': 'reporter-06', 'assignee': 'assignee-21', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'},
-        {'id': 20, 'org_id': 'org-1', 'subject': 'subject-07', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': 'assignee-21', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'},
+        {'id': 31, 'org_id': 'org-1', 'subject': 'subject-01', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': 'assignee-31', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 3, 'org_id': 'org-1', 'subject': 'subject-03', 'status': 'closed', 'reporter': 'reporter-03', 'assignee': 'assignee-31', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 4, 'org_id': 'org-1', 'subject': 'subject-04', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-31', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 5, 'org_id': 'org-1', 'subject': 'subject-05', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-31', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+        {'id': 32, 'org_id': 'org-1', 'subject': 'subject-06', 'status': 'resolved', 'reporter': 'reporter-06', 'assignee': 'assignee-31', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'},
+        {'id': 30, 'org_id': 'org-1', 'subject': 'subject-07', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': 'assignee-31', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'},
     ],
 }
 THEIRS = {
     'tickets': [
-        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'status': 'resolved', 'reporter': 'reporter-02', 'assignee': 'assignee-21', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+        {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'status': 'resolved', 'reporter': 'reporter-02', 'assignee': 'assignee-31', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'id': 21, 'assignee': 'assignee-39'},
-         response={'id': 21, 'subject': 'subject-01', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-01', 'assignee': 'assignee-39', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': NOW},
-         updated={'tickets': [{'id': 21, 'status': 'assigned', 'assignee': 'assignee-39', 'updated_at': NOW}]}),
-    Case('the row 3', {'id': 3, 'assignee': 'assignee-39'},
+    Case('the caller\'s row', {'id': 31, 'assignee': 'assignee-59'},
+         response={'id': 31, 'subject': 'subject-01', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-01', 'assignee': 'assignee-59', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 31, 'status': 'assigned', 'assignee': 'assignee-59', 'updated_at': NOW}]}),
+    Case('the row 3', {'id': 3, 'assignee': 'assignee-59'},
          error=('conflict', 'Ticket 3 is closed')),
-    Case('the row 4', {'id': 4, 'assignee': 'assignee-39'},
-         response={'id': 4, 'subject': 'subject-04', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-39', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': NOW},
-         updated={'tickets': [{'id': 4, 'status': 'assigned', 'assignee': 'assignee-39', 'updated_at': NOW}]}),
-    Case('the row 5', {'id': 5, 'assignee': 'assignee-39'},
-         response={'id': 5, 'subject': 'subject-05', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-05', 'assignee': 'assignee-39', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': NOW},
-         updated={'tickets': [{'id': 5, 'status': 'assigned', 'assignee': 'assignee-39', 'updated_at': NOW}]}),
-    Case('the row 22', {'id': 22, 'assignee': 'assignee-39'},
-         response={'id': 22, 'subject': 'subject-06', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-06', 'assignee': 'assignee-39', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': NOW},
-         updated={'tickets': [{'id': 22, 'status': 'assigned', 'assignee': 'assignee-39', 'updated_at': NOW}]}),
-    Case('the row 20', {'id': 20, 'assignee': 'assignee-39'},
-         response={'id': 20, 'subject': 'subject-07', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-07', 'assignee': 'assignee-39', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': NOW},
-         updated={'tickets': [{'id': 20, 'status': 'assigned', 'assignee': 'assignee-39', 'updated_at': NOW}]}),
-    Case('another tenant\'s row 2', {'id': 2, 'assignee': 'assignee-39'},
+    Case('the row 4', {'id': 4, 'assignee': 'assignee-59'},
+         response={'id': 4, 'subject': 'subject-04', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-04', 'assignee': 'assignee-59', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 4, 'status': 'assigned', 'assignee': 'assignee-59', 'updated_at': NOW}]}),
+    Case('the row 5', {'id': 5, 'assignee': 'assignee-59'},
+         response={'id': 5, 'subject': 'subject-05', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-05', 'assignee': 'assignee-59', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 5, 'status': 'assigned', 'assignee': 'assignee-59', 'updated_at': NOW}]}),
+    Case('the row 32', {'id': 32, 'assignee': 'assignee-59'},
+         response={'id': 32, 'subject': 'subject-06', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-06', 'assignee': 'assignee-59', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 32, 'status': 'assigned', 'assignee': 'assignee-59', 'updated_at': NOW}]}),
+    Case('the row 30', {'id': 30, 'assignee': 'assignee-59'},
+         response={'id': 30, 'subject': 'subject-07', 'details': None, 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-07', 'assignee': 'assignee-59', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 30, 'status': 'assigned', 'assignee': 'assignee-59', 'updated_at': NOW}]}),
+    Case('another tenant\'s row 2', {'id': 2, 'assignee': 'assignee-59'},
          error=('not_found', 'Ticket 2 not found')),
 ]
 # fmt: on
 GIVEN = MINE
-VALID = {"id": 21, "assignee": "assignee-39"}
+VALID = {"id": 31, "assignee": "assignee-59"}
 
 
 @pytest.fixture

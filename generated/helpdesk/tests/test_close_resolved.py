@@ -6,7 +6,7 @@ from codegen.runtime.testing.cases import NOW, Case, first_failure
 from codegen.runtime.testing.databases import BACKENDS
 
 TOOL = "close_resolved"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [

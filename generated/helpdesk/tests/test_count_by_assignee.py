@@ -7,7 +7,7 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.harness import shaped_like
 
 TOOL = "count_by_assignee"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
@@ -26,6 +26,7 @@ THEIRS = {
         {'id': 9, 'org_id': 'someone-else', 'subject': 'subject-05', 'status': 'open', 'reporter': 'reporter-05', 'assignee': 'assignee-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
     ],
 }
+CALLS = [{}]
 # fmt: on
 GIVEN = {
     "tickets": [
@@ -50,7 +51,7 @@ def test_example(harness):
     assert shaped_like(expected, answer.response) == expected
 
 
-@pytest.mark.parametrize("arguments", [{}])
+@pytest.mark.parametrize("arguments", CALLS)
 def test_another_tenants_rows_make_no_difference(harness, arguments):
     alone = outcome_on(harness, TOOL, arguments, MINE)
     if alone != outcome_on(harness, TOOL, arguments, MINE):

@@ -8,23 +8,23 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "delete_ticket"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
-        {'id': 21, 'org_id': 'org-1', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
-        {'id': 22, 'org_id': 'org-1', 'subject': 'subject-03', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
-        {'id': 20, 'org_id': 'org-1', 'subject': 'subject-04', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 31, 'org_id': 'org-1', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 32, 'org_id': 'org-1', 'subject': 'subject-03', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 30, 'org_id': 'org-1', 'subject': 'subject-04', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
     ],
     'comments': [
-        {'id': 1, 'ticket_id': 21, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'},
-        {'id': 2, 'ticket_id': 22, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'},
-        {'id': 3, 'ticket_id': 20, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'},
+        {'id': 1, 'ticket_id': 31, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'},
+        {'id': 2, 'ticket_id': 32, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'},
+        {'id': 3, 'ticket_id': 30, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'},
     ],
     'tags': [
-        {'id': 1, 'ticket_id': 21, 'name': 'name-01'},
-        {'id': 2, 'ticket_id': 22, 'name': 'name-02'},
-        {'id': 3, 'ticket_id': 20, 'name': 'name-03'},
+        {'id': 1, 'ticket_id': 31, 'name': 'name-01'},
+        {'id': 2, 'ticket_id': 32, 'name': 'name-02'},
+        {'id': 3, 'ticket_id': 30, 'name': 'name-03'},
     ],
 }
 THEIRS = {
@@ -39,21 +39,21 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'id': 21},
-         response={'deleted': 21},
-         deleted={'tickets': [{'id': 21}], 'comments': [{'id': 1}], 'tags': [{'id': 1}]}),
-    Case('the row 22', {'id': 22},
-         response={'deleted': 22},
-         deleted={'tickets': [{'id': 22}], 'comments': [{'id': 2}], 'tags': [{'id': 2}]}),
-    Case('the row 20', {'id': 20},
-         response={'deleted': 20},
-         deleted={'tickets': [{'id': 20}], 'comments': [{'id': 3}], 'tags': [{'id': 3}]}),
+    Case('the caller\'s row', {'id': 31},
+         response={'deleted': 31},
+         deleted={'tickets': [{'id': 31}], 'comments': [{'id': 1}], 'tags': [{'id': 1}]}),
+    Case('the row 32', {'id': 32},
+         response={'deleted': 32},
+         deleted={'tickets': [{'id': 32}], 'comments': [{'id': 2}], 'tags': [{'id': 2}]}),
+    Case('the row 30', {'id': 30},
+         response={'deleted': 30},
+         deleted={'tickets': [{'id': 30}], 'comments': [{'id': 3}], 'tags': [{'id': 3}]}),
     Case('another tenant\'s row 2', {'id': 2},
          error=('not_found', 'Ticket 2 not found')),
 ]
 # fmt: on
 GIVEN = MINE
-VALID = {"id": 21}
+VALID = {"id": 31}
 
 
 @pytest.fixture

@@ -9,29 +9,29 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "get_ticket"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
-        {'id': 21, 'org_id': 'acme', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
-        {'id': 22, 'org_id': 'acme', 'subject': 'subject-03', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
-        {'id': 20, 'org_id': 'acme', 'subject': 'subject-04', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': 31, 'org_id': 'acme', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 32, 'org_id': 'acme', 'subject': 'subject-03', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': 30, 'org_id': 'acme', 'subject': 'subject-04', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
     ],
     'comments': [
-        {'id': 1, 'ticket_id': 21, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'},
-        {'id': 2, 'ticket_id': 22, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'},
-        {'id': 3, 'ticket_id': 20, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'},
-        {'id': 21, 'ticket_id': 21, 'author': 'author-04', 'text': 'text-04', 'written_at': '2001-01-04T09:30:00Z'},
-        {'id': 22, 'ticket_id': 21, 'author': 'author-05', 'text': 'text-05', 'written_at': '2001-01-05T09:30:00Z'},
-        {'id': 20, 'ticket_id': 21, 'author': 'author-06', 'text': 'text-06', 'written_at': '2001-01-06T09:30:00Z'},
+        {'id': 1, 'ticket_id': 31, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'},
+        {'id': 2, 'ticket_id': 32, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'},
+        {'id': 3, 'ticket_id': 30, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'},
+        {'id': 31, 'ticket_id': 31, 'author': 'author-04', 'text': 'text-04', 'written_at': '2001-01-04T09:30:00Z'},
+        {'id': 32, 'ticket_id': 31, 'author': 'author-05', 'text': 'text-05', 'written_at': '2001-01-05T09:30:00Z'},
+        {'id': 30, 'ticket_id': 31, 'author': 'author-06', 'text': 'text-06', 'written_at': '2001-01-06T09:30:00Z'},
     ],
     'tags': [
-        {'id': 1, 'ticket_id': 21, 'name': 'name-01'},
-        {'id': 2, 'ticket_id': 22, 'name': 'name-02'},
-        {'id': 3, 'ticket_id': 20, 'name': 'name-03'},
-        {'id': 21, 'ticket_id': 21, 'name': 'name-04'},
-        {'id': 22, 'ticket_id': 21, 'name': 'name-05'},
-        {'id': 20, 'ticket_id': 21, 'name': 'name-06'},
+        {'id': 1, 'ticket_id': 31, 'name': 'name-01'},
+        {'id': 2, 'ticket_id': 32, 'name': 'name-02'},
+        {'id': 3, 'ticket_id': 30, 'name': 'name-03'},
+        {'id': 31, 'ticket_id': 31, 'name': 'name-04'},
+        {'id': 32, 'ticket_id': 31, 'name': 'name-05'},
+        {'id': 30, 'ticket_id': 31, 'name': 'name-06'},
     ],
 }
 THEIRS = {
@@ -46,12 +46,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'id': 21},
-         response={'ticket': {'id': 21, 'subject': 'subject-01', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-01', 'assignee': None, 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}, 'comments': [{'id': 1, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'}, {'id': 20}, {'id': 21}, {'id': 22}], 'tags': [{'name': 'name-01'}, {'name': 'name-06'}, {'name': 'name-04'}, {'name': 'name-05'}]}),
-    Case('the row 22', {'id': 22},
-         response={'ticket': {'id': 22, 'subject': 'subject-03', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-03', 'assignee': None, 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, 'comments': [{'id': 2, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'}], 'tags': [{'name': 'name-02'}]}),
-    Case('the row 20', {'id': 20},
-         response={'ticket': {'id': 20, 'subject': 'subject-04', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-04', 'assignee': None, 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'}, 'comments': [{'id': 3, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'}], 'tags': [{'name': 'name-03'}]}),
+    Case('the caller\'s row', {'id': 31},
+         response={'ticket': {'id': 31, 'subject': 'subject-01', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-01', 'assignee': None, 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}, 'comments': [{'id': 1, 'author': 'author-01', 'text': 'text-01', 'written_at': '2001-01-01T09:30:00Z'}, {'id': 30}, {'id': 31}, {'id': 32}], 'tags': [{'name': 'name-01'}, {'name': 'name-06'}, {'name': 'name-04'}, {'name': 'name-05'}]}),
+    Case('the row 32', {'id': 32},
+         response={'ticket': {'id': 32, 'subject': 'subject-03', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-03', 'assignee': None, 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, 'comments': [{'id': 2, 'author': 'author-02', 'text': 'text-02', 'written_at': '2001-01-02T09:30:00Z'}], 'tags': [{'name': 'name-02'}]}),
+    Case('the row 30', {'id': 30},
+         response={'ticket': {'id': 30, 'subject': 'subject-04', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-04', 'assignee': None, 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'}, 'comments': [{'id': 3, 'author': 'author-03', 'text': 'text-03', 'written_at': '2001-01-03T09:30:00Z'}], 'tags': [{'name': 'name-03'}]}),
     Case('another tenant\'s row 2', {'id': 2},
          error=('not_found', 'Ticket 2 not found')),
 ]

@@ -9,7 +9,7 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "open_ticket"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
@@ -22,12 +22,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'subject': 'subject-39', 'details': 'details-38', 'priority': 'urgent'},
-         response={'id': 3, 'subject': 'subject-39', 'details': 'details-38', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
-         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-39', 'details': 'details-38', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
-    Case('no optional argument', {'subject': 'subject-39'},
-         response={'id': 3, 'subject': 'subject-39', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
-         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-39', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
+    Case('a new row', {'subject': 'subject-59', 'details': 'details-58', 'priority': 'urgent'},
+         response={'id': 3, 'subject': 'subject-59', 'details': 'details-58', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
+         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-59', 'details': 'details-58', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
+    Case('no optional argument', {'subject': 'subject-59'},
+         response={'id': 3, 'subject': 'subject-59', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
+         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-59', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
 ]
 # fmt: on
 GIVEN = {}

@@ -9,16 +9,16 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "resolve_ticket"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
-        {'id': 21, 'org_id': 'acme', 'subject': 'subject-01', 'status': 'assigned', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': 31, 'org_id': 'acme', 'subject': 'subject-01', 'status': 'assigned', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
         {'id': 3, 'org_id': 'acme', 'subject': 'subject-03', 'status': 'closed', 'reporter': 'reporter-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
         {'id': 4, 'org_id': 'acme', 'subject': 'subject-04', 'status': 'resolved', 'reporter': 'reporter-04', 'opened_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
         {'id': 5, 'org_id': 'acme', 'subject': 'subject-05', 'status': 'open', 'reporter': 'reporter-05', 'opened_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
-        {'id': 22, 'org_id': 'acme', 'subject': 'subject-06', 'status': 'assigned', 'reporter': 'reporter-06', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'},
-        {'id': 20, 'org_id': 'acme', 'subject': 'subject-07', 'status': 'assigned', 'reporter': 'reporter-07', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'},
+        {'id': 32, 'org_id': 'acme', 'subject': 'subject-06', 'status': 'assigned', 'reporter': 'reporter-06', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'},
+        {'id': 30, 'org_id': 'acme', 'subject': 'subject-07', 'status': 'assigned', 'reporter': 'reporter-07', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'},
     ],
 }
 THEIRS = {
@@ -27,21 +27,21 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'id': 21},
-         response={'id': 21, 'subject': 'subject-01', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': None, 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': NOW},
-         updated={'tickets': [{'id': 21, 'status': 'resolved', 'updated_at': NOW}]}),
+    Case('the caller\'s row', {'id': 31},
+         response={'id': 31, 'subject': 'subject-01', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-01', 'assignee': None, 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 31, 'status': 'resolved', 'updated_at': NOW}]}),
     Case('the row 3', {'id': 3},
          error=('conflict', 'Ticket 3 is closed, and only an assigned one can be resolved')),
     Case('the row 4', {'id': 4},
          error=('conflict', 'Ticket 4 is resolved, and only an assigned one can be resolved')),
     Case('the row 5', {'id': 5},
          error=('conflict', 'Ticket 5 is open, and only an assigned one can be resolved')),
-    Case('the row 22', {'id': 22},
-         response={'id': 22, 'subject': 'subject-06', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-06', 'assignee': None, 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': NOW},
-         updated={'tickets': [{'id': 22, 'status': 'resolved', 'updated_at': NOW}]}),
-    Case('the row 20', {'id': 20},
-         response={'id': 20, 'subject': 'subject-07', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': None, 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': NOW},
-         updated={'tickets': [{'id': 20, 'status': 'resolved', 'updated_at': NOW}]}),
+    Case('the row 32', {'id': 32},
+         response={'id': 32, 'subject': 'subject-06', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-06', 'assignee': None, 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 32, 'status': 'resolved', 'updated_at': NOW}]}),
+    Case('the row 30', {'id': 30},
+         response={'id': 30, 'subject': 'subject-07', 'details': None, 'priority': 'normal', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': None, 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': NOW},
+         updated={'tickets': [{'id': 30, 'status': 'resolved', 'updated_at': NOW}]}),
     Case('another tenant\'s row 2', {'id': 2},
          error=('not_found', 'Ticket 2 not found')),
 ]

@@ -8,7 +8,7 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "tag_ticket"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
@@ -28,17 +28,17 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'id': 3, 'tag': 'name-39'},
-         response={'name': 'name-39'},
-         inserted={'tags': [{'id': 3, 'ticket_id': 3, 'name': 'name-39'}]}),
-    Case('referring to another tenant\'s row of tickets', {'id': 2, 'tag': 'name-39'},
+    Case('a new row', {'id': 3, 'tag': 'name-59'},
+         response={'name': 'name-59'},
+         inserted={'tags': [{'id': 3, 'ticket_id': 3, 'name': 'name-59'}]}),
+    Case('referring to another tenant\'s row of tickets', {'id': 2, 'tag': 'name-59'},
          error=('not_found', ANY)),
     Case('values that are taken', {'id': 1, 'tag': 'name-01'},
          error=('conflict', ANY)),
 ]
 # fmt: on
 GIVEN = MINE
-VALID = {"id": 3, "tag": "name-39"}
+VALID = {"id": 3, "tag": "name-59"}
 
 
 @pytest.fixture

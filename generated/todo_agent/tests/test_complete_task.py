@@ -8,13 +8,13 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "complete_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tasks': [
-        {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-01', 'is_completed': True, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
-        {'id': '00000000-0000-4000-8000-000000000022', 'user_id': 'abc123', 'title': 'title-03', 'is_completed': True, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
-        {'id': '00000000-0000-4000-8000-000000000020', 'user_id': 'abc123', 'title': 'title-04', 'is_completed': True, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000031', 'user_id': 'abc123', 'title': 'title-01', 'is_completed': True, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000032', 'user_id': 'abc123', 'title': 'title-03', 'is_completed': True, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000030', 'user_id': 'abc123', 'title': 'title-04', 'is_completed': True, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
         {'id': '00000000-0000-4000-8000-000000000005', 'user_id': 'abc123', 'title': 'title-05', 'is_completed': False, 'created_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
     ],
 }
@@ -24,15 +24,15 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021'},
-         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-01', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}, 'was_completed': True},
-         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'is_completed': False, 'updated_at': NOW}]}),
-    Case('the row 00000000-0000-4000-8000-000000000022', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000022'},
-         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000022', 'user_id': 'abc123', 'title': 'title-03', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': NOW}, 'was_completed': True},
-         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000022', 'is_completed': False, 'updated_at': NOW}]}),
-    Case('the row 00000000-0000-4000-8000-000000000020', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000020'},
-         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000020', 'user_id': 'abc123', 'title': 'title-04', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': NOW}, 'was_completed': True},
-         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000020', 'is_completed': False, 'updated_at': NOW}]}),
+    Case('the caller\'s row', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000031'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000031', 'user_id': 'abc123', 'title': 'title-01', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': NOW}, 'was_completed': True},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000031', 'is_completed': False, 'updated_at': NOW}]}),
+    Case('the row 00000000-0000-4000-8000-000000000032', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000032'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000032', 'user_id': 'abc123', 'title': 'title-03', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': NOW}, 'was_completed': True},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000032', 'is_completed': False, 'updated_at': NOW}]}),
+    Case('the row 00000000-0000-4000-8000-000000000030', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000030'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000030', 'user_id': 'abc123', 'title': 'title-04', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': NOW}, 'was_completed': True},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000030', 'is_completed': False, 'updated_at': NOW}]}),
     Case('the row 00000000-0000-4000-8000-000000000005', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000005'},
          response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000005', 'user_id': 'abc123', 'title': 'title-05', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': True, 'is_deleted': False, 'created_at': '2001-01-05T09:30:00Z', 'updated_at': NOW}, 'was_completed': False},
          updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000005', 'is_completed': True, 'updated_at': NOW}]}),

@@ -8,14 +8,14 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "delete_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tasks': [
-        {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-01', 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000031', 'user_id': 'abc123', 'title': 'title-01', 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
         {'id': '00000000-0000-4000-8000-000000000003', 'user_id': 'abc123', 'title': 'title-03', 'is_deleted': True, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
-        {'id': '00000000-0000-4000-8000-000000000022', 'user_id': 'abc123', 'title': 'title-04', 'is_deleted': False, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
-        {'id': '00000000-0000-4000-8000-000000000020', 'user_id': 'abc123', 'title': 'title-05', 'is_deleted': False, 'created_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000032', 'user_id': 'abc123', 'title': 'title-04', 'is_deleted': False, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000030', 'user_id': 'abc123', 'title': 'title-05', 'is_deleted': False, 'created_at': '2001-01-05T09:30:00Z', 'updated_at': '2001-01-05T09:30:00Z'},
     ],
 }
 THEIRS = {
@@ -24,17 +24,17 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021'},
-         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000021 soft deleted'},
-         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000021', 'is_deleted': True, 'updated_at': NOW}]}),
+    Case('the caller\'s row', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000031'},
+         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000031 soft deleted'},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000031', 'is_deleted': True, 'updated_at': NOW}]}),
     Case('the row 00000000-0000-4000-8000-000000000003', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000003'},
          error=('conflict', 'Task 00000000-0000-4000-8000-000000000003 is already deleted')),
-    Case('the row 00000000-0000-4000-8000-000000000022', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000022'},
-         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000022 soft deleted'},
-         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000022', 'is_deleted': True, 'updated_at': NOW}]}),
-    Case('the row 00000000-0000-4000-8000-000000000020', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000020'},
-         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000020 soft deleted'},
-         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000020', 'is_deleted': True, 'updated_at': NOW}]}),
+    Case('the row 00000000-0000-4000-8000-000000000032', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000032'},
+         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000032 soft deleted'},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000032', 'is_deleted': True, 'updated_at': NOW}]}),
+    Case('the row 00000000-0000-4000-8000-000000000030', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000030'},
+         response={'success': True, 'message': 'Task 00000000-0000-4000-8000-000000000030 soft deleted'},
+         updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000030', 'is_deleted': True, 'updated_at': NOW}]}),
     Case('another tenant\'s row 00000000-0000-4000-8000-000000000002', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000002'},
          error=('not_found', 'Task 00000000-0000-4000-8000-000000000002 not found')),
 ]

@@ -8,13 +8,13 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "get_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tasks': [
-        {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-01', 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
-        {'id': '00000000-0000-4000-8000-000000000022', 'user_id': 'abc123', 'title': 'title-03', 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
-        {'id': '00000000-0000-4000-8000-000000000020', 'user_id': 'abc123', 'title': 'title-04', 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000031', 'user_id': 'abc123', 'title': 'title-01', 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000032', 'user_id': 'abc123', 'title': 'title-03', 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000030', 'user_id': 'abc123', 'title': 'title-04', 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'},
     ],
 }
 THEIRS = {
@@ -23,12 +23,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000021'},
-         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000021', 'user_id': 'abc123', 'title': 'title-01', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}}),
-    Case('the row 00000000-0000-4000-8000-000000000022', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000022'},
-         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000022', 'user_id': 'abc123', 'title': 'title-03', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}}),
-    Case('the row 00000000-0000-4000-8000-000000000020', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000020'},
-         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000020', 'user_id': 'abc123', 'title': 'title-04', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'}}),
+    Case('the caller\'s row', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000031'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000031', 'user_id': 'abc123', 'title': 'title-01', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}}),
+    Case('the row 00000000-0000-4000-8000-000000000032', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000032'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000032', 'user_id': 'abc123', 'title': 'title-03', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}}),
+    Case('the row 00000000-0000-4000-8000-000000000030', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000030'},
+         response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000030', 'user_id': 'abc123', 'title': 'title-04', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'}}),
     Case('another tenant\'s row 00000000-0000-4000-8000-000000000002', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000002'},
          error=('not_found', 'Task 00000000-0000-4000-8000-000000000002 not found')),
 ]

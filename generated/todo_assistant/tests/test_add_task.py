@@ -8,7 +8,7 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'users': [
@@ -27,12 +27,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-39', 'description': 'description-38'},
-         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-39', 'description': 'description-38', 'completed': False}},
-         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-39', 'description': 'description-38', 'completed': False}]}),
-    Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-39'},
-         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-39', 'description': None, 'completed': False}},
-         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-39', 'description': None, 'completed': False}]}),
+    Case('a new row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-59', 'description': 'description-58'},
+         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-59', 'description': 'description-58', 'completed': False}},
+         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-59', 'description': 'description-58', 'completed': False}]}),
+    Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-59'},
+         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-59', 'description': None, 'completed': False}},
+         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-59', 'description': None, 'completed': False}]}),
 ]
 # fmt: on
 GIVEN = {}

@@ -8,16 +8,16 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "delete_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'users': [
         {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-01T09:30:00Z'},
     ],
     'tasks': [
-        {'id': 21, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-01'},
-        {'id': 22, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-03'},
-        {'id': 20, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-04'},
+        {'id': 31, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-01'},
+        {'id': 32, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-03'},
+        {'id': 30, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-04'},
     ],
 }
 THEIRS = {
@@ -29,15 +29,15 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 21},
-         response={'success': True, 'message': ANY, 'data': {'id': 21, 'title': 'title-01', 'description': None, 'completed': False}},
-         deleted={'tasks': [{'id': 21}]}),
-    Case('the row 22', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 22},
-         response={'success': True, 'message': ANY, 'data': {'id': 22, 'title': 'title-03', 'description': None, 'completed': False}},
-         deleted={'tasks': [{'id': 22}]}),
-    Case('the row 20', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 20},
-         response={'success': True, 'message': ANY, 'data': {'id': 20, 'title': 'title-04', 'description': None, 'completed': False}},
-         deleted={'tasks': [{'id': 20}]}),
+    Case('the caller\'s row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 31},
+         response={'success': True, 'message': ANY, 'data': {'id': 31, 'title': 'title-01', 'description': None, 'completed': False}},
+         deleted={'tasks': [{'id': 31}]}),
+    Case('the row 32', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 32},
+         response={'success': True, 'message': ANY, 'data': {'id': 32, 'title': 'title-03', 'description': None, 'completed': False}},
+         deleted={'tasks': [{'id': 32}]}),
+    Case('the row 30', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 30},
+         response={'success': True, 'message': ANY, 'data': {'id': 30, 'title': 'title-04', 'description': None, 'completed': False}},
+         deleted={'tasks': [{'id': 30}]}),
     Case('another tenant\'s row 2', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 2},
          error=('not_found', 'Task 2 not found')),
 ]

@@ -8,7 +8,7 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "list_tasks"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'users': [
@@ -17,9 +17,9 @@ MINE = {
     'tasks': [
         {'id': 1, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-01', 'completed': False},
         {'id': 4, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-04', 'completed': True},
-        {'id': 21, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-05', 'completed': False},
-        {'id': 22, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-06', 'completed': True},
-        {'id': 20, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-07', 'completed': False},
+        {'id': 31, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-05', 'completed': False},
+        {'id': 32, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-06', 'completed': True},
+        {'id': 30, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-07', 'completed': False},
     ],
 }
 THEIRS = {
@@ -33,13 +33,13 @@ THEIRS = {
 }
 CASES = [
     Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000'},
-         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 4}, {'id': 20}, {'id': 21}, {'id': 22}], 'count': 5}}),
+         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 4}, {'id': 30}, {'id': 31}, {'id': 32}], 'count': 5}}),
     Case('status is pending', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'status': 'pending'},
-         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 20}, {'id': 21}], 'count': 3}}),
+         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 30}, {'id': 31}], 'count': 3}}),
     Case('status is all', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'status': 'all'},
-         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 4}, {'id': 20}, {'id': 21}, {'id': 22}], 'count': 5}}),
+         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 1, 'title': 'title-01', 'description': None, 'completed': False}, {'id': 4}, {'id': 30}, {'id': 31}, {'id': 32}], 'count': 5}}),
     Case('status is completed', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'status': 'completed'},
-         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 4, 'title': 'title-04', 'description': None, 'completed': True}, {'id': 22}], 'count': 2}}),
+         response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 4, 'title': 'title-04', 'description': None, 'completed': True}, {'id': 32}], 'count': 2}}),
 ]
 # fmt: on
 GIVEN = {

@@ -8,16 +8,16 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "update_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'users': [
         {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-01T09:30:00Z'},
     ],
     'tasks': [
-        {'id': 21, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-21', 'description': 'description-21', 'completed': False},
-        {'id': 22, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-21', 'description': 'description-21', 'completed': False},
-        {'id': 20, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-21', 'description': 'description-21', 'completed': True},
+        {'id': 31, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-31', 'description': 'description-31', 'completed': False},
+        {'id': 32, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-31', 'description': 'description-31', 'completed': False},
+        {'id': 30, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-31', 'description': 'description-31', 'completed': True},
     ],
 }
 THEIRS = {
@@ -25,31 +25,31 @@ THEIRS = {
         {'id': '00000000-0000-4000-8000-00000000ffff', 'created_at': '2001-01-02T09:30:00Z'},
     ],
     'tasks': [
-        {'id': 2, 'user_id': '00000000-0000-4000-8000-00000000ffff', 'title': 'title-21', 'description': 'description-21', 'completed': True},
+        {'id': 2, 'user_id': '00000000-0000-4000-8000-00000000ffff', 'title': 'title-31', 'description': 'description-31', 'completed': True},
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 21, 'title': 'title-40', 'description': 'description-39'},
-         response={'success': True, 'message': ANY, 'data': {'id': 21, 'title': 'title-40', 'description': 'description-39', 'completed': False}},
-         updated={'tasks': [{'id': 21, 'title': 'title-40', 'description': 'description-39'}]}),
-    Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 21},
+    Case('the caller\'s row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 31, 'title': 'title-60', 'description': 'description-59'},
+         response={'success': True, 'message': ANY, 'data': {'id': 31, 'title': 'title-60', 'description': 'description-59', 'completed': False}},
+         updated={'tasks': [{'id': 31, 'title': 'title-60', 'description': 'description-59'}]}),
+    Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 31},
          error=('invalid_input', ANY)),
-    Case('only title', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 21, 'title': 'title-40'},
-         response={'success': True, 'message': ANY, 'data': {'id': 21, 'title': 'title-40', 'description': 'description-21', 'completed': False}},
-         updated={'tasks': [{'id': 21, 'title': 'title-40'}]}),
-    Case('only description', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 21, 'description': 'description-39'},
-         response={'success': True, 'message': ANY, 'data': {'id': 21, 'title': 'title-21', 'description': 'description-39', 'completed': False}},
-         updated={'tasks': [{'id': 21, 'description': 'description-39'}]}),
-    Case('clearing description', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 21, 'clear': ['description']},
-         response={'success': True, 'message': ANY, 'data': {'id': 21, 'title': 'title-21', 'description': None, 'completed': False}},
-         updated={'tasks': [{'id': 21, 'description': None}]}),
-    Case('the row 22', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 22, 'title': 'title-40', 'description': 'description-39'},
-         response={'success': True, 'message': ANY, 'data': {'id': 22, 'title': 'title-40', 'description': 'description-39', 'completed': False}},
-         updated={'tasks': [{'id': 22, 'title': 'title-40', 'description': 'description-39'}]}),
-    Case('the row 20', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 20, 'title': 'title-40', 'description': 'description-39'},
-         response={'success': True, 'message': ANY, 'data': {'id': 20, 'title': 'title-40', 'description': 'description-39', 'completed': True}},
-         updated={'tasks': [{'id': 20, 'title': 'title-40', 'description': 'description-39'}]}),
-    Case('another tenant\'s row 2', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 2, 'title': 'title-40', 'description': 'description-39'},
+    Case('only title', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 31, 'title': 'title-60'},
+         response={'success': True, 'message': ANY, 'data': {'id': 31, 'title': 'title-60', 'description': 'description-31', 'completed': False}},
+         updated={'tasks': [{'id': 31, 'title': 'title-60'}]}),
+    Case('only description', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 31, 'description': 'description-59'},
+         response={'success': True, 'message': ANY, 'data': {'id': 31, 'title': 'title-31', 'description': 'description-59', 'completed': False}},
+         updated={'tasks': [{'id': 31, 'description': 'description-59'}]}),
+    Case('clearing description', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 31, 'clear': ['description']},
+         response={'success': True, 'message': ANY, 'data': {'id': 31, 'title': 'title-31', 'description': None, 'completed': False}},
+         updated={'tasks': [{'id': 31, 'description': None}]}),
+    Case('the row 32', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 32, 'title': 'title-60', 'description': 'description-59'},
+         response={'success': True, 'message': ANY, 'data': {'id': 32, 'title': 'title-60', 'description': 'description-59', 'completed': False}},
+         updated={'tasks': [{'id': 32, 'title': 'title-60', 'description': 'description-59'}]}),
+    Case('the row 30', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 30, 'title': 'title-60', 'description': 'description-59'},
+         response={'success': True, 'message': ANY, 'data': {'id': 30, 'title': 'title-60', 'description': 'description-59', 'completed': True}},
+         updated={'tasks': [{'id': 30, 'title': 'title-60', 'description': 'description-59'}]}),
+    Case('another tenant\'s row 2', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 2, 'title': 'title-60', 'description': 'description-59'},
          error=('not_found', 'Task 2 not found')),
 ]
 # fmt: on

@@ -8,7 +8,7 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tasks': [
@@ -21,12 +21,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'user_id': 'ziakhan', 'title': 'title-39', 'description': 'description-38'},
-         response={'task_id': 3, 'status': 'created', 'title': 'title-39'},
-         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-39', 'description': 'description-38', 'completed': False}]}),
-    Case('no optional argument', {'user_id': 'ziakhan', 'title': 'title-39'},
-         response={'task_id': 3, 'status': 'created', 'title': 'title-39'},
-         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-39', 'description': None, 'completed': False}]}),
+    Case('a new row', {'user_id': 'ziakhan', 'title': 'title-59', 'description': 'description-58'},
+         response={'task_id': 3, 'status': 'created', 'title': 'title-59'},
+         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-59', 'description': 'description-58', 'completed': False}]}),
+    Case('no optional argument', {'user_id': 'ziakhan', 'title': 'title-59'},
+         response={'task_id': 3, 'status': 'created', 'title': 'title-59'},
+         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-59', 'description': None, 'completed': False}]}),
 ]
 # fmt: on
 GIVEN = {"tasks": [{"id": 4, "user_id": "ziakhan", "title": "Pay rent"}]}

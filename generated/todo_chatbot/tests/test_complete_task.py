@@ -8,13 +8,13 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "complete_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tasks': [
-        {'id': 21, 'user_id': 'ziakhan', 'title': 'title-01', 'completed': False},
-        {'id': 22, 'user_id': 'ziakhan', 'title': 'title-03', 'completed': False},
-        {'id': 20, 'user_id': 'ziakhan', 'title': 'title-04', 'completed': False},
+        {'id': 31, 'user_id': 'ziakhan', 'title': 'title-01', 'completed': False},
+        {'id': 32, 'user_id': 'ziakhan', 'title': 'title-03', 'completed': False},
+        {'id': 30, 'user_id': 'ziakhan', 'title': 'title-04', 'completed': False},
     ],
 }
 THEIRS = {
@@ -23,15 +23,15 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'user_id': 'ziakhan', 'task_id': 21},
-         response={'task_id': 21, 'status': 'completed', 'title': 'title-01'},
-         updated={'tasks': [{'id': 21, 'completed': True}]}),
-    Case('the row 22', {'user_id': 'ziakhan', 'task_id': 22},
-         response={'task_id': 22, 'status': 'completed', 'title': 'title-03'},
-         updated={'tasks': [{'id': 22, 'completed': True}]}),
-    Case('the row 20', {'user_id': 'ziakhan', 'task_id': 20},
-         response={'task_id': 20, 'status': 'completed', 'title': 'title-04'},
-         updated={'tasks': [{'id': 20, 'completed': True}]}),
+    Case('the caller\'s row', {'user_id': 'ziakhan', 'task_id': 31},
+         response={'task_id': 31, 'status': 'completed', 'title': 'title-01'},
+         updated={'tasks': [{'id': 31, 'completed': True}]}),
+    Case('the row 32', {'user_id': 'ziakhan', 'task_id': 32},
+         response={'task_id': 32, 'status': 'completed', 'title': 'title-03'},
+         updated={'tasks': [{'id': 32, 'completed': True}]}),
+    Case('the row 30', {'user_id': 'ziakhan', 'task_id': 30},
+         response={'task_id': 30, 'status': 'completed', 'title': 'title-04'},
+         updated={'tasks': [{'id': 30, 'completed': True}]}),
     Case('another tenant\'s row 2', {'user_id': 'ziakhan', 'task_id': 2},
          error=('not_found', 'Task 2 not found')),
 ]

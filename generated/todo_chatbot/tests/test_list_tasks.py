@@ -8,15 +8,15 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "list_tasks"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tasks': [
         {'id': 1, 'user_id': 'ziakhan', 'title': 'title-01', 'completed': False},
         {'id': 4, 'user_id': 'ziakhan', 'title': 'title-04', 'completed': True},
-        {'id': 21, 'user_id': 'ziakhan', 'title': 'title-05', 'completed': False},
-        {'id': 22, 'user_id': 'ziakhan', 'title': 'title-06', 'completed': True},
-        {'id': 20, 'user_id': 'ziakhan', 'title': 'title-07', 'completed': False},
+        {'id': 31, 'user_id': 'ziakhan', 'title': 'title-05', 'completed': False},
+        {'id': 32, 'user_id': 'ziakhan', 'title': 'title-06', 'completed': True},
+        {'id': 30, 'user_id': 'ziakhan', 'title': 'title-07', 'completed': False},
     ],
 }
 THEIRS = {
@@ -27,13 +27,13 @@ THEIRS = {
 }
 CASES = [
     Case('no optional argument', {'user_id': 'ziakhan'},
-         response=[{'id': 1, 'title': 'title-01', 'completed': False}, {'id': 4}, {'id': 20}, {'id': 21}, {'id': 22}]),
+         response=[{'id': 1, 'title': 'title-01', 'completed': False}, {'id': 4}, {'id': 30}, {'id': 31}, {'id': 32}]),
     Case('status is pending', {'user_id': 'ziakhan', 'status': 'pending'},
-         response=[{'id': 1, 'title': 'title-01', 'completed': False}, {'id': 20}, {'id': 21}]),
+         response=[{'id': 1, 'title': 'title-01', 'completed': False}, {'id': 30}, {'id': 31}]),
     Case('status is all', {'user_id': 'ziakhan', 'status': 'all'},
-         response=[{'id': 1, 'title': 'title-01', 'completed': False}, {'id': 4}, {'id': 20}, {'id': 21}, {'id': 22}]),
+         response=[{'id': 1, 'title': 'title-01', 'completed': False}, {'id': 4}, {'id': 30}, {'id': 31}, {'id': 32}]),
     Case('status is completed', {'user_id': 'ziakhan', 'status': 'completed'},
-         response=[{'id': 4, 'title': 'title-04', 'completed': True}, {'id': 22}]),
+         response=[{'id': 4, 'title': 'title-04', 'completed': True}, {'id': 32}]),
 ]
 # fmt: on
 GIVEN = {

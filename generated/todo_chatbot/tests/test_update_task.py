@@ -8,42 +8,42 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "update_task"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tasks': [
-        {'id': 21, 'user_id': 'ziakhan', 'title': 'title-21', 'description': 'description-21', 'completed': False},
-        {'id': 22, 'user_id': 'ziakhan', 'title': 'title-21', 'description': 'description-21', 'completed': False},
-        {'id': 20, 'user_id': 'ziakhan', 'title': 'title-21', 'description': 'description-21', 'completed': True},
+        {'id': 31, 'user_id': 'ziakhan', 'title': 'title-31', 'description': 'description-31', 'completed': False},
+        {'id': 32, 'user_id': 'ziakhan', 'title': 'title-31', 'description': 'description-31', 'completed': False},
+        {'id': 30, 'user_id': 'ziakhan', 'title': 'title-31', 'description': 'description-31', 'completed': True},
     ],
 }
 THEIRS = {
     'tasks': [
-        {'id': 2, 'user_id': 'someone-else', 'title': 'title-21', 'description': 'description-21', 'completed': True},
+        {'id': 2, 'user_id': 'someone-else', 'title': 'title-31', 'description': 'description-31', 'completed': True},
     ],
 }
 CASES = [
-    Case('the caller\'s row', {'user_id': 'ziakhan', 'task_id': 21, 'title': 'title-40', 'description': 'description-39'},
-         response={'task_id': 21, 'status': 'updated', 'title': 'title-40'},
-         updated={'tasks': [{'id': 21, 'title': 'title-40', 'description': 'description-39'}]}),
-    Case('no optional argument', {'user_id': 'ziakhan', 'task_id': 21},
+    Case('the caller\'s row', {'user_id': 'ziakhan', 'task_id': 31, 'title': 'title-60', 'description': 'description-59'},
+         response={'task_id': 31, 'status': 'updated', 'title': 'title-60'},
+         updated={'tasks': [{'id': 31, 'title': 'title-60', 'description': 'description-59'}]}),
+    Case('no optional argument', {'user_id': 'ziakhan', 'task_id': 31},
          error=('invalid_input', ANY)),
-    Case('only title', {'user_id': 'ziakhan', 'task_id': 21, 'title': 'title-40'},
-         response={'task_id': 21, 'status': 'updated', 'title': 'title-40'},
-         updated={'tasks': [{'id': 21, 'title': 'title-40'}]}),
-    Case('only description', {'user_id': 'ziakhan', 'task_id': 21, 'description': 'description-39'},
-         response={'task_id': 21, 'status': 'updated', 'title': 'title-21'},
-         updated={'tasks': [{'id': 21, 'description': 'description-39'}]}),
-    Case('clearing description', {'user_id': 'ziakhan', 'task_id': 21, 'clear': ['description']},
-         response={'task_id': 21, 'status': 'updated', 'title': 'title-21'},
-         updated={'tasks': [{'id': 21, 'description': None}]}),
-    Case('the row 22', {'user_id': 'ziakhan', 'task_id': 22, 'title': 'title-40', 'description': 'description-39'},
-         response={'task_id': 22, 'status': 'updated', 'title': 'title-40'},
-         updated={'tasks': [{'id': 22, 'title': 'title-40', 'description': 'description-39'}]}),
-    Case('the row 20', {'user_id': 'ziakhan', 'task_id': 20, 'title': 'title-40', 'description': 'description-39'},
-         response={'task_id': 20, 'status': 'updated', 'title': 'title-40'},
-         updated={'tasks': [{'id': 20, 'title': 'title-40', 'description': 'description-39'}]}),
-    Case('another tenant\'s row 2', {'user_id': 'ziakhan', 'task_id': 2, 'title': 'title-40', 'description': 'description-39'},
+    Case('only title', {'user_id': 'ziakhan', 'task_id': 31, 'title': 'title-60'},
+         response={'task_id': 31, 'status': 'updated', 'title': 'title-60'},
+         updated={'tasks': [{'id': 31, 'title': 'title-60'}]}),
+    Case('only description', {'user_id': 'ziakhan', 'task_id': 31, 'description': 'description-59'},
+         response={'task_id': 31, 'status': 'updated', 'title': 'title-31'},
+         updated={'tasks': [{'id': 31, 'description': 'description-59'}]}),
+    Case('clearing description', {'user_id': 'ziakhan', 'task_id': 31, 'clear': ['description']},
+         response={'task_id': 31, 'status': 'updated', 'title': 'title-31'},
+         updated={'tasks': [{'id': 31, 'description': None}]}),
+    Case('the row 32', {'user_id': 'ziakhan', 'task_id': 32, 'title': 'title-60', 'description': 'description-59'},
+         response={'task_id': 32, 'status': 'updated', 'title': 'title-60'},
+         updated={'tasks': [{'id': 32, 'title': 'title-60', 'description': 'description-59'}]}),
+    Case('the row 30', {'user_id': 'ziakhan', 'task_id': 30, 'title': 'title-60', 'description': 'description-59'},
+         response={'task_id': 30, 'status': 'updated', 'title': 'title-60'},
+         updated={'tasks': [{'id': 30, 'title': 'title-60', 'description': 'description-59'}]}),
+    Case('another tenant\'s row 2', {'user_id': 'ziakhan', 'task_id': 2, 'title': 'title-60', 'description': 'description-59'},
          error=('not_found', 'Task 2 not found')),
 ]
 # fmt: on

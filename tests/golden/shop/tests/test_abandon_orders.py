@@ -7,7 +7,7 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "abandon_orders"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'orders': [

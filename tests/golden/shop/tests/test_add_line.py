@@ -7,7 +7,7 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_line"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'orders': [
@@ -31,17 +31,17 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'customer': 'example', 'order_id': 3, 'product_id': 2, 'quantity': 38},
-         response={'id': 3, 'order_id': 3, 'product_id': 2, 'quantity': 38},
-         inserted={'order_lines': [{'id': 3, 'order_id': 3, 'product_id': 2, 'quantity': 38}]}),
-    Case('referring to another tenant\'s row of orders', {'customer': 'example', 'order_id': 2, 'product_id': 2, 'quantity': 38},
+    Case('a new row', {'customer': 'example', 'order_id': 3, 'product_id': 2, 'quantity': 58},
+         response={'id': 3, 'order_id': 3, 'product_id': 2, 'quantity': 58},
+         inserted={'order_lines': [{'id': 3, 'order_id': 3, 'product_id': 2, 'quantity': 58}]}),
+    Case('referring to another tenant\'s row of orders', {'customer': 'example', 'order_id': 2, 'product_id': 2, 'quantity': 58},
          error=('not_found', ANY)),
     Case('values that are taken', {'customer': 'example', 'order_id': 1, 'product_id': 1, 'quantity': 1},
          error=('conflict', ANY)),
 ]
 # fmt: on
 GIVEN = MINE
-VALID = {"customer": "example", "order_id": 3, "product_id": 2, "quantity": 38}
+VALID = {"customer": "example", "order_id": 3, "product_id": 2, "quantity": 58}
 
 
 @pytest.mark.parametrize("name", ["customer", "order_id", "product_id", "quantity"])

@@ -8,7 +8,7 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "add_product"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'products': [
@@ -17,12 +17,12 @@ MINE = {
 }
 THEIRS = {}
 CASES = [
-    Case('a new row', {'customer': 'ann', 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 37, 'tags': []},
-         response={'id': 2, 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 37, 'tags': []},
-         inserted={'products': [{'id': 2, 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 37, 'tags': []}]}),
-    Case('no optional argument', {'customer': 'ann', 'sku': 'AB-9', 'name': 'name-39', 'price': 38},
-         response={'id': 2, 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 0, 'tags': []},
-         inserted={'products': [{'id': 2, 'sku': 'AB-9', 'name': 'name-39', 'price': 38, 'stock': 0, 'tags': []}]}),
+    Case('a new row', {'customer': 'ann', 'sku': 'AB-9', 'name': 'name-59', 'price': 58, 'stock': 57, 'tags': []},
+         response={'id': 2, 'sku': 'AB-9', 'name': 'name-59', 'price': 58, 'stock': 57, 'tags': []},
+         inserted={'products': [{'id': 2, 'sku': 'AB-9', 'name': 'name-59', 'price': 58, 'stock': 57, 'tags': []}]}),
+    Case('no optional argument', {'customer': 'ann', 'sku': 'AB-9', 'name': 'name-59', 'price': 58},
+         response={'id': 2, 'sku': 'AB-9', 'name': 'name-59', 'price': 58, 'stock': 0, 'tags': []},
+         inserted={'products': [{'id': 2, 'sku': 'AB-9', 'name': 'name-59', 'price': 58, 'stock': 0, 'tags': []}]}),
     Case('values that are taken', {'customer': 'ann', 'sku': 'AB-1', 'name': 'name-01', 'price': 1, 'stock': 1, 'tags': []},
          error=('conflict', ANY)),
 ]

@@ -8,42 +8,42 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "adjust_product"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'products': [
-        {'id': 1, 'sku': 'AB-5', 'name': 'name-01', 'price': 21, 'stock': 21},
-        {'id': 2, 'sku': 'AB-6', 'name': 'name-02', 'price': 21, 'stock': 21},
-        {'id': 3, 'sku': 'AB-4', 'name': 'name-03', 'price': 21, 'stock': 21},
-        {'id': 7, 'sku': 'AB-7', 'name': 'name-07', 'price': 21, 'stock': 20},
-        {'id': 8, 'sku': 'AB-8', 'name': 'name-08', 'price': 20, 'stock': 21},
+        {'id': 1, 'sku': 'AB-5', 'name': 'name-01', 'price': 31, 'stock': 31},
+        {'id': 2, 'sku': 'AB-6', 'name': 'name-02', 'price': 31, 'stock': 31},
+        {'id': 3, 'sku': 'AB-4', 'name': 'name-03', 'price': 31, 'stock': 31},
+        {'id': 7, 'sku': 'AB-7', 'name': 'name-07', 'price': 31, 'stock': 30},
+        {'id': 8, 'sku': 'AB-8', 'name': 'name-08', 'price': 30, 'stock': 31},
     ],
 }
 THEIRS = {}
 CASES = [
     Case('the caller\'s row', {'customer': 'ann', 'sku': 'AB-5', 'stock_change': 2, 'price_change': 2},
-         response={'stock': 23, 'stock_before': 21, 'price': 23},
-         updated={'products': [{'id': 1, 'stock': 23, 'price': 23}]}),
+         response={'stock': 33, 'stock_before': 31, 'price': 33},
+         updated={'products': [{'id': 1, 'stock': 33, 'price': 33}]}),
     Case('no optional argument', {'customer': 'ann', 'sku': 'AB-5'},
          error=('invalid_input', ANY)),
     Case('only stock_change', {'customer': 'ann', 'sku': 'AB-5', 'stock_change': 2},
-         response={'stock': 23, 'stock_before': 21, 'price': 21},
-         updated={'products': [{'id': 1, 'stock': 23}]}),
+         response={'stock': 33, 'stock_before': 31, 'price': 31},
+         updated={'products': [{'id': 1, 'stock': 33}]}),
     Case('only price_change', {'customer': 'ann', 'sku': 'AB-5', 'price_change': 2},
-         response={'stock': 21, 'stock_before': 21, 'price': 23},
-         updated={'products': [{'id': 1, 'price': 23}]}),
+         response={'stock': 31, 'stock_before': 31, 'price': 33},
+         updated={'products': [{'id': 1, 'price': 33}]}),
     Case('the row AB-6', {'customer': 'ann', 'sku': 'AB-6', 'stock_change': 2, 'price_change': 2},
-         response={'stock': 23, 'stock_before': 21, 'price': 23},
-         updated={'products': [{'id': 2, 'stock': 23, 'price': 23}]}),
+         response={'stock': 33, 'stock_before': 31, 'price': 33},
+         updated={'products': [{'id': 2, 'stock': 33, 'price': 33}]}),
     Case('the row AB-4', {'customer': 'ann', 'sku': 'AB-4', 'stock_change': 2, 'price_change': 2},
-         response={'stock': 23, 'stock_before': 21, 'price': 23},
-         updated={'products': [{'id': 3, 'stock': 23, 'price': 23}]}),
+         response={'stock': 33, 'stock_before': 31, 'price': 33},
+         updated={'products': [{'id': 3, 'stock': 33, 'price': 33}]}),
     Case('the row AB-7', {'customer': 'ann', 'sku': 'AB-7', 'stock_change': 2, 'price_change': 2},
-         response={'stock': 22, 'stock_before': 20, 'price': 23},
-         updated={'products': [{'id': 7, 'stock': 22, 'price': 23}]}),
+         response={'stock': 32, 'stock_before': 30, 'price': 33},
+         updated={'products': [{'id': 7, 'stock': 32, 'price': 33}]}),
     Case('the row AB-8', {'customer': 'ann', 'sku': 'AB-8', 'stock_change': 2, 'price_change': 2},
-         response={'stock': 23, 'stock_before': 21, 'price': 22},
-         updated={'products': [{'id': 8, 'stock': 23, 'price': 22}]}),
+         response={'stock': 33, 'stock_before': 31, 'price': 32},
+         updated={'products': [{'id': 8, 'stock': 33, 'price': 32}]}),
 ]
 # fmt: on
 GIVEN = {"products": [{"id": 1, "sku": "TE-1", "name": "Tea", "price": 19.99, "stock": 5}]}

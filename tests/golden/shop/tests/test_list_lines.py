@@ -7,21 +7,21 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "list_lines"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'orders': [
-        {'id': 21, 'customer': 'example'},
-        {'id': 22, 'customer': 'example'},
-        {'id': 20, 'customer': 'example'},
+        {'id': 31, 'customer': 'example'},
+        {'id': 32, 'customer': 'example'},
+        {'id': 30, 'customer': 'example'},
     ],
     'products': [
         {'id': 1, 'sku': 'AB-1', 'name': 'name-01', 'price': 1},
     ],
     'order_lines': [
-        {'id': 1, 'order_id': 21, 'product_id': 1, 'quantity': 1},
-        {'id': 3, 'order_id': 22, 'product_id': 1, 'quantity': 3},
-        {'id': 4, 'order_id': 20, 'product_id': 1, 'quantity': 4},
+        {'id': 1, 'order_id': 31, 'product_id': 1, 'quantity': 1},
+        {'id': 3, 'order_id': 32, 'product_id': 1, 'quantity': 3},
+        {'id': 4, 'order_id': 30, 'product_id': 1, 'quantity': 4},
     ],
 }
 THEIRS = {
@@ -33,12 +33,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('no optional argument', {'customer': 'example', 'order_id': 21},
-         response=[{'id': 1, 'order_id': 21, 'product_id': 1, 'quantity': 1}]),
+    Case('no optional argument', {'customer': 'example', 'order_id': 31},
+         response=[{'id': 1, 'order_id': 31, 'product_id': 1, 'quantity': 1}]),
 ]
 # fmt: on
 GIVEN = MINE
-VALID = {"customer": "example", "order_id": 21}
+VALID = {"customer": "example", "order_id": 31}
 
 
 @pytest.mark.parametrize("name", ["customer", "order_id"])

@@ -7,7 +7,7 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "open_order"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'orders': [
@@ -20,16 +20,16 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'customer': 'example', 'note': 'note-39'},
-         response={'id': 3, 'status': 'open', 'note': 'note-39', 'placed_at': None},
-         inserted={'orders': [{'id': 3, 'customer': 'example', 'status': 'open', 'note': 'note-39', 'placed_at': None}]}),
+    Case('a new row', {'customer': 'example', 'note': 'note-59'},
+         response={'id': 3, 'status': 'open', 'note': 'note-59', 'placed_at': None},
+         inserted={'orders': [{'id': 3, 'customer': 'example', 'status': 'open', 'note': 'note-59', 'placed_at': None}]}),
     Case('no optional argument', {'customer': 'example'},
          response={'id': 3, 'status': 'open', 'note': None, 'placed_at': None},
          inserted={'orders': [{'id': 3, 'customer': 'example', 'status': 'open', 'note': None, 'placed_at': None}]}),
 ]
 # fmt: on
 GIVEN = MINE
-VALID = {"customer": "example", "note": "note-39"}
+VALID = {"customer": "example", "note": "note-59"}
 
 
 @pytest.mark.parametrize("name", ["customer"])
