@@ -16,7 +16,7 @@ from codegen.runtime import Principal
 from codegen.runtime.data import dumps
 from codegen.runtime.testing.harness import Harness
 
-_WORLDS, _CALLS, _ROWS = 6, 20, 10
+_WORLDS, _CALLS, _ROWS = 10, 10, 10
 _VALUES: list[Any] = [
     *(True, False, [], 0, 1, 2, 3, 4, 501, "apple", "apple-pie", "Call Bo", "pear", "A01", "A02", "AB-1", "AB-2"),
     *(f"00000000-0000-4000-8000-00000000000{digit}" for digit in range(1, 6)),
@@ -36,14 +36,11 @@ class Trial:
     def outcomes(self, harness: Harness) -> Iterator[str]:
         harness.caller = Principal(str(self._caller["id"]), token_claims(self._caller, self._package))
         for rows, calls in self._worlds:
-            before = after = None
+            harness.reseed(rows)
             for arguments in calls:
-                if before is None or before != after:
-                    harness.reseed(rows)
-                    before = harness.rows()
-                outcome = harness.dispatch(self._tool.name, arguments)
-                after = harness.rows()
-                yield harness.steady(dumps([outcome.response, after]), rows)
+                yield harness.steady(dumps(harness.dispatch(self._tool.name, arguments).response), rows)
+            left = (harness.steady(dumps(row), rows) for table in harness.rows().values() for row in table)
+            yield "".join(sorted(left))
 
     def _value(self, schema: JsonObject, likely: list[Any]) -> Any:
         schema = without_null(schema)

@@ -271,12 +271,18 @@ class Evaluator:
             cells = [cell(row, table.columns[name]) for name in key.columns]
             if None in cells or (row is not values and not values.keys() & set(key.columns)):
                 continue
-            parent = self._referred(table, key, row)
-            if parent is None or not values.keys() >= set(key.columns) - {table.owner}:
+            if not values.keys() >= set(key.columns) - {table.owner}:
                 raise Unpredictable
-            takes_any = any(table.columns[name].any_row for name in key.columns)
-            if not takes_any and not self._may(self._tables[key.table], parent, "read"):
-                raise Refused("not_found")
+            names, target = [name for name in key.columns if name != table.owner], self._tables[key.table]
+            parent, takes_any = self._referred(table, key, row), any(table.columns[name].any_row for name in names)
+            if parent is not None and (takes_any or self._may(target, parent, "read")):
+                continue
+            # Only a row that the body can look up is reported in words that the manual gives.
+            is_secret = target.is_closed or any(target.columns[name].hidden for name in key.targets)
+            is_plain = all(type(values.get(name)) in (int, str) and is_exact(table.columns[name]) for name in names)
+            if takes_any or is_secret or not is_plain or not names or (target.access and not target.access.read):
+                raise Unpredictable
+            raise Refused("not_found", f"{target.label} {', '.join(str(values[name]) for name in names)} not found")
 
     def _check_written(self, table: ir.Table, written: list[Row], operation: Operation, replaced: list[Row]) -> None:
         kept = [row for row in self._rows.get(table.name, ()) if not any(row is each for each in replaced)]

@@ -73,11 +73,14 @@ def _other_values(body: ir.Create | ir.Update, full: JsonObject, least: JsonObje
         if body.clear:
             for name in values_of(without_null(body.clear.schema).get("items", {})) or ():
                 yield f"clearing {name}", scene.choose(least, body.clear.path, [[name]])
-    for key in body.table.foreign_keys:
-        if is_private(scene.tables[key.table]) and any(each.column.name in key.columns for each in body.set):
-            with suppress(NoRow):
-                theirs = reference(key, scene.seeds.need(scene.tables[key.table], {}, theirs=True))
+    for key in (key for key in body.table.foreign_keys if any(each.column.name in key.columns for each in body.set)):
+        target = scene.tables[key.table]
+        with suppress(NoRow):
+            if is_private(target):
+                theirs = reference(key, scene.seeds.need(target, {}, theirs=True))
                 yield f"referring to another tenant's row of {key.table}", scene.aimed(full, body.set, theirs)
+        absent = {name: domain(target.columns[name])[-1] for name in key.targets if domain(target.columns[name])}
+        yield f"referring to no row of {key.table}", scene.aimed(full, body.set, reference(key, absent))
 
 
 def _old_values(body: ir.Targeted, arguments: JsonObject, scene: Scene) -> Iterator[tuple[str, object]]:

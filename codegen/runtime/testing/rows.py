@@ -1,6 +1,7 @@
 """Put rows into a test's database, and read them back."""
 
 from collections.abc import Mapping, Sequence
+from functools import cache
 from typing import Any
 
 import sqlalchemy as sa
@@ -102,4 +103,9 @@ def _typed(column: sa.Column[Any], value: object) -> object:
     if value is None or isinstance(column.type, sa.JSON | Binary | Converted):
         return value
     kind = column.type.impl_instance if isinstance(column.type, sa.TypeDecorator) else column.type
-    return TypeAdapter(kind.python_type).validate_python(value)
+    return _adapter(kind.python_type).validate_python(value)
+
+
+@cache
+def _adapter(kind: type) -> TypeAdapter[Any]:
+    return TypeAdapter(kind)

@@ -3,7 +3,7 @@ import pytest
 
 from codegen.runtime import Principal
 from codegen.runtime.testing.arguments import without
-from codegen.runtime.testing.cases import ANY, NOW, Case, first_failure
+from codegen.runtime.testing.cases import NOW, Case, first_failure
 from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
@@ -32,7 +32,9 @@ CASES = [
          response={'id': 3, 'author': 'a-user', 'text': 'text-59', 'written_at': NOW},
          inserted={'comments': [{'id': 3, 'ticket_id': 3, 'author': 'a-user', 'text': 'text-59', 'written_at': NOW}]}),
     Case('referring to another tenant\'s row of tickets', {'id': 2, 'text': 'text-59'},
-         error=('not_found', ANY)),
+         error=('not_found', 'Ticket 2 not found')),
+    Case('referring to no row of tickets', {'id': 60, 'text': 'text-59'},
+         error=('not_found', 'Ticket 60 not found')),
 ]
 # fmt: on
 GIVEN = MINE

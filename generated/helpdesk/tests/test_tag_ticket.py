@@ -32,7 +32,9 @@ CASES = [
          response={'name': 'name-59'},
          inserted={'tags': [{'id': 3, 'ticket_id': 3, 'name': 'name-59'}]}),
     Case('referring to another tenant\'s row of tickets', {'id': 2, 'tag': 'name-59'},
-         error=('not_found', ANY)),
+         error=('not_found', 'Ticket 2 not found')),
+    Case('referring to no row of tickets', {'id': 60, 'tag': 'name-59'},
+         error=('not_found', 'Ticket 60 not found')),
     Case('values that are taken', {'id': 1, 'tag': 'name-01'},
          error=('conflict', ANY)),
 ]

@@ -35,7 +35,11 @@ CASES = [
          response={'id': 3, 'order_id': 3, 'product_id': 2, 'quantity': 58},
          inserted={'order_lines': [{'id': 3, 'order_id': 3, 'product_id': 2, 'quantity': 58}]}),
     Case('referring to another tenant\'s row of orders', {'customer': 'example', 'order_id': 2, 'product_id': 2, 'quantity': 58},
-         error=('not_found', ANY)),
+         error=('not_found', 'Order 2 not found')),
+    Case('referring to no row of orders', {'customer': 'example', 'order_id': 60, 'product_id': 2, 'quantity': 58},
+         error=('not_found', 'Order 60 not found')),
+    Case('referring to no row of products', {'customer': 'example', 'order_id': 3, 'product_id': 60, 'quantity': 58},
+         error=('not_found', 'Product 60 not found')),
     Case('values that are taken', {'customer': 'example', 'order_id': 1, 'product_id': 1, 'quantity': 1},
          error=('conflict', ANY)),
 ]
