@@ -40,7 +40,7 @@ _CRASHES = ("internal_error", "schema_mismatch", "failed unexpectedly")
 @click.argument("specs", nargs=-1, type=click.Path(exists=True, dir_okay=False, resolve_path=True, path_type=Path))
 @click.option("--engine", default="sqlite", show_default=True, help="The database that the tests run on.")
 @click.option("--tool", "tools", multiple=True, help="Only this tool. Repeatable.")
-@click.option("--tenants", is_flag=True, help="Only drop tenant filters.")
+@click.option("--tenants", is_flag=True, help="Only drop tenant filters and access rules.")
 @click.option("--verbose", is_flag=True, help="Also list the breaks that change nothing, or can't run.")
 def main(specs: tuple[Path, ...], engine: str, tools: tuple[str, ...], tenants: bool, verbose: bool) -> None:
     """Exit with 1 if under 95% are caught, or a dropped tenant filter is missed."""
@@ -76,22 +76,19 @@ class Runner:
         self.verdicts: list[tuple[str, Break, str]] = []
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        for package in self._packages:
-            for tool in package.tools:
-                if not self._tools or tool.name in self._tools:
-                    self.verdicts += ((package.name, *each) for each in self._judge(package, tool, session))
+        every = ((package, tool) for package in self._packages for tool in package.tools if tool.body.is_declared)
+        chosen = [(package, tool) for package, tool in every if not self._tools or tool.name in self._tools]
+        for package, tool in chosen:
+            if failure := _first_failure(*self._tests(package, tool, session)):
+                pytest.exit(f"{tool.name}: {failure}", 1)
+        for package, tool in chosen:
+            self.verdicts += ((package.name, *each) for each in self._judge(package, tool, session))
         return True
 
     def _judge(self, package: ir.Package, tool: ir.Tool, session: pytest.Session) -> Iterator[tuple[Break, str]]:
         module = importlib.import_module(f"broken.{package.name}.queries")
-        own = [item for item in session.items if item.path.parents[1].name == package.name]
-        tests = [item for item in own if item.path.stem == f"test_{tool.python_name}" and self._is_chosen(item)]
-        tests.sort(key=lambda item: "each_case" not in item.name)
-        # With a test of another module as the next one, pytest keeps only the session's fixtures.
-        other = next(item for item in own if item.path.stem == "package_test")
+        tests, other = self._tests(package, tool, session)
         breaks = [each for each in breaks_of(module, self._engine) if each.tool == tool.name]
-        if breaks and (failure := _first_failure(tests, other)):
-            pytest.exit(failure, 1)
         survivors = []
         for each in (each for each in breaks if each.is_tenant_filter or not self._tenants):
             with applied(each, module):
@@ -111,6 +108,16 @@ class Runner:
                 differs = each.is_visible or any(a != b for a, b in zip(sound, trial.outcomes(harness), strict=True))
             yield each, "missed" if differs else "changes nothing"
         harness.close()
+
+    def _tests(
+        self, package: ir.Package, tool: ir.Tool, session: pytest.Session
+    ) -> tuple[list[pytest.Item], pytest.Item]:
+        """The tool's tests, the likeliest to fail first, and a test to call the next one."""
+        own = [item for item in session.items if item.path.parents[1].name == package.name]
+        tests = [item for item in own if item.path.stem == f"test_{tool.python_name}" and self._is_chosen(item)]
+        tests.sort(key=lambda item: "each_case" not in item.name)
+        # With a test of another module as the next one, pytest keeps only the session's fixtures.
+        return tests, next(item for item in own if item.path.stem == "package_test")
 
     def _is_chosen(self, item: pytest.Item) -> bool:
         """Those that call the tool on this engine. The one that compares two ways in would see the same break twice."""

@@ -1,7 +1,6 @@
 """Send a package's `http` tools to a stand-in, so that its tests never reach the real API."""
 
 import asyncio
-import dataclasses
 from functools import cache
 
 import pytest
@@ -31,7 +30,7 @@ def use_stand_in(toolset: Toolset, patch: pytest.MonkeyPatch) -> None:
     patch.setenv(toolset.api.base_url_variable, _stand_in().url)
     for variable in toolset.api.credential_variables():
         patch.delenv(variable, raising=False)
-    patch.setattr(toolset, "api", dataclasses.replace(toolset.api, headers={}, query={}, credentials=None))
+    patch.setattr(toolset, "api", toolset.api.without_credentials())
 
 
 def api_answers(response: object) -> None:

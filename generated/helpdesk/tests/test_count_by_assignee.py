@@ -51,12 +51,12 @@ def test_example(harness):
     assert shaped_like(expected, answer.response) == expected
 
 
-@pytest.mark.parametrize("arguments", CALLS)
-def test_another_tenants_rows_make_no_difference(harness, arguments):
-    alone = outcome_on(harness, TOOL, arguments, MINE)
-    if alone != outcome_on(harness, TOOL, arguments, MINE):
-        pytest.skip("the tool never gives the same answer twice")
-    assert outcome_on(harness, TOOL, arguments, MINE, THEIRS) == alone
+def test_another_tenants_rows_make_no_difference(harness):
+    for arguments in CALLS:
+        alone, beside = (outcome_on(harness, TOOL, arguments, given) for given in ([MINE], [MINE, THEIRS]))
+        if beside != alone and alone != outcome_on(harness, TOOL, arguments, [MINE]):
+            pytest.skip("the tool never gives the same answer twice")
+        assert beside == alone, arguments
 
 
 def test_another_tenants_rows_are_as_good_as_missing(harness):

@@ -7,7 +7,7 @@ from codegen.runtime.testing.databases import BACKENDS
 from codegen.runtime.testing.validation import variations
 
 TOOL = "list_tickets"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'tickets': [
@@ -23,9 +23,9 @@ MINE = {
         {'id': 13, 'org_id': 'org-1', 'subject': 'subject-13', 'details': 'the NEEDLES', 'priority': 'low', 'status': 'open', 'reporter': 'reporter-13', 'assignee': 'assignee-13', 'opened_at': '2001-01-13T09:30:00Z', 'updated_at': '2001-01-13T09:30:00Z'},
         {'id': 14, 'org_id': 'org-1', 'subject': 'subject-14', 'details': 'needlo', 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-14', 'assignee': 'assignee-14', 'opened_at': '2001-01-14T09:30:00Z', 'updated_at': '2001-01-14T09:30:00Z'},
         {'id': 15, 'org_id': 'org-1', 'subject': 'subject-15', 'details': 'needoo', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-15', 'assignee': 'assignee-15', 'opened_at': '2001-01-15T09:30:00Z', 'updated_at': '2001-01-15T09:30:00Z'},
-        {'id': 21, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-16', 'priority': 'normal', 'status': 'closed', 'reporter': 'reporter-16', 'assignee': 'assignee-16', 'opened_at': '2001-01-16T09:30:00Z', 'updated_at': '2001-01-16T09:30:00Z'},
-        {'id': 22, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-17', 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-17', 'assignee': 'assignee-17', 'opened_at': '2001-01-17T09:30:00Z', 'updated_at': '2001-01-17T09:30:00Z'},
-        {'id': 20, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-18', 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-18', 'assignee': 'assignee-18', 'opened_at': '2001-01-18T09:30:00Z', 'updated_at': '2001-01-18T09:30:00Z'},
+        {'id': 31, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-16', 'priority': 'normal', 'status': 'closed', 'reporter': 'reporter-16', 'assignee': 'assignee-16', 'opened_at': '2001-01-16T09:30:00Z', 'updated_at': '2001-01-16T09:30:00Z'},
+        {'id': 32, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-17', 'priority': 'normal', 'status': 'open', 'reporter': 'reporter-17', 'assignee': 'assignee-17', 'opened_at': '2001-01-17T09:30:00Z', 'updated_at': '2001-01-17T09:30:00Z'},
+        {'id': 30, 'org_id': 'org-1', 'subject': 'needle', 'details': 'details-18', 'priority': 'normal', 'status': 'assigned', 'reporter': 'reporter-18', 'assignee': 'assignee-18', 'opened_at': '2001-01-18T09:30:00Z', 'updated_at': '2001-01-18T09:30:00Z'},
     ],
 }
 THEIRS = {
@@ -37,11 +37,11 @@ THEIRS = {
 }
 CASES = [
     Case('no optional argument', {},
-         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 12}, {'id': 15}, {'id': 5}, {'id': 11}, {'id': 14}, {'id': 20}, {'id': 21}, {'id': 22}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 15}),
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 12}, {'id': 15}, {'id': 5}, {'id': 11}, {'id': 14}, {'id': 30}, {'id': 31}, {'id': 32}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 15}),
     Case('no optional argument, one a page', {'limit': 1},
          response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}], 'total': 15}),
     Case('no optional argument, searching', {'text': 'needle'},
-         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 5}, {'id': 20}, {'id': 21}, {'id': 22}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 11}),
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 5}, {'id': 30}, {'id': 31}, {'id': 32}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 11}),
     Case('a later page', {'limit': 2, 'offset': 1},
          response={'tickets': [{'id': 6, 'subject': 'needle', 'details': 'details-06', 'priority': 'urgent', 'status': 'assigned', 'reporter': 'reporter-06', 'assignee': 'assignee-06', 'opened_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'}, {'id': 9}], 'total': 15}),
     Case('a later page of a search', {'text': 'needle', 'limit': 2, 'offset': 1},
@@ -59,11 +59,11 @@ CASES = [
     Case('mine is true, searching', {'mine': True, 'text': 'needle'},
          response={'tickets': [{'id': 7, 'subject': 'needle', 'details': 'details-07', 'priority': 'low', 'status': 'resolved', 'reporter': 'reporter-07', 'assignee': 'a-user', 'opened_at': '2001-01-07T09:30:00Z', 'updated_at': '2001-01-07T09:30:00Z'}], 'total': 1}),
     Case('mine is false', {'mine': False},
-         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 12}, {'id': 15}, {'id': 5}, {'id': 11}, {'id': 14}, {'id': 20}, {'id': 21}, {'id': 22}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 15}),
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 12}, {'id': 15}, {'id': 5}, {'id': 11}, {'id': 14}, {'id': 30}, {'id': 31}, {'id': 32}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 15}),
     Case('mine is false, one a page', {'mine': False, 'limit': 1},
          response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}], 'total': 15}),
     Case('mine is false, searching', {'mine': False, 'text': 'needle'},
-         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 5}, {'id': 20}, {'id': 21}, {'id': 22}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 11}),
+         response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 5}, {'id': 30}, {'id': 31}, {'id': 32}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 11}),
 ]
 # fmt: on
 GIVEN = MINE

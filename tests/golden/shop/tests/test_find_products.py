@@ -8,14 +8,14 @@ from codegen.runtime.testing.harness import shaped_like
 from codegen.runtime.testing.validation import variations
 
 TOOL = "find_products"
-# The caller's rows with the shared ones, and another tenant's.
+# THEIRS are rows that the caller can't read.
 # fmt: off
 MINE = {
     'products': [
         {'id': 1, 'sku': 'AB-1', 'name': 'needle', 'price': 1},
-        {'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 21},
-        {'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 22},
-        {'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 20},
+        {'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 31},
+        {'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 32},
+        {'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 30},
         {'id': 5, 'sku': 'AB-5', 'name': 'needle', 'price': 5},
         {'id': 6, 'sku': 'AB-6', 'name': 'needle', 'price': 6},
         {'id': 7, 'sku': 'AB-7', 'name': 'the NEEDLES', 'price': 7},
@@ -26,17 +26,17 @@ MINE = {
 THEIRS = {}
 CASES = [
     Case('no optional argument', {'customer': 'ann'},
-         response=[{'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 22, 'stock': 0, 'tags': []}, {'id': 2}, {'id': 4}, {'id': 9}, {'id': 8}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
+         response=[{'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 32, 'stock': 0, 'tags': []}, {'id': 2}, {'id': 4}, {'id': 9}, {'id': 8}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
     Case('no optional argument, searching', {'customer': 'ann', 'text': 'needle'},
-         response=[{'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 22, 'stock': 0, 'tags': []}, {'id': 2}, {'id': 4}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
-    Case('by max_price', {'customer': 'ann', 'max_price': 21},
-         response=[{'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 21, 'stock': 0, 'tags': []}, {'id': 4}, {'id': 9}, {'id': 8}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
-    Case('by max_price, searching', {'customer': 'ann', 'max_price': 21, 'text': 'needle'},
-         response=[{'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 21, 'stock': 0, 'tags': []}, {'id': 4}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
+         response=[{'id': 3, 'sku': 'AB-3', 'name': 'needle', 'price': 32, 'stock': 0, 'tags': []}, {'id': 2}, {'id': 4}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
+    Case('by max_price', {'customer': 'ann', 'max_price': 31},
+         response=[{'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 31, 'stock': 0, 'tags': []}, {'id': 4}, {'id': 9}, {'id': 8}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
+    Case('by max_price, searching', {'customer': 'ann', 'max_price': 31, 'text': 'needle'},
+         response=[{'id': 2, 'sku': 'AB-2', 'name': 'needle', 'price': 31, 'stock': 0, 'tags': []}, {'id': 4}, {'id': 7}, {'id': 6}, {'id': 5}, {'id': 1}]),
     Case('by skus', {'customer': 'ann', 'skus': ['AB-5', 'AB-4']},
-         response=[{'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 20, 'stock': 0, 'tags': []}, {'id': 5}]),
+         response=[{'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 30, 'stock': 0, 'tags': []}, {'id': 5}]),
     Case('by skus, searching', {'customer': 'ann', 'skus': ['AB-5', 'AB-4'], 'text': 'needle'},
-         response=[{'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 20, 'stock': 0, 'tags': []}, {'id': 5}]),
+         response=[{'id': 4, 'sku': 'AB-4', 'name': 'needle', 'price': 30, 'stock': 0, 'tags': []}, {'id': 5}]),
 ]
 # fmt: on
 GIVEN = {
