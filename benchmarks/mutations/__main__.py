@@ -76,13 +76,18 @@ class Runner:
         self.verdicts: list[tuple[str, Break, str]] = []
 
     def pytest_runtestloop(self, session: pytest.Session) -> bool:
-        every = ((package, tool) for package in self._packages for tool in package.tools if tool.body.is_declared)
-        chosen = [(package, tool) for package, tool in every if not self._tools or tool.name in self._tools]
-        for package, tool in chosen:
-            if failure := _first_failure(*self._tests(package, tool, session)):
-                pytest.exit(f"{tool.name}: {failure}", 1)
-        for package, tool in chosen:
-            self.verdicts += ((package.name, *each) for each in self._judge(package, tool, session))
+        for package in self._packages:
+            tools = [
+                each for each in package.tools if each.body.is_declared and each.name in (self._tools or [each.name])
+            ]
+            for tool in tools:
+                tests, other = self._tests(package, tool, session)
+                if failure := _first_failure(tests, other):
+                    pytest.exit(f"{tool.name}: {failure}", 1)
+            for tool in tools:
+                self.verdicts += ((package.name, *each) for each in self._judge(package, tool, session))
+            if tools:
+                runtestprotocol(other, log=False, nextitem=None)  # Ends the package's fixtures.
         return True
 
     def _judge(self, package: ir.Package, tool: ir.Tool, session: pytest.Session) -> Iterator[tuple[Break, str]]:

@@ -88,7 +88,7 @@ class Trial:
             for name, each in table.columns.items()
         }
         for key in table.foreign_keys:
-            other = self._random.choice(rows.get(key.table) or [{}])
+            other: JsonObject = self._random.choice(rows.get(key.table) or [{}])
             if None not in map(row.get, key.columns):
                 row |= {name: other.get(target) for name, target in zip(key.columns, key.targets, strict=True)}
         if table.owner and not table.foreign_key(table.owner):

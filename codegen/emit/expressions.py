@@ -54,11 +54,6 @@ def _without(node: Without) -> str:
 
 
 @python.register
-def _caller(node: ir.Caller) -> str:
-    return "caller"
-
-
-@python.register
 def _caller_value(node: ir.CallerValue) -> str:
     conversion = {"integer": ", int", "uuid": ", uuid.UUID"}.get(node.kind, "")
     return f"caller.value({literal(node.name)}{conversion})"

@@ -57,7 +57,7 @@ from .sql_body import Sql
 from .statements import Binding, CallerBinding, OneMore, Paging, ResultColumn, Statement
 from .steps import Step, Steps
 from .tables import Column, ForeignKey, Table
-from .team import Allow, Caller, CallerValue, Policy, Rate
+from .team import Allow, CallerValue, Policy, Rate
 from .tools import Example, Tool
 from .types import (
     ANY,
@@ -88,7 +88,6 @@ __all__ = [
     "Assignment",
     "Binding",
     "Body",
-    "Caller",
     "CallerBinding",
     "CallerValue",
     "Children",

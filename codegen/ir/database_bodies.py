@@ -153,8 +153,6 @@ class DatabaseBody(Body):
     function: str = field(compare=False)
     input: ModelType = field(compare=False)
     table: Table
-    caller: Expression | None = field(compare=False)
-    """Whose rows it may touch, if the table is owned or the body sets a foreign key to one that is."""
     returns: Expression
     plan: Plan = field(default=Plan(), compare=False)
 
@@ -168,9 +166,7 @@ class DatabaseBody(Body):
 
     @property
     def stored(self) -> dict[str, tuple[str, str]]:
-        plain = (
-            each for each in find(self, Assignment) if each.operation == "set" and each.column.name != self.table.owner
-        )
+        plain = (each for each in find(self, Assignment) if each.operation == "set")
         return {
             each.value.parameter: (self.table.name, each.column.name)
             for each in plain
@@ -208,7 +204,6 @@ class Create(DatabaseBody):
     kind = "create"
 
     set: tuple[Assignment, ...]
-    """In an owned table, the first gives the row its owner."""
 
     @property
     def hints(self) -> dict[str, bool]:

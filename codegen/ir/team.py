@@ -6,11 +6,6 @@ from .expressions import Expression, Text
 
 
 @dataclass(frozen=True)
-class Caller(Expression):
-    """The whole principal, from which each table takes the value that owns its rows."""
-
-
-@dataclass(frozen=True)
 class CallerValue(Expression):
     """`$caller.NAME`."""
 

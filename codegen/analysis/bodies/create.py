@@ -20,8 +20,6 @@ def analyse(written: language.Create, context: BodyContext) -> ir.Create:
         if column.needs_value and name != table.owner and (name not in written.set or name in optional):
             why = "is set from an optional parameter" if name in optional else "is not set"
             context.report(("set", name), f"`{name}` {why}, but has no default and is not nullable")
-    if owner := query.owner():
-        found.insert(0, owner)
     body = ir.Create(set=tuple(found), **query.finish("$row", row=query.roots.one("row")))
     return replace(body, plan=Lowering(context, body.table).creating(body))
 

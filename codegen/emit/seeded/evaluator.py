@@ -159,9 +159,8 @@ class Evaluator:
         if body.search:
             words = (self.value(body.search.text) or "").split()
             rows = [row for row in rows if all(_has_word(row, body.search, word) for word in words)]
-        limit, offset = (
-            each and self.value(each) for each in (body.page.limit if body.page else body.limit, body.offset)
-        )
+        paging = (body.page.limit if body.page else body.limit, body.offset)
+        limit, offset = (None if each is None else self.value(each) for each in paging)
         self._variables |= {"table": body.table, "rows": _sorted(rows, body.order)[offset:][:limit], "total": len(rows)}
 
     def _targeted(self, body: ir.Targeted) -> None:
@@ -215,6 +214,8 @@ class Evaluator:
 
     def _create(self, body: ir.Create) -> Row:
         table, row = body.table, self._new_values(body, {})
+        if table.owner:
+            row[table.owner] = as_stored(table.columns[table.owner], self._caller[table.owner_value])
         self._check_values(table, row, row)
         for name, column in table.columns.items():
             if column.auto:

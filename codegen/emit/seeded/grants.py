@@ -108,9 +108,7 @@ class Grants(Seeds):
         """A value that these columns can hold, and that neither they nor the keys that they refer to have yet."""
         columns = [self._tables[place.table].columns[name] for place, name in cells]
         keys = [(place.table, name) for place, name in cells]
-        keys += [
-            (key.table, *key.targets[:1]) for table, name in keys if (key := self._tables[table].foreign_key(name))
-        ]
+        keys += [(key.table, key.targets[0]) for table, name in keys if (key := self._tables[table].foreign_key(name))]
         taken = [row.get(name) for table, name in keys for row in self.rows().get(table, ())]
         for value in domain(columns[0]):
             if value not in taken and all(can_hold(each, value) for each in columns):

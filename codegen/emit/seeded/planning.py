@@ -58,13 +58,15 @@ def plan_seeded(tool: ir.Tool, package: ir.Package, least: JsonObject, scene: Sc
         for title, arguments in _calls(body, least, scene):
             calls.setdefault(dumps(arguments), (title, arguments))
     cases: list[Case] = []
-    mine, theirs, rules = seeds.rows(theirs=False), {}, {}
+    mine = seeds.rows(theirs=False)
+    theirs: Rows = {}
+    rules: Rules = {}
     with suppress(Unpredictable), closing(scene):
         mine, theirs = _parted(seeds.rows(), scene)
         if isinstance(body, ir.DatabaseBody) and not (tool.policy.before or tool.policy.after):
             cases += _cases(body, package.envelope.success, calls.values(), scene)
         elif isinstance(body, ir.Sql) and body.writes and any(map(rules_of, body.tables)):
-            rules = dict(scene.rules)
+            rules = scene.rules
     tried = [each for _, each in calls.values()]
     compared = [each for each in tried if isinstance(body, ir.Sql) and not may_clash(body, each, theirs, scene.tables)]
     return SeededPlan(mine, theirs, next(iter(tried), least), compared, cases, rules)

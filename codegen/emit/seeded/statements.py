@@ -22,19 +22,19 @@ def statement_calls(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[C
     seeds.filled |= {(table.name, name) for table in body.tables for name in table.columns if name.lower() in text}
     constants = [each for statement in body.query for each in _comparisons(statement.words)]
     tests = {table.name: list(_tests_of(table, constants)) for table in body.tables}
-    for parameter, (table, name) in (body.stored | body.matched).items():
-        column, key = tables[table].columns[name], tables[table].foreign_key(name)
+    for parameter, (holder, name) in (body.stored | body.matched).items():
+        column, key = tables[holder].columns[name], tables[holder].foreign_key(name)
         if parameter not in body.matched:
             values = [reference(key, seeds.need(tables[key.table], {}))[name]] if key else domain(column)[::-1]
             least = scene.choose(least, (parameter,), values)
         elif parameter in least:
             least = scene.choose(least, (parameter,), middle_first(domain(column)))
-            tests[table] += [(column, "eq", least[parameter])] if can_hold(column, least[parameter]) else []
+            tests[holder] += [(column, "eq", least[parameter])] if can_hold(column, least[parameter]) else []
     for table in body.tables:
         seeds.around_rules(table, seeds.on_both_sides(table, tests[table.name], {}))
-    for table, rows in seeds.rows(theirs=False).items():
-        for row in rows if not tables[table].access else ():
-            seeds.like(tables[table], row, {}, theirs=True)
+    for holder, rows in seeds.rows(theirs=False).items():
+        for row in rows if not tables[holder].access else ():
+            seeds.like(tables[holder], row, {}, theirs=True)
     calls = [least, *_aimed_at_rows(body, least, scene), *_near_write_rules(body, least, scene)]
     # The caller has the highest key, so that a new row gets the same one with and without the other tenant's rows.
     for table in body.tables if "insert" in body.writes else ():

@@ -58,7 +58,7 @@ def _with_values(body: ir.Create | ir.Update, arguments: JsonObject, scene: Scen
             continue
         values = [value for value in reversed(domain(each.column)) if value != each.column.default]
         values = [*values[place:], *values]
-        if (key := body.table.foreign_key(each.column.name)) and each.column.name != body.table.owner:
+        if key := body.table.foreign_key(each.column.name):
             values = [reference(key, scene.seeds.need(scene.tables[key.table], {}, skip=1))[each.column.name]]
         arguments = scene.fill(arguments, each.value, values if each.operation == "set" else [2, 1])
     return arguments

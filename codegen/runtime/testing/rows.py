@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 import sqlalchemy as sa
 from pydantic import TypeAdapter
@@ -103,7 +103,7 @@ def _typed(column: sa.Column[Any], value: object) -> object:
     if value is None or isinstance(column.type, sa.JSON | Binary | Converted):
         return value
     kind = column.type.impl_instance if isinstance(column.type, sa.TypeDecorator) else column.type
-    return _adapter(kind.python_type).validate_python(value)
+    return _adapter(cast(type, kind.python_type)).validate_python(value)
 
 
 @cache

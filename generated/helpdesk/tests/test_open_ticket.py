@@ -22,12 +22,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'subject': 'subject-59', 'details': 'details-58', 'priority': 'urgent'},
-         response={'id': 3, 'subject': 'subject-59', 'details': 'details-58', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
-         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-59', 'details': 'details-58', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
-    Case('no optional argument', {'subject': 'subject-59'},
-         response={'id': 3, 'subject': 'subject-59', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
-         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-59', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
+    Case('a new row', {'subject': 'subject-60', 'details': 'details-59', 'priority': 'urgent'},
+         response={'id': 3, 'subject': 'subject-60', 'details': 'details-59', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
+         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-60', 'details': 'details-59', 'priority': 'urgent', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
+    Case('no optional argument', {'subject': 'subject-60'},
+         response={'id': 3, 'subject': 'subject-60', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW},
+         inserted={'tickets': [{'id': 3, 'org_id': 'acme', 'subject': 'subject-60', 'details': None, 'priority': 'normal', 'status': 'open', 'reporter': 'ann', 'assignee': None, 'opened_at': NOW, 'updated_at': NOW}]}),
 ]
 # fmt: on
 GIVEN = {}

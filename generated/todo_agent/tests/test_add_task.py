@@ -21,12 +21,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'user_id': 'abc123', 'title': 'title-59', 'description': 'description-58', 'priority': 'high', 'due_date': '2101-01-26'},
-         response={'success': True, 'task_id': ANY, 'task': {'id': ANY, 'user_id': 'abc123', 'title': 'title-59', 'description': 'description-58', 'priority': 'high', 'due_date': '2101-01-26', 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}},
-         inserted={'tasks': [{'id': ANY, 'user_id': 'abc123', 'title': 'title-59', 'description': 'description-58', 'priority': 'high', 'due_date': '2101-01-26', 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}]}),
-    Case('no optional argument', {'user_id': 'abc123', 'title': 'title-59'},
-         response={'success': True, 'task_id': ANY, 'task': {'id': ANY, 'user_id': 'abc123', 'title': 'title-59', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}},
-         inserted={'tasks': [{'id': ANY, 'user_id': 'abc123', 'title': 'title-59', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}]}),
+    Case('a new row', {'user_id': 'abc123', 'title': 'title-60', 'description': 'description-59', 'priority': 'high', 'due_date': '2101-01-27'},
+         response={'success': True, 'task_id': ANY, 'task': {'id': ANY, 'user_id': 'abc123', 'title': 'title-60', 'description': 'description-59', 'priority': 'high', 'due_date': '2101-01-27', 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}},
+         inserted={'tasks': [{'id': ANY, 'user_id': 'abc123', 'title': 'title-60', 'description': 'description-59', 'priority': 'high', 'due_date': '2101-01-27', 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}]}),
+    Case('no optional argument', {'user_id': 'abc123', 'title': 'title-60'},
+         response={'success': True, 'task_id': ANY, 'task': {'id': ANY, 'user_id': 'abc123', 'title': 'title-60', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}},
+         inserted={'tasks': [{'id': ANY, 'user_id': 'abc123', 'title': 'title-60', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': NOW, 'updated_at': NOW}]}),
 ]
 # fmt: on
 GIVEN = {"tasks": [{"id": "00000000-0000-4000-8000-000000000123", "user_id": "abc123", "title": "Buy milk"}]}

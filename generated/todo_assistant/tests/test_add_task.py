@@ -27,12 +27,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-59', 'description': 'description-58'},
-         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-59', 'description': 'description-58', 'completed': False}},
-         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-59', 'description': 'description-58', 'completed': False}]}),
-    Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-59'},
-         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-59', 'description': None, 'completed': False}},
-         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-59', 'description': None, 'completed': False}]}),
+    Case('a new row', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-60', 'description': 'description-59'},
+         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-60', 'description': 'description-59', 'completed': False}},
+         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-60', 'description': 'description-59', 'completed': False}]}),
+    Case('no optional argument', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-60'},
+         response={'success': True, 'message': ANY, 'data': {'id': 3, 'title': 'title-60', 'description': None, 'completed': False}},
+         inserted={'tasks': [{'id': 3, 'user_id': '550e8400-e29b-41d4-a716-446655440000', 'title': 'title-60', 'description': None, 'completed': False}]}),
 ]
 # fmt: on
 GIVEN = {}

@@ -21,12 +21,12 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'user_id': 'ziakhan', 'title': 'title-59', 'description': 'description-58'},
-         response={'task_id': 3, 'status': 'created', 'title': 'title-59'},
-         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-59', 'description': 'description-58', 'completed': False}]}),
-    Case('no optional argument', {'user_id': 'ziakhan', 'title': 'title-59'},
-         response={'task_id': 3, 'status': 'created', 'title': 'title-59'},
-         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-59', 'description': None, 'completed': False}]}),
+    Case('a new row', {'user_id': 'ziakhan', 'title': 'title-60', 'description': 'description-59'},
+         response={'task_id': 3, 'status': 'created', 'title': 'title-60'},
+         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-60', 'description': 'description-59', 'completed': False}]}),
+    Case('no optional argument', {'user_id': 'ziakhan', 'title': 'title-60'},
+         response={'task_id': 3, 'status': 'created', 'title': 'title-60'},
+         inserted={'tasks': [{'id': 3, 'user_id': 'ziakhan', 'title': 'title-60', 'description': None, 'completed': False}]}),
 ]
 # fmt: on
 GIVEN = {"tasks": [{"id": 4, "user_id": "ziakhan", "title": "Pay rent"}]}

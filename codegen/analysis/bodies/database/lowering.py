@@ -57,7 +57,7 @@ class Lowering:
         return self._reading(body, [*body.columns_of("row"), *keys], self._matching(body))
 
     def creating(self, body: ir.Create) -> ir.Plan:
-        given = [each for each in body.set if each.column.name != self._table.owner]
+        given = body.set
         values = {each.column: self._inserted(each) for each in given}
         optional = [each for each in given if each.may_be_absent and each.column.has_default]
         made = (each for each in self._table.columns.values() if each.is_generated and each.kind == "uuid")

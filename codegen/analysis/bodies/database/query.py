@@ -19,7 +19,6 @@ class CommonFields(TypedDict):
     function: str
     input: ir.ModelType
     table: ir.Table
-    caller: ir.Expression | None
     returns: ir.Expression
 
 
@@ -35,7 +34,7 @@ class Query:
             now=single(ir.Now(schema={"type": "string", "format": "date-time"}), self.problems),
             today=single(ir.Today(schema={"type": "string", "format": "date"}), self.problems),
         )
-        self.caller = self._caller(sets)
+        self._check_identity(sets)
 
     def finish(self, natural: object, **roots: Root) -> CommonFields:
         """Check the result. This comes last, so that the body's other problems are reported even if it raises."""
@@ -43,7 +42,6 @@ class Query:
             function=self.context.spec.query_names.function(self.context.python_name),
             input=self.context.input.type,
             table=self.table,
-            caller=self.caller,
             returns=self.context.result(self.scope.with_roots(**roots), natural),
         )
 
@@ -60,15 +58,6 @@ class Query:
     def value(self, written: object, column: ir.Column, at: At) -> ir.Expression:
         """An expression that is stored in the column, or compared with it."""
         return for_column(self.scope.value(written, at), column)
-
-    def owner(self) -> ir.Assignment | None:
-        """What a new row's owner column is set to."""
-        if self.table.owner is None or self.caller is None:
-            return None
-        column = self.table.columns[self.table.owner]
-        is_claim = isinstance(self.caller, ir.Caller)
-        value = for_column(ir.CallerValue(self.table.owner_value), column) if is_claim else self.caller
-        return ir.Assignment(column, "set", value)
 
     def check_value(
         self, value: ir.Expression, column: ir.Column, at: At, *, stored: bool = False, many: bool = False
@@ -97,25 +86,19 @@ class Query:
             self.problems.add(at, reason)
             raise Reported
 
-    def _caller(self, sets: Iterable[str]) -> ir.Expression | None:
-        """The caller, if the table is owned or the body sets a foreign key to one that is."""
+    def _check_identity(self, sets: Iterable[str]) -> None:
+        """The identity parameter says whose the rows are, if the table is owned or refers to one that is."""
         spec, context = self.context.spec, self.context
         identity = spec.source.spec.identity
         referred = [spec.tables.get(each.table) for each in self.table.foreign_keys if set(each.columns) & set(sets)]
         owned = [each for each in [self.table, *referred] if each and each.scope]
-        if not owned:
-            return None
-        # A spec with an identity parameter and no `caller` is told that its tool lacks the parameter.
-        has_identity = identity is not None and (identity in context.input.by_key or spec.source.spec.caller is None)
-        if identity is None or not has_identity or owner_values(owned, spec.tables) != {"id"}:
-            return ir.Caller()
-        table = owned[0]
-        parameter = context.input.by_key.get(identity)
+        if identity is None or owner_values(owned, spec.tables) != {"id"}:
+            return
+        parameter, top = context.input.by_key.get(identity), owning_table(owned[0], spec.tables)
+        if parameter is None and spec.source.spec.caller is not None:
+            return
         if parameter is None or parameter.may_be_null:
-            message = f"`{table.name}` is owned, so the tool needs `{identity}` as a required parameter"
+            message = f"`{owned[0].name}` is owned, so the tool needs `{identity}` as a required parameter"
             context.report(("table",), message)
-            return None
-        top = owning_table(table, spec.tables)
-        if top.owner and (reason := misfit(parameter.schema, top.columns[top.owner].schema, stored=True)):
+        elif top.owner and (reason := misfit(parameter.schema, top.columns[top.owner].schema, stored=True)):
             context.report(("table",), f"`{identity}` {reason} by `{top.name}.{top.owner}`")
-        return context.argument([identity], self.at)

@@ -20,16 +20,16 @@ THEIRS = {
     ],
 }
 CASES = [
-    Case('a new row', {'customer': 'example', 'note': 'note-59'},
-         response={'id': 3, 'status': 'open', 'note': 'note-59', 'placed_at': None},
-         inserted={'orders': [{'id': 3, 'customer': 'example', 'status': 'open', 'note': 'note-59', 'placed_at': None}]}),
+    Case('a new row', {'customer': 'example', 'note': 'note-60'},
+         response={'id': 3, 'status': 'open', 'note': 'note-60', 'placed_at': None},
+         inserted={'orders': [{'id': 3, 'customer': 'example', 'status': 'open', 'note': 'note-60', 'placed_at': None}]}),
     Case('no optional argument', {'customer': 'example'},
          response={'id': 3, 'status': 'open', 'note': None, 'placed_at': None},
          inserted={'orders': [{'id': 3, 'customer': 'example', 'status': 'open', 'note': None, 'placed_at': None}]}),
 ]
 # fmt: on
 GIVEN = MINE
-VALID = {"customer": "example", "note": "note-59"}
+VALID = {"customer": "example", "note": "note-60"}
 
 
 @pytest.mark.parametrize("name", ["customer"])
