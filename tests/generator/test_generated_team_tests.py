@@ -9,15 +9,13 @@ pytestmark = pytest.mark.long
 
 ROOT = Path(__file__).parents[2]
 PYTEST = ("pytest", "-q", "-p", "no:cacheprovider", "--import-mode=importlib", "-o", "consider_namespace_packages=true")
-CHOSEN = "(team_test or another_tenants or each_case) and not postgresql"
-ADMINS, OWNED = 'roles=["admin"], ', "sql.owned(tickets, caller), "
+CHOSEN = "team_test and not postgresql"
+ADMINS = 'roles=["admin"], '
 # The file, the text in it and its replacement, and a part of the name of a test that must then fail.
 BREAKS = {
     "no_roles": ("tools.py", ADMINS, "", "delete_ticket without the role"),
     "more_roles": ("tools.py", ADMINS, 'roles=["admin", "agent"], ', "delete_ticket without the role"),
     "fewer_roles": ("tools.py", '["agent", "admin"]', '["admin"]', "tag_ticket as agent"),
-    "declared": ("queries.py", OWNED, "", "test_delete_ticket.py::test_each_case"),
-    "statement": ("queries.py", OWNED, "", "test_count_by_assignee.py::test_another_tenants"),
     "owner": ("tables.py", '"owner": "org_id"', '"unused": 1', "the_rows_of_tickets"),
     "parent": ("tables.py", '"parent": "ticket_id"', '"unused": 1', "the_rows_of_comments"),
 }

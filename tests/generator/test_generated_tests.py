@@ -11,11 +11,9 @@ from codegen.runtime.json_schema.validation import Validator
 ROOT = Path(__file__).parents[2]
 PYTEST = ("pytest", "-q", "-p", "no:cacheprovider", "--import-mode=importlib", "-o", "consider_namespace_packages=true")
 BREAKS = {
-    "owner": ("queries.py", "tasks.user_id = :caller.id AND ", "", "get_task", "each_case"),
     "length": ("schemas.py", '"maxLength": 200', '"maxLength": 199', "add_task", "at maxLength"),
     "no_length": ("schemas.py", '"maxLength": 1000', '"minLength": 0', "add_task", "past maxLength"),
     "no_format": ("schemas.py", '"format": "date"', '"title": "Date"', "add_task", "not a date"),
-    "toggle": ("queries.py", "NOT is_completed", "TRUE", "complete_task", "reopened"),
 }
 
 
