@@ -11,6 +11,7 @@ faults: $(READY)
 # How calls slow down as a table grows, and what confining a handler costs. Needs PostgreSQL's server.
 scaling: $(READY)
 	$(BIN)/python -m benchmarks.scaling
+	$(BIN)/python -m benchmarks.large_tables
 	$(BIN)/python -m benchmarks.isolation_cost
 
 # One tenant fills its share with slow and heavy calls, beside another's. Needs PostgreSQL's server.

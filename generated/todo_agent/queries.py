@@ -74,7 +74,7 @@ WHERE tasks.user_id = :caller.id
   AND (:if_filters_status_2 IS NULL OR is_completed = TRUE)
   AND (:if_filters_status_3 IS NULL OR is_deleted = TRUE)
   AND (:if_filters_status_4 IS NULL OR is_deleted = FALSE)
-  AND (:words IS NULL OR toolspec_matches(title || ' ' || coalesce(description, ''), :words))
+  AND (:words IS NULL OR toolspec_matches(:words, title, coalesce(description, '')))
 ORDER BY created_at, id
 LIMIT :filters_limit OFFSET :filters_offset
 """,
@@ -108,7 +108,7 @@ WHERE tasks.user_id = :caller.id
   AND (:if_filters_status_2 IS NULL OR is_completed = TRUE)
   AND (:if_filters_status_3 IS NULL OR is_deleted = TRUE)
   AND (:if_filters_status_4 IS NULL OR is_deleted = FALSE)
-  AND (:words IS NULL OR toolspec_matches(title || ' ' || coalesce(description, ''), :words))
+  AND (:words IS NULL OR toolspec_matches(:words, title, coalesce(description, '')))
 """,
     tool="list_tasks",
     parameters={

@@ -20,11 +20,17 @@ _TO_PLAIN = str.maketrans(PLAIN)
 
 def fold(text: str) -> str:
     """Text without case or accents."""
-    if text.isascii():
-        return text.lower()
-    apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", text).casefold())
-    bare = "".join(letter for letter in apart if not unicodedata.combining(letter))
-    return unicodedata.normalize("NFC", bare).translate(_TO_PLAIN)
+    return text.lower() if text.isascii() else unicodedata.normalize("NFC", text.translate(_FOLDED))
+
+
+class _Folded(dict[int, str]):
+    def __missing__(self, code: int) -> str:
+        apart = unicodedata.normalize("NFKD", unicodedata.normalize("NFKD", chr(code)).casefold())
+        bare = "".join(letter for letter in apart if not unicodedata.combining(letter)).translate(_TO_PLAIN)
+        return self.setdefault(code, bare) if len(self) < 20_000 else bare
+
+
+_FOLDED = _Folded()
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,13 @@ class Search:
 
     words: frozenset[str]
     typos: int
+
+    @property
+    def certain(self) -> str:
+        """The longest word that every match has as it stands, if any."""
+        return max(
+            (word for word in sorted(self.words) if not (self.typos and may_have_typo(word))), key=len, default=""
+        )
 
     def matches(self, text: str) -> bool:
         text = fold(text)
@@ -55,9 +68,9 @@ def search_for(text: str | None, parameter: str, typos: int = 0) -> Search | Non
     return Search(words, typos) if words else None
 
 
-def matches(text: object, search: str) -> bool:
+def matches(search: str, *texts: object) -> bool:
     """`Search.matches` for a database that calls Python. `search` is a JSON array that ends with its fields."""
-    return _read(search).matches(str(text))
+    return _read(search).matches(" ".join(map(str, texts)))
 
 
 @lru_cache(maxsize=64)

@@ -52,7 +52,7 @@ SELECT id, sku, name, price, stock, tags
 FROM products
 WHERE (:max_price IS NULL OR price <= :max_price)
   AND (:skus IS NULL OR sku IN (:skus))
-  AND (:words IS NULL OR toolspec_matches(name, :words))
+  AND (:words IS NULL OR toolspec_matches(:words, name))
 ORDER BY price DESC, id
 """,
     tool="find_products",

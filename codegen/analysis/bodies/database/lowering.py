@@ -40,8 +40,8 @@ class Lowering:
             conditions += where
         if body.search is not None:
             words = self._parameter(ir.Words(body.search.text, body.search.typos), "words", form="words")
-            text = " || ' ' || ".join(map(self._searched, body.search.columns))
-            conditions.append(f"({words} IS NULL OR {MATCHES}({text}, {words}))")
+            texts = ", ".join(map(self._searched, body.search.columns))
+            conditions.append(f"({words} IS NULL OR {MATCHES}({words}, {texts}))")
         source = f"FROM {self._name}{_where(conditions)}"
         text = f"SELECT {self._listed(body.projection.columns)} {source}{self._order(body.order)}"
         if body.limit or body.offset:

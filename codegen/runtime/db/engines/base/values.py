@@ -29,8 +29,8 @@ class Codec(ABC):
         """What follows a value to ask whether a list parameter holds it."""
 
     @abstractmethod
-    def matches(self, text: str, search: str) -> str:
-        """The condition that a text has the words of a parameter of the form `words`."""
+    def matches(self, search: str, *texts: str) -> str:
+        """The condition that the texts between them have the words of a parameter of the form `words`."""
 
     @abstractmethod
     def bind(self, name: str, value: Any, form: str) -> object:

@@ -1,7 +1,7 @@
 """A search as regular expressions, over text that PostgreSQL folds as `search.fold` does."""
 
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from itertools import groupby
 
@@ -18,14 +18,19 @@ _SIGNS = (
 _SPACES = r"\u0009-\u000d\u001c-\u0020\u0085\u1680\u2028\u2029"
 
 
-def condition(text: str, patterns: str) -> str:
-    """Text that is all ASCII, as most is, needs no folding: the patterns name each letter in both cases."""
+def condition(patterns: str, texts: Sequence[str]) -> str:
+    """Text that is all ASCII, as most is, needs no folding, and `strpos` rules out most of it."""
+    may_match = (
+        f'strpos(lower(({each}) COLLATE "C"), ({patterns})[1]) > 0 OR octet_length({each}) <> length({each})'
+        for each in texts
+    )
+    text = " || ' ' || ".join(texts)
     folded = f"normalize(regexp_replace(normalize({text}, NFKD) COLLATE \"C\", E'[{_marks()}]', '', 'g'), NFC)"
     for letter in _SEVERAL_LETTERS:
         folded = f"replace({folded}, '{letter}', '{fold(letter)}')"
     return (
-        f'(CASE WHEN octet_length({text}) = length({text}) THEN ({text}) COLLATE "C" ELSE {folded} END '
-        f"~ ALL ({patterns}))"
+        f"(({' OR '.join(may_match)}) AND CASE WHEN octet_length({text}) = length({text}) "
+        f'THEN ({text}) COLLATE "C" ELSE {folded} END ~ ALL (({patterns})[2:]))'
     )
 
 
@@ -38,8 +43,8 @@ def _marks() -> str:
 
 
 def patterns(search: Search) -> list[str]:
-    """One for each word, the longest first, since it is the likeliest to rule a row out."""
-    found = []
+    """The certain word, and then a pattern for each word. The longest is the likeliest to rule a row out."""
+    found = [search.certain]
     for word in sorted(search.words, key=lambda word: (-len(word), word)):
         letters = [_any_case(letter) for letter in word]
         ways = ["".join(letters)]

@@ -117,8 +117,8 @@ class _Codec(Codec):
     def in_list(self, placeholder: str, *, negated: bool) -> str:
         return f"{'<> ALL' if negated else '= ANY'} ({placeholder})"
 
-    def matches(self, text: str, search: str) -> str:
-        return condition(text, search)
+    def matches(self, search: str, *texts: str) -> str:
+        return condition(search, texts)
 
     def bind(self, name: str, value: Any, form: str) -> str:
         if form == "words":

@@ -11,7 +11,6 @@ from typing import Any
 from ....data import dumps, loads
 from ....errors import InvalidInput
 from ... import values
-from ...search import may_have_typo
 from ...values import binary_form, when
 from ..base.values import Ask, Codec
 
@@ -80,16 +79,17 @@ class _Codec(Codec):
     def in_list(self, placeholder: str, *, negated: bool) -> str:
         return f"{'NOT IN' if negated else 'IN'} (SELECT value FROM json_each({placeholder}))"
 
-    def matches(self, text: str, search: str) -> str:
+    def matches(self, search: str, *texts: str) -> str:
         """Calling Python costs ten times as much as `instr`, which rules out most text that is all ASCII."""
-        has_word = f"instr(lower({text}), json_extract({search}, '$[0]'))"
-        is_ascii = f"length({text}) = length(CAST({text} AS BLOB))"
-        return f"(({has_word} OR NOT {is_ascii}) AND toolspec_matches({text}, {search}))"
+        word = f"json_extract({search}, '$[0]')"
+        may_match = (
+            f"instr(lower({each}), {word}) OR length({each}) <> length(CAST({each} AS BLOB))" for each in texts
+        )
+        return f"(({' OR '.join(may_match)}) AND toolspec_matches({search}, {', '.join(texts)}))"
 
     def bind(self, name: str, value: Any, form: str) -> object:
         if form == "words":
-            certain = (word for word in value.words if not (value.typos and may_have_typo(word)))
-            return dumps([max(certain, key=len, default=""), value.typos, sorted(value.words)])
+            return dumps([value.certain, value.typos, sorted(value.words)])
         if form.endswith("[]") and isinstance(value, list):  # As JSON text, which the statement spreads.
             return dumps([item if item is None else self.bind(name, item, form[:-2]) for item in value])
         if form == "binary" or (form == "raw" and isinstance(value, dict)):
