@@ -27,6 +27,7 @@ _FIGURES = (
     ("same rows", "Of those, giving the database's rows", 1.0),
     ("accepted with owners", "Queries accepted with owners declared", 0.98),
     ("same as oracle", "Answers to a tenant that equal the oracle's", 1.0),
+    ("asked", "The same, with each query given to a `query` tool", 1.0),
     ("typed", "Result columns with a type", 0.98),
     ("no wrong type", "Result columns with no wrong type", 1.0),
     ("never null", "Columns said never to be null, and that weren't", 1.0),

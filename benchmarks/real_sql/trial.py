@@ -74,10 +74,11 @@ class Trial:
         return queries
 
     def _write(self, path: Path, queries: dict[str, str]) -> None:
-        tools = {
+        tools: dict[str, object] = {
             name: {"description": "A query.", "sql": {"query": sql, "max_rows": 100_000}}
             for name, sql in queries.items()
         }
+        tools["ask"] = {"description": "Any query.", "query": {"max_rows": 100_000}}
         path.write_text(spec_text({"tools": tools}), "utf-8")
 
     def _without_owners(self, registry: Registry, connection: sa.Connection, queries: dict[str, str]) -> None:
@@ -106,9 +107,11 @@ class Trial:
         for caller in oracle.common_owners(connection, self._owners):
             # The oracle's deletes are never committed, so the tools go on seeing every row.
             answers = {name: self._call(registry, name, caller) for name in queries}
+            asked = {name: self._call(registry, "ask", caller, sql=query) for name, query in queries.items()}
             with oracle.without_others(connection, tables, caller):
                 for name, query in queries.items():
                     self._note("same as oracle", self._agrees(connection, query, answers[name]), name, answers[name])
+                    self._note("asked", self._agrees(connection, query, asked[name]), name, asked[name])
                     self._counts["narrowed"] += _comparable(answers[name]) != whole[name]
 
     def _agrees(self, connection: sa.Connection, query: str, answer: Any) -> bool:
@@ -119,9 +122,9 @@ class Trial:
         self._counts["ties"] += is_tie
         return is_tie
 
-    def _call(self, registry: Registry, name: str, caller: str | None) -> Any:
+    def _call(self, registry: Registry, name: str, caller: str | None, **arguments: str) -> Any:
         """The rows, or the error."""
-        outcome = self._loop.run(registry.dispatch(name, {}, caller=caller))
+        outcome = self._loop.run(registry.dispatch(name, arguments, caller=caller))
         return outcome.error or outcome.response["rows"]
 
     def _note(self, figure: str, holds: bool, subject: str, detail: object) -> None:

@@ -29,7 +29,7 @@ def mcp_definition(
     definition = {
         "name": name,
         "title": written.title,
-        "description": written.description,
+        "description": "\n\n".join(filter(None, [written.description, body.more_description])),
         "inputSchema": schema,
         "outputSchema": response,
         "annotations": {wire: hints[key] for key, wire in HINTS.items() if key in hints} or None,

@@ -11,6 +11,7 @@ from ..spec import language
 from ..spec.loading import Source
 from ..spec.places import SpecPositions
 from .api import check_api
+from .bodies import query
 from .bodies.steps import in_calling_order
 from .callers import caller_claims, caller_schemas
 from .context import SpecContext
@@ -22,7 +23,7 @@ from .names import QueryNames, check_names, class_stems
 from .policies import check_allow
 from .resources import check_entries
 from .tables import check_tables
-from .tools import Tools
+from .tools import Subject, Tools
 from .toolset import check_setting, check_upstream
 
 _SERVED = ("tools", "resources", "prompts")
@@ -105,7 +106,17 @@ def _check_tools(context: SpecContext, analyser: Tools) -> tuple[ir.Tool, ...]:
     for name in in_calling_order(context.source):
         with suppress(Reported):
             context.tools[name] = analyser.analyse(name, written[name])
-    return tuple(context.tools[name] for name in written if name in context.tools)
+    tools = []
+    for name in (name for name in written if name in context.tools):
+        tools.append(tool := context.tools[name])
+        if isinstance(tool.body, ir.Query) and tool.body.describer is not None:
+            at, second = ("tools", name), query.describer_name(name)
+            if second in written:
+                context.problems.add(at, f"`{name}` needs the name `{second}` for a tool that describes its tables")
+            with suppress(Reported):
+                subject = Subject(at, second, query.DESCRIBER, tool.body.describer)
+                tools.append(analyser.analyse_as(subject, query.describer(name, written[name], tool.body.describer)))
+    return tuple(tools)
 
 
 def _check_types(names: Iterable[str], context: SpecContext) -> None:

@@ -55,9 +55,9 @@ def _libraries(package: ir.Package) -> Iterator[str]:
     yield from _SERVER
     if package.tables or package.keeps_records:
         yield from _DATABASE
-    has_handlers = any(isinstance(body, ir.Handler) for body in package.bodies)
+    confines = any(isinstance(body, ir.Handler | ir.Query) for body in package.bodies)
     has_hooks = any(tool.policy.before or tool.policy.after for tool in package.served)
-    if package.tables and (has_handlers or has_hooks):
+    if package.tables and (confines or has_hooks):
         yield from _ISOLATION
     if package.api:
         yield from _API

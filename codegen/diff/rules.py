@@ -29,6 +29,7 @@ AGENT_REMOVED = Rule("agent-removed", BREAKING, "`chat` and /api/chat are gone."
 DATA_LOST = Rule("data-lost", BREAKING, "Stored values would be dropped, cut or converted.")
 TABLE_STRICTER = Rule("table-stricter", BREAKING, "Stored rows, and calls that worked, may break the new rule.")
 OWNERSHIP_CHANGED = Rule("ownership-changed", BREAKING, "Other callers would see, or lose sight of, stored rows.")
+ACCESS_CHANGED = Rule("access-changed", BREAKING, "Callers gain or lose rows or columns; check that this is meant.")
 ALLOW_TIGHTER = Rule("allow-tighter", BREAKING, "Callers who could use it are refused.")
 LIMIT_TIGHTER = Rule("limit-tighter", BREAKING, "A call that worked may be held back, refused or stopped.")
 
@@ -44,7 +45,7 @@ REWORDED = Rule("reworded", WORDING, "Only what people and models read has chang
 RULES = (
     *(SPEC_REMOVED, SPEC_UNREADABLE, TOOL_REMOVED, PARAMETER_REMOVED, PARAMETER_REQUIRED, INPUT_NARROWER),
     *(DEFAULT_CHANGED, OUTPUT_POORER, OUTPUT_WIDER, ENVELOPE_CHANGED, BODY_STRICTER, HINT_WEAKER, IDENTITY_CHANGED),
-    *(PYTHON_NAME, SETTING_CHANGED, AGENT_REMOVED, DATA_LOST, TABLE_STRICTER, OWNERSHIP_CHANGED),
+    *(PYTHON_NAME, SETTING_CHANGED, AGENT_REMOVED, DATA_LOST, TABLE_STRICTER, OWNERSHIP_CHANGED, ACCESS_CHANGED),
     *(RESOURCE_REMOVED, RESOURCE_CHANGED, PROMPT_REMOVED),
     *(ALLOW_TIGHTER, LIMIT_TIGHTER, ALLOW_LOOSER),
     *(ADDED, INPUT_WIDER, OUTPUT_NARROWER, TABLE_CHANGED, BODY_CHANGED, OTHER_CHANGE, REWORDED),

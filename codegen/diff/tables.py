@@ -7,6 +7,7 @@ from ..ir import Column, ForeignKey, Table
 from ..json_schema.keywords import JsonObject
 from ..problems import At
 from . import rules
+from .access import access_changes
 from .proof import enforced, fits
 from .rules import Change
 from .values import differ, was_and_is
@@ -52,9 +53,11 @@ def _external_changes(old: Mapping[str, Table], new: Mapping[str, Table]) -> Ite
         if was is None or now is None:
             rule, state = (rules.ADDED, "new") if was is None else (rules.TABLE_CHANGED, "no longer in the spec")
             yield Change(rule, f"the table `{name}` is {state}", at)
-        elif (_ownership(was), was.parent and was.parent.table) != (_ownership(now), now.parent and now.parent.table):
+            continue
+        yield from access_changes(was, now, {each: each for each in was.columns if each in now.columns})
+        if (_ownership(was), was.parent and was.parent.table) != (_ownership(now), now.parent and now.parent.table):
             yield Change(rules.OWNERSHIP_CHANGED, f"`{name}` was {_ownership(was)} and is now {_ownership(now)}", at)
-        elif was != now:
+        elif replace(was, access=now.access) != now:
             columns = [
                 each for each in {**was.columns, **now.columns} if was.columns.get(each) != now.columns.get(each)
             ]
@@ -73,6 +76,7 @@ def _table(old: Table, new: Table, renames: Renames) -> Iterator[Change]:
     scope = tuple(now.get(name) for name in old.scope)
     if (bool(old.owner), old.owner_value, scope) != (bool(new.owner), new.owner_value, new.scope):
         yield Change(rules.OWNERSHIP_CHANGED, f"`{new.name}` was {_ownership(old)} and is now {_ownership(new)}", at)
+    yield from access_changes(old, new, now)
     if tuple(now.get(name) for name in old.key) != new.key:
         yield Change(
             rules.DATA_LOST, f"the key of `{new.name}` is now `{', '.join(new.key)}`, so its rows would go", at
@@ -108,6 +112,8 @@ def _table(old: Table, new: Table, renames: Renames) -> Iterator[Change]:
 def _ownership(table: Table) -> str:
     if table.is_closed:
         return "closed to tools"
+    if table.access is not None:
+        return "under access rules"
     if table.owner_value != "id":
         return f"owned by `$caller.{table.owner_value}` in `{table.owner}`"
     return f"owned {'by' if table.owner else 'through'} `{', '.join(table.scope)}`" if table.scope else "shared"

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import ir
 from ..runtime.db import schema
+from ..runtime.db.policy.review import HEADINGS, review_rows
 from .quoting import Code, literal
 from .tables import checks
 
@@ -38,4 +39,15 @@ def _printed(value: object) -> object:
     return tuple(map(_printed, value)) if isinstance(value, tuple) else value
 
 
-FILTERS = (described,)
+def access_table(package: ir.Package) -> list[tuple[str, ...]]:
+    """The headings, and a row for each table."""
+    return [HEADINGS, *review_rows(package.tables.values())]
+
+
+def with_all_rows(package: ir.Package) -> list[str]:
+    entries = (each.tool for each in (*package.resources, *package.prompts))
+    tools = (*package.tools, *package.internal_tools, *entries)
+    return [tool.name for tool in tools if getattr(tool.body, "all_rows", False)]
+
+
+FILTERS = (described, access_table, with_all_rows)

@@ -52,6 +52,7 @@ from .expressions import (
 )
 from .http import Api, Http, Parameter, Payload
 from .package import Agent, Database, Family, Package, Positions, Server, Sessions, Setting, Upstream
+from .query_body import Query, QueryTables
 from .resources import Entry, FileBody, Message, Messages, Prompt, Rendered, Resource, TextBody
 from .sql_body import Sql
 from .statements import Binding, CallerBinding, OneMore, Paging, ResultColumn, Statement
@@ -144,6 +145,8 @@ __all__ = [
     "Positions",
     "Projection",
     "Prompt",
+    "Query",
+    "QueryTables",
     "Rate",
     "Reference",
     "Rendered",

@@ -26,6 +26,11 @@ class Body:
         return None
 
     @property
+    def more_description(self) -> str:
+        """What a model must know of it, beside the tool's own description."""
+        return ""
+
+    @property
     def hints(self) -> dict[str, bool]:
         """The annotations that follow from the body, under their keys in the spec."""
         return {}

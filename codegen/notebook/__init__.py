@@ -6,9 +6,22 @@ from .frames import dataframe
 from .timelines import timeline
 
 if TYPE_CHECKING:
+    from ..runtime.display.markup import View
     from .forms import Form
 
-__all__ = ["dataframe", "form", "timeline"]
+__all__ = ["access", "dataframe", "form", "timeline"]
+
+
+def access(client: Any) -> "View":
+    """Each table's access rules. For a client in this process that has a `user`, with the rows that they reach."""
+    from ..runtime.auth.identity import with_claims
+    from ..runtime.client import ClientHandle
+    from ..runtime.display.access import access_view
+
+    handle = ClientHandle(client)
+    toolset = handle.registry.toolset
+    is_counted = handle.is_in_process and handle.user is not None
+    return access_view(toolset, with_claims(toolset, handle.user, handle.claims) if is_counted else None)
 
 
 def form(tool: Any, /, **values: object) -> "Form":

@@ -1,7 +1,8 @@
 """Results as pandas DataFrames."""
 
+import inspect
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic import BaseModel
@@ -9,6 +10,7 @@ from pydantic import BaseModel
 from ..runtime.data import LongFloat, fields_of, lookup
 from ..runtime.display.empty_lists import item_schema
 from ..runtime.evals.report import Report
+from ..runtime.process import background
 from .extras import require
 
 _LARGEST_EXACT_FLOAT = 2**53
@@ -16,12 +18,17 @@ _Place = tuple[Sequence[Any], tuple[Mapping[str, Any], ...]]
 """A list, and the objects that hold it, outermost first."""
 
 
-def dataframe(result: object) -> Any:
+def dataframe(result: object, /, **arguments: object) -> Any:
     """A list as a DataFrame. Given a whole response, it takes the one list inside, or else makes a single row.
 
     If the response says that it has only some of the rows, so do a warning and the frame's `attrs["truncated"]`.
+    Given a client's method for a `paged` tool, it calls that with the `arguments`, and gathers every page.
     """
     pandas = require("pandas")
+    if callable(result):
+        result = _all_pages(result, arguments)
+    elif arguments:
+        raise TypeError("Arguments go with a client's method, as in dataframe(client.list_books, kind='novel')")
     result = result.records() if isinstance(result, Report) else result
     places = dict(_lists(result, "result", ()))
     lists = {path: rows for path, (rows, _) in places.items()}
@@ -43,6 +50,27 @@ def dataframe(result: object) -> Any:
         # `warn` would say it only once for each line, and a cell is run again and again.
         warnings.warn_explicit(f"These {len(frame):,} rows are not all: {sign}", UserWarning, "dataframe", 1)
     return frame
+
+
+def _all_pages(method: Callable[..., Any], arguments: dict[str, object]) -> Sequence[object]:
+    gathered: list[object] = []
+    while True:
+        page = method(**arguments)
+        page = background.wait(page) if inspect.iscoroutine(page) else page
+        paged = [
+            (rows, fields["next_cursor"])
+            for _, (rows, holders) in _lists(page, "result", ())
+            for holder in holders[-1:]
+            for fields in (holder, fields_of(holder.get("pagination")) or {})
+            if "next_cursor" in fields
+        ]
+        if len(paged) != 1:
+            raise ValueError("This tool doesn't give one list with a `next_cursor`; pass its result instead")
+        rows, cursor = paged[0]
+        gathered += rows
+        if not cursor:
+            return gathered or rows  # An empty list of the client's knows its columns.
+        arguments = {**arguments, "cursor": cursor}
 
 
 def _plain(value: object) -> object:

@@ -56,3 +56,6 @@ catalog = Catalog(
         ),
     ],
 )
+
+# The tools that the rules don't bind.
+ALL_ROWS: list[str] = []

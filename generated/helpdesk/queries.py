@@ -109,7 +109,7 @@ FROM tickets
 WHERE tickets.org_id = :caller.org
   AND (:status IS NULL OR status = :status)
   AND (:if_mine IS NULL OR assignee = :caller.id)
-  AND (:words IS NULL OR toolspec_matches(subject || ' ' || coalesce(details, ''), :words))
+  AND (:words IS NULL OR toolspec_matches(:words, subject, coalesce(details, '')))
 ORDER BY CASE priority WHEN 'low' THEN 0 WHEN 'normal' THEN 1 WHEN 'urgent' THEN 2 ELSE 3 END DESC, id
 LIMIT :limit OFFSET :offset
 """,
@@ -134,7 +134,7 @@ FROM tickets
 WHERE tickets.org_id = :caller.org
   AND (:status IS NULL OR status = :status)
   AND (:if_mine IS NULL OR assignee = :caller.id)
-  AND (:words IS NULL OR toolspec_matches(subject || ' ' || coalesce(details, ''), :words))
+  AND (:words IS NULL OR toolspec_matches(:words, subject, coalesce(details, '')))
 """,
     tool="list_tickets",
     parameters={

@@ -34,3 +34,6 @@ catalog = Catalog(
         ),
     ],
 )
+
+# The tools that the rules don't bind.
+ALL_ROWS: list[str] = []

@@ -92,19 +92,26 @@ class Connection:
         timeout: float | None = None,
         alone: bool = False,
         portable: bool = False,
+        value_bytes: int | None = None,
     ) -> Result:
         """Run a finished statement, whose values are bound already. `columns` has the form of each result column.
 
         With no `max_rows`, the limit on a reply's size holds. The database stops the statement after `timeout`
         seconds, less the time that the call has queued. A read that is `alone` needs no transaction around it. In a
         `portable` statement, LIKE heeds case.
+
+        A statement with `value_bytes` is a model's: its columns are those that it gives, no value in it may be larger
+        where the engine can see to that, and its mistakes are invalid input.
         """
         try:
-            return self.run(Query(text, values, columns or {}, read_only, max_rows, timeout, alone, portable))
+            query = Query(text, values, columns or {}, read_only, max_rows, timeout, alone, portable, value_bytes)
+            return self.run(query)
         except Exception as error:
             self._last_failure = failures.kind_of(error)
             if timeout is not None and self._last_failure == "stopped":
                 raise timed_out(timeout) from None
+            if value_bytes is not None and (mistake := failures.mistake(error)):
+                raise mistake from None
             raise self._source.translate(error, is_checked=True) or error from error.__cause__
 
     def run(self, query: Query) -> Result:

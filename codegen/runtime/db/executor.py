@@ -142,6 +142,23 @@ class Executor:
                 check_storable(column, value, column.name, self.connection.engine.name)
 
 
+def bind_callers(
+    sql: str, callers: Mapping[str, CallerParameter], caller: Principal, engine: str
+) -> tuple[str, list[object]]:
+    """The text and values of a statement that was confined just now, and has no parameters but the caller's.
+
+    One that the statement itself names, as `:caller.id`, takes the type of what it is compared with.
+    """
+    parameters = {
+        name: Parameter("literal") if name.startswith(CALLER) else Parameter(each.form, type=each.type.name)
+        for name, each in callers.items()
+    }
+    text, names = print_statement(Statement(sql, tool="", parameters=parameters), engine)
+    given = {name: to_data(caller_value(callers[name], caller)) for name in names}
+    bind = engines.codec(engine).bind
+    return text, [value if value is None else bind(name, value, parameters[name].form) for name, value in given.items()]
+
+
 @lru_cache(maxsize=1024)
 def _of_caller(name: str, form: str, is_optional: bool, labels: tuple[str, ...]) -> CallerParameter:
     kind: Any = form.removesuffix("[]")

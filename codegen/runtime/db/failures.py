@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ..errors import Conflict, Forbidden, InvalidInput, NotFound, TooLarge, ToolError, Unavailable
+from ..values.results import reply_too_large
 from . import engines
 from .engines.base.errors import Failure, Kind
 from .policy.refusal import RESERVED_PREFIX, Check
@@ -101,6 +102,14 @@ def translate(error: BaseException, tables: Iterable[Table], *, is_checked: bool
     return translated
 
 
+def mistake(error: BaseException) -> InvalidInput | None:
+    """What is wrong with a statement that a model wrote, if its text is at fault."""
+    failure = engines.diagnose(error)
+    if failure is None or failure.kind not in ("bad_statement", "no_such_table", "other"):
+        return None
+    return InvalidInput(f"The database refuses the query: {failure.message.splitlines()[0]}")
+
+
 @contextmanager
 def tool_errors() -> Iterator[None]:
     """For statements that are sent outside a call's transaction."""
@@ -137,6 +146,8 @@ def failed_check(error: BaseException, tables: Iterable[Table]) -> ToolError | N
         return Conflict(f"{label(Check.COLLISION)} with this key already exists")
     if Check.CASCADE.marker() in message:
         return Conflict(f"{label(Check.CASCADE)} is still referred to by other users' rows")
+    if Check.SIZE.marker() in message:
+        return reply_too_large()
     if Check.LENGTH.marker() in message:
         return _ERRORS["text_too_long"]()
     return None

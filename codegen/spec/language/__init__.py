@@ -3,6 +3,7 @@
 from .base import PATTERN_WORDS, SQL_NAME, Conditions
 from .database_bodies import Create, Delete, Get, List, Selecting, Update
 from .evals import Eval
+from .query_body import Query
 from .resources import Message, Prompt, Resource
 from .responses import Envelope
 from .root import Spec, json_schema
@@ -26,6 +27,7 @@ __all__ = [
     "List",
     "Message",
     "Prompt",
+    "Query",
     "Resource",
     "Selecting",
     "Setting",

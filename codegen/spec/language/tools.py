@@ -7,6 +7,7 @@ from pydantic import Field, WithJsonSchema
 from .api import Http
 from .base import ImportPath, Part, PythonName, Schema
 from .database_bodies import Create, Delete, Get, List, Update
+from .query_body import Query
 from .sql_body import SQL_SHORTHAND, Sql
 from .steps import Steps
 from .team import ToolPolicy
@@ -75,6 +76,7 @@ class Tool(ToolPolicy):
     update: Update | None = None
     delete: Delete | None = None
     sql: Annotated[Sql | None, SQL_SHORTHAND] = None
+    query: Query | None = None
     handler: ImportPath | None = None
     forward: Annotated[Literal[True] | str | None, WithJsonSchema({"anyOf": [{"const": True}, {"type": "string"}]})] = (
         None

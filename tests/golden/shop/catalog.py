@@ -59,3 +59,6 @@ catalog = Catalog(
         ),
     ],
 )
+
+# The tools that the rules don't bind.
+ALL_ROWS: list[str] = []

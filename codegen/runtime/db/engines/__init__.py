@@ -10,6 +10,7 @@ from ..urls import parse_url
 from .base.connections import Engine
 from .base.dialect import Dialect
 from .base.errors import Failure
+from .base.querying import Querying
 from .base.values import Codec
 
 ENGINES = ("postgresql", "sqlite")
@@ -31,6 +32,11 @@ def dialect(name: str) -> Dialect:
 
 def codec(name: str) -> Codec:
     found: Codec = part(name, "values").CODEC
+    return found
+
+
+def querying(name: str) -> Querying:
+    found: Querying = part(name, "querying").QUERYING
     return found
 
 

@@ -33,12 +33,13 @@ class Confined:
     """The statement gave no rows, and now gives one column for a check. Those rows must be fetched, and dropped."""
 
 
-def confine(sql: str, catalog: Catalog[Table], *, reading: Operation = "read") -> Confined:
+def confine(sql: str, catalog: Catalog[Table], *, reading: Operation = "read", fenced: bool = False) -> Confined:
     """Raises Refused for whatever is not understood, and for any table or function that the catalog doesn't cover.
     Raises Denied, a kind of Refused, for what the rules let nobody do.
 
     A check may repeat a value, so the parameters of a write must have names or numbers. They are left as they are.
-    With `reading="update"` or `"delete"`, a query sees just the rows that the caller could update or delete.
+    With `reading="update"` or `"delete"`, a query sees just the rows that the caller could update or delete. If it is
+    `fenced`, none of its expressions is evaluated on any other row, which costs it the use of its own indexes.
     """
     statement = Statement(sql, catalog.dialect)
     writes = list(find_writes(statement))
@@ -53,7 +54,7 @@ def confine(sql: str, catalog: Catalog[Table], *, reading: Operation = "read") -
 
     conditions = Conditions(catalog, (statement.name(index) for index in statement.whole if statement[index].is_name))
     reads = Reads(statement, tree, conditions, {write.target.start for write in writes})
-    reads.confine(reading)
+    reads.confine(reading, fenced=fenced)
     sources = [Source(table, {name}, statement.whole) for table, name, _ in reads.sources]
     named = {index for _, _, span in reads.sources for index in span}
     targets = {position(statement, node.parts[0]): node for node in _targets(tree)}

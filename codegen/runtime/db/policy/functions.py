@@ -21,17 +21,17 @@ _AGGREGATE_AND_WINDOW = """
 _CONDITIONAL = "coalesce greatest if ifnull iif least likelihood likely nullif num_nonnulls num_nulls unlikely"
 _NUMBERS = """
     abs acos acosd acosh asin asind asinh atan atan2 atan2d atand atanh bit_count cbrt ceil ceiling cos cosd cosh cot
-    cotd degrees div erf erfc exp factorial floor gamma gcd lcm lgamma ln log log10 log2 min_scale mod pi pow power
+    cotd degrees div erf erfc exp floor gamma gcd lcm lgamma ln log log10 log2 min_scale mod pi pow power
     radians round scale sign sin sind sinh sqrt tan tand tanh trim_scale trunc width_bucket
 """
 _TEXT = """
     ascii bit_length btrim casefold char_length character_length chr concat concat_ws convert convert_from convert_to
-    crc32 crc32c decode encode format get_bit get_byte hashtext hashtextextended hex initcap instr left length lower
-    lpad ltrim md5 octet_length parse_ident printf quote quote_ident quote_literal quote_nullable regexp_count
+    crc32 crc32c decode encode get_bit get_byte hashtext hashtextextended hex initcap instr left length lower
+    lpad ltrim md5 octet_length parse_ident quote quote_ident quote_literal quote_nullable regexp_count
     regexp_instr regexp_like regexp_match regexp_matches regexp_replace regexp_split_to_array regexp_split_to_table
-    regexp_substr repeat replace reverse right rpad rtrim set_bit set_byte sha224 sha256 sha384 sha512 soundex
+    regexp_substr replace reverse right rpad rtrim set_bit set_byte sha224 sha256 sha384 sha512 soundex
     split_part starts_with string_to_array string_to_table strpos substr to_ascii to_bin to_hex to_number to_oct
-    translate unhex unicode unistr upper zeroblob
+    translate unhex unicode unistr upper
 """
 _TIME = """
     age date date_add date_bin date_part date_subtract date_trunc datetime isfinite julianday justify_days
@@ -39,7 +39,7 @@ _TIME = """
     statement_timestamp strftime timediff timezone to_char to_date to_timestamp transaction_timestamp unixepoch
 """
 _ARRAYS_AND_RANGES = """
-    array_append array_cat array_dims array_fill array_length array_lower array_ndims array_position array_positions
+    array_append array_cat array_dims array_length array_lower array_ndims array_position array_positions
     array_prepend array_remove array_replace array_reverse array_sort array_to_json array_to_string array_upper
     cardinality datemultirange daterange generate_series generate_subscripts int4multirange int4range int8multirange
     int8range isempty lower_inc lower_inf multirange nummultirange numrange range_merge trim_array tsmultirange
@@ -57,7 +57,6 @@ _SEARCH = """
     array_to_tsvector difference dmetaphone levenshtein levenshtein_less_equal metaphone numnode phraseto_tsquery
     plainto_tsquery querytree setweight similarity strict_word_similarity strip to_tsquery to_tsvector ts_delete
     ts_filter ts_headline ts_rank ts_rank_cd tsvector_to_array unaccent websearch_to_tsquery word_similarity
-    toolspec_matches
 """
 _OTHER = """
     abbrev akeys area avals bool box broadcast center circle cosine_distance crypt current_database current_schema
@@ -79,11 +78,14 @@ _RARER = """
     line lseg macaddr path pclose pg_input_is_valid pg_size_bytes popen set_masklen slope timetz ts_debug ts_lexize
     ts_parse tsquery_phrase unistr_quote varbit xml_is_well_formed xmlagg xmlcomment xmlconcat xpath xpath_exists
 """
-FUNCTIONS = VOLATILE.union(
-    *map(words, (_SESSION, _RARER)),
-    *map(words, (_AGGREGATE_AND_WINDOW, _CONDITIONAL, _NUMBERS, _TEXT, _TIME, _ARRAYS_AND_RANGES, _SEARCH, _OTHER)),
+# One call of these can make a huge value out of a small one.
+_INFLATING = "array_fill factorial format printf repeat zeroblob"
+# These compute a value from their arguments, the clock or chance, and tell nothing of the session or the server.
+HARMLESS = words("json jsonb random row_to_json to_json to_jsonb typeof").union(
+    *map(words, (_AGGREGATE_AND_WINDOW, _CONDITIONAL, _NUMBERS, _TEXT, _TIME, _ARRAYS_AND_RANGES, _SEARCH)),
     (f"{prefix}_{name}" for prefix in ("json", "jsonb") for name in words(_JSON)),
 )
+FUNCTIONS = HARMLESS.union(VOLATILE, *map(words, (_SESSION, _RARER, _OTHER, _INFLATING, "toolspec_matches")))
 
 # Keywords, types, and functions with a grammar of their own, which a bracket may follow.
 _SYNTAX = words("""

@@ -25,11 +25,14 @@ _PLAIN_WORDS = {
 # SQLAlchemy casts each parameter that it sends to PostgreSQL.
 _CAST_OF_VALUE = re.compile(r"""(?<=['1]) *::[A-Za-z]+(?: COLLATE "x")?(?= *[,)])""")
 _FURTHER_VALUES = re.compile(r"(?:, *(?:''|1) *)+(?=[,)])")
+# sqlglot backtracks, which on some nested forms doubles its work at each level.
+_NODES_FOR_A_TOKEN = 10
 
 
 def parse(statement: Statement) -> exp.Expr:
+    budget = _NODES_FOR_A_TOKEN * (len(statement.tokens) + 100)
     try:
-        tree = sqlglot.parse_one(_outline(statement), read=statement.syntax.sqlglot)
+        tree = sqlglot.parse_one(_outline(statement), read=statement.syntax.sqlglot, max_nodes=budget)
     except RecursionError:
         raise Refused("The statement is nested too deeply") from None
     except SqlglotError as error:

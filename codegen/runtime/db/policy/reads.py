@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from .. import engines
 from ..schema import Catalog, Operation, Table
 from .conditions import Conditions, rule_of
 from .grouping import group_by_dependent_columns
@@ -37,6 +38,24 @@ def cte_name(statement: Statement, cte: exp.CTE) -> str:
     return f"{RESERVED_PREFIX}with_{position(statement, cte.args['alias'].this)}"
 
 
+def cte_named(statement: Statement, node: exp.Table, name: TableName) -> exp.CTE | None:
+    """The CTE that a name in a FROM clause means, if any."""
+    if name.schema is not None:
+        return None
+    path: list[exp.Expr] = [node]
+    while (ancestor := path[-1].parent) is not None:
+        if isinstance(clause := ancestor.args.get("with_"), exp.With):
+            visible = clause.expressions
+            if path[-1] is clause and not (clause.recursive or statement.syntax.ctes_see_later_ones):
+                visible = visible[: path[-2].index]
+            for cte in visible:
+                if statement.name(position(statement, cte.args["alias"].this)) == name.name:
+                    found: exp.CTE = cte
+                    return found
+        path.append(ancestor)
+    return None
+
+
 @dataclass(frozen=True)
 class _Reference:
     """A table's name in a FROM clause."""
@@ -63,24 +82,28 @@ class Reads:
         """Each table that is read, with its name in the statement and the tokens that name it."""
         self._references = [each for each in self._find_references() if each.span.start not in written]
 
-    def confine(self, operation: Operation) -> None:
+    def confine(self, operation: Operation, *, fenced: bool = False) -> None:
         statement = self._statement
         self._check_nothing_is_missed()
         additions: dict[Span | int, tuple[Span, list[str]]] = {}
         for reference in self._references:
-            if (cte := self._cte_named(reference)) is not None:
+            if (cte := cte_named(statement, reference.node, reference.name)) is not None:
                 self._replace(reference, cte_name(statement, cte))
                 continue
             table = find_table(statement, self._conditions.catalog, reference.name, reference.span)
             self.sources.append((table, source_name(statement, reference.node), reference.span))
             with located(statement, reference.span.start):
                 rules = [rule_of(table, "read"), rule_of(table, operation)]
+            if fenced:
+                self._replace_by_subquery(reference, table, self._fence(table, statement.text(reference.span)))
+                continue
             hides_columns = any(column.hidden for column in table.columns.values())
             if not (table.scope or any(rules) or hides_columns):
                 continue
             by_key = is_found_by_key(statement, self._conditions.catalog, reference.node)
             if hides_columns or (place := self._place_for_condition(reference)) is None:
-                self._replace_by_subquery(reference, table, operation, by_key)
+                rows = self._subquery(table, statement.text(reference.span), operation, by_key)
+                self._replace_by_subquery(reference, table, rows)
             else:
                 qualifier, clause = place
                 # Empty spans are equal wherever they are.
@@ -126,33 +149,33 @@ class Reads:
             if statement.starts_from(index):
                 check_list(index + 1)
 
-    def _cte_named(self, reference: _Reference) -> exp.CTE | None:
-        if reference.name.schema is not None:
-            return None
-        path: list[exp.Expr] = [reference.node]
-        while (ancestor := path[-1].parent) is not None:
-            if isinstance(clause := ancestor.args.get("with_"), exp.With):
-                visible = clause.expressions
-                if path[-1] is clause and not (clause.recursive or self._statement.syntax.ctes_see_later_ones):
-                    visible = visible[: path[-2].index]
-                for cte in visible:
-                    if self._statement.name(position(self._statement, cte.args["alias"].this)) == reference.name.name:
-                        found: exp.CTE = cte
-                        return found
-            path.append(ancestor)
-        return None
-
     def _replace(self, reference: _Reference, source: str) -> None:
         name = self._statement[reference.span[-1]].text
         self._statement.replace(reference.span, source if reference.node.args.get("alias") else f"{source} AS {name}")
 
-    def _replace_by_subquery(self, reference: _Reference, table: Table, operation: Operation, by_key: bool) -> None:
-        statement = self._statement
-        name = statement.text(reference.span)
-        shown = [statement.syntax.quote(each.name) for each in table.columns.values() if not each.hidden]
+    def _subquery(self, table: Table, name: str, operation: Operation, by_key: bool) -> str:
+        shown = [self._statement.syntax.quote(each.name) for each in table.columns.values() if not each.hidden]
         condition = self._conditions.reaches(table, operation, name, by_key=by_key)
         columns = "*" if len(shown) == len(table.columns) else ", ".join(shown)
-        self._replace(reference, f"(SELECT {columns} FROM {name}{f' WHERE {condition}' if condition else ''})")
+        return f"(SELECT {columns} FROM {name}{f' WHERE {condition}' if condition else ''})"
+
+    def _fence(self, table: Table, name: str) -> str:
+        """Its columns are listed, which leaves out those that the spec doesn't have, and the database's own."""
+        querying, quote = engines.querying(self._statement.dialect), self._statement.syntax.quote
+        forms = {} if table.is_external else querying.shown
+        columns = ", ".join(
+            f"{forms.get(each.kind, '{0}').format(f'{name}.{quote(each.name)}')} AS {quote(each.name)}"
+            for each in table.columns.values()
+            if not each.hidden
+        )
+        condition = self._conditions.reaches(table, "read", name)
+        if condition is None and not table.is_view and not (table.access and table.access.by_database):
+            return f"(SELECT {columns} FROM {name})"
+        return querying.fence.format(columns=columns, table=name, condition=condition or "TRUE")
+
+    def _replace_by_subquery(self, reference: _Reference, table: Table, subquery: str) -> None:
+        statement = self._statement
+        self._replace(reference, subquery)
         alias = reference.node.args.get("alias")
         if not statement.syntax.allows_bare_columns and not (alias and alias.columns):
             group_by_dependent_columns(

@@ -34,6 +34,8 @@ class Check(StrEnum):
     """A write cascades to no row of another owner."""
     LENGTH = "length"
     """Computed text fits its column."""
+    SIZE = "size"
+    """The rows of a model's query fit in a reply."""
 
     def marker(self, subject: str = "") -> str:
         """`subject` is the table or column that the check is about. Without it, this is the start of any marker."""

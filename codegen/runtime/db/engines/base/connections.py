@@ -30,6 +30,7 @@ class Query(NamedTuple):
     timeout: float | None = None
     alone: bool = False
     portable: bool = False
+    value_bytes: int | None = None
 
 
 class Status(Enum):

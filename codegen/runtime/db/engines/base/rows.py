@@ -1,6 +1,7 @@
 """From the rows that a driver fetches to a statement's result."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ....errors import Unavailable
@@ -21,6 +22,19 @@ def within_reply_limit(fetch: Callable[[int, int], Sequence[Fetched]]) -> list[F
             raise reply_too_large()
         rows += batch
     return rows
+
+
+def with_own_columns(query: Query, names: Iterable[str]) -> Query:
+    """A model's query, with the columns that it turned out to have. A repeated name is numbered."""
+    columns: dict[str, str] = {}
+    given = list(names)
+    taken = set(given)
+    for name in given:
+        others = (f"{name}_{number}" for number in itertools.count(2))
+        unique = name if name not in columns else next(each for each in others if each not in taken)
+        taken.add(unique)
+        columns[unique] = "any"
+    return query._replace(columns=columns)
 
 
 def as_result(query: Query, found: Sequence[Fetched], width: int, total: int, affected: int) -> Result:

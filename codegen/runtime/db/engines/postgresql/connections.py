@@ -82,7 +82,11 @@ class _Link(psycopg.Connection[Any]):
         return _STATUSES.get(self.pgconn.transaction_status, Status.BROKEN)  # type: ignore[call-overload,no-any-return]
 
     def run(self, query: Query, begin: Begin | None) -> Result:
-        limits = () if query.timeout is None else (("statement_timeout", str(math.ceil(query.timeout * 1000))),)
+        limits: tuple[tuple[str, str], ...] = ()
+        if query.timeout is not None:
+            limits = (("statement_timeout", str(math.ceil(query.timeout * 1000))),)
+        if query.value_bytes is not None:
+            limits += (("jit", "off"),)  # Compiling a large plan can't be stopped.
         after: list[Command] = []
         if query.alone and begin is not None:
             # The commands of one exchange are a transaction by themselves.

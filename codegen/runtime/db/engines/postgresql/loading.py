@@ -13,7 +13,7 @@ from psycopg.types.json import set_json_loads
 from ....data import loads
 from ...statement import Result
 from ..base.connections import Query
-from ..base.rows import as_result, within_reply_limit
+from ..base.rows import as_result, with_own_columns, within_reply_limit
 from .values import CODEC, FROM_TEXT
 
 # Up to this many rows are loaded at once, which is faster than measuring them on the way.
@@ -62,6 +62,8 @@ _ADAPTERS = _json_adapters()
 
 
 def read_result(query: Query, result: PGresult) -> Result:
+    if query.value_bytes is not None:
+        query = with_own_columns(query, ((result.fname(place) or b"").decode() for place in range(result.nfields)))
     total = result.ntuples
     affected = 0 if (result.command_status or b"").startswith(b"SELECT") else result.command_tuples or 0
     found: list[Any] = []

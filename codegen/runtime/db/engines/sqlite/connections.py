@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import sqlite3
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -18,7 +19,7 @@ from ...statement import Result
 from ...urls import Url
 from .. import file_url
 from ..base.connections import Begin, Engine, Query, Status
-from ..base.rows import as_result, within_reply_limit
+from ..base.rows import as_result, with_own_columns, within_reply_limit
 from .values import CODEC
 
 _FILE_ERRORS = ("SQLITE_IOERR", "SQLITE_CANTOPEN")
@@ -27,6 +28,7 @@ _LEAST_FREE_BYTES = 64 * 1024
 # SQLite runs this many of its instructions, about a millisecond's worth, between two looks at the clock.
 _INSTRUCTIONS = 100_000
 _READERS = 16
+_PATTERN_BYTES = 1000
 # Before the write's own first word there may be a WITH clause, whose quoted parts are passed over.
 _OR_ABORT = re.compile(r"""\A((?:[^'"]|'[^']*'|"[^"]*")*?\b(?i:insert|update)) OR ABORT""")
 
@@ -55,7 +57,7 @@ class _Link(sqlite3.Connection):
         self._pragmas: dict[str, int] = {"query_only": False, "case_sensitive_like": False}
         self._is_closed = False
         self.set_progress_handler(lambda: self.is_interrupted or time.monotonic() > self._deadline, _INSTRUCTIONS)
-        self.create_function("toolspec_matches", 2, matches, deterministic=True)
+        self.create_function("toolspec_matches", -1, matches, deterministic=True)
         # SQLAlchemy's dialect counts on these two.
         self.create_function("regexp", 2, _regexp, deterministic=True)
         self.create_function("floor", 1, _floor, deterministic=True)
@@ -75,6 +77,8 @@ class _Link(sqlite3.Connection):
             self._deadline = time.monotonic() + (query.timeout or math.inf)
             changes = self.total_changes
             try:
+                if query.value_bytes is not None:
+                    return self._run_untrusted(query, query.value_bytes, cursor)
                 cursor.execute(query.text, query.values)
                 width = len(cursor.description or ())
                 if not query.read_only:
@@ -87,6 +91,26 @@ class _Link(sqlite3.Connection):
                 self._deadline = math.inf
             affected = 0 if self.total_changes == changes else cursor.execute("SELECT changes()").fetchall()[0][0]
         read = as_result(query, found[: query.max_rows], width, len(found), affected)
+        CODEC.decode(read.rows, query.columns)
+        return read
+
+    def _run_untrusted(self, query: Query, value_bytes: int, cursor: sqlite3.Cursor) -> Result:
+        """It shares this process's memory, and one of its instructions may take long, so it has limits and a timer."""
+        limits = {sqlite3.SQLITE_LIMIT_LENGTH: value_bytes, sqlite3.SQLITE_LIMIT_LIKE_PATTERN_LENGTH: _PATTERN_BYTES}
+        usual = {name: self.setlimit(name, value) for name, value in limits.items()}
+        timer = threading.Timer(query.timeout or self.patience, self.interrupt)
+        timer.start()
+        try:
+            cursor.execute(query.text, query.values)
+            query = with_own_columns(query, (column[0] for column in cursor.description))
+            most = math.inf if query.max_rows is None else query.max_rows + 1
+            found = within_reply_limit(lambda start, _: cursor.fetchmany(1) if start < most else [])
+        finally:
+            timer.cancel()
+            timer.join()
+            for name, value in usual.items():
+                self.setlimit(name, value)
+        read = as_result(query, found[: query.max_rows], len(query.columns), len(found), 0)
         CODEC.decode(read.rows, query.columns)
         return read
 

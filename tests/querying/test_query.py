@@ -1,0 +1,112 @@
+"""A model's SELECT sees the caller's rows, says what to mend, and keeps to its limits."""
+# ruff: noqa: E501
+
+import pytest
+
+from codegen.analysis.package import lower
+from codegen.problems import SpecError
+from codegen.spec.loading import load_text
+from tests.querying.conftest import TOKEN
+
+
+@pytest.mark.parametrize(
+    ("sql", "expected"),
+    [
+        ("SELECT * FROM teams", [{"id": 1, "name": "Red"}]),
+        ("select count(*) AS n from remarks;", [{"n": 2}]),
+        ("SELECT user_id FROM members WHERE user_id <> :caller.id -- others", [{"user_id": "bob"}]),
+        ("SELECT n, count(*) AS c FROM notes GROUP BY n ORDER BY n DESC", [{"n": 2, "c": 2}, {"n": 1, "c": 1}]),
+        ("SELECT a.id, a.body FROM notes a JOIN remarks r ON r.note_id = a.id GROUP BY a.id", [{"id": 1, "body": "10"}]),
+        ("SELECT a.id, r.id FROM notes a JOIN remarks r ON r.note_id = a.id AND r.id > 1", [{"id": 1, "id_2": 3}]),
+        ("WITH members AS (SELECT 2 AS team_id, 'ann' AS user_id) SELECT id FROM teams", [{"id": 1}]),
+        ("WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 3) SELECT max(c.n) AS n FROM c", [{"n": 3}]),
+        ("SELECT id FROM notes WHERE 10 / n = 10 AND abs(n) > 0 AND CAST(body AS integer) = 10", [{"id": 1}]),
+        (f"SELECT token FROM notes WHERE token = '{TOKEN}' AND due = '2031-03-09 09:00:00'", [{"token": TOKEN}]),
+        ("SELECT 'it''s :x; -- ?' AS \"a b\"", [{"a b": "it's :x; -- ?"}]),
+    ],
+)  # fmt: skip
+async def test_a_query_sees_what_the_caller_may_read(office, sql, expected):
+    assert await office.ask(sql) == {"rows": expected, "truncated": False}
+
+
+@pytest.mark.parametrize(
+    ("sql", "advice"),
+    [
+        ("DELETE FROM notes", "can't write"),
+        ("WITH gone AS (DELETE FROM notes RETURNING id) SELECT * FROM gone", "can't write"),
+        ("SELECT 1; SELECT 2", "one statement"),
+        ("SELECT * INTO copy FROM notes", "INTO"),
+        ("SELECT * FROM notes FOR UPDATE", "lock"),
+        ("SELECT * FROM salaries", "The tables are: teams, members, notes, remarks, colours"),
+        ("SELECT * FROM sqlite_master, pg_stats", "There is no table"),
+        ("SELECT invite_code FROM teams", "hidden"),
+        ("SELECT nmae FROM teams", "nmae"),
+        ('SELECT "nmae" FROM teams', "nmae"),
+        ("SELECT ctid, xmin FROM colours", "ctid"),
+        ("SELECT pg_sleep(5)", "pg_sleep is not among the functions"),
+        ("SELECT set_config('role', 'postgres', true)", "set_config is not among"),
+        ("SELECT query_to_xml('SELECT * FROM notes', true, true, '')", "query_to_xml is not among"),
+        ("SELECT * FROM pragma_table_info('teams')", "pragma_table_info is not among"),
+        ("SELECT CAST('notes' AS regclass)", "regclass is not a type"),
+        ("SELECT lpad('a', 999999999)", "width"),
+        ("SELECT * FROM notes WHERE id = :id", "no parameters"),
+        ("SELECT :toolspec__caller_1", "toolspec__"),
+        ("SELECT " + "(" * 30 + "1" + ")" * 30, "nested"),
+        ("SELECT " + "NOT " * 3000 + "true", "not understood"),
+        ("WITH a0 AS (SELECT 1 AS x)" + "".join(f", a{n + 1} AS (SELECT x + x + x AS x FROM a{n})" for n in range(40)) + " SELECT * FROM a40", "too complex"),
+        ("SELECT 1" + " " * 20_000, "20"),
+    ],
+    ids=lambda text: text[:40],
+)  # fmt: skip
+async def test_a_refusal_says_what_to_mend(office, sql, advice):
+    error = await office.ask(sql)
+    assert (error.code, advice in error.message) == ("invalid_input", True), error.message
+
+
+async def test_rows_time_and_size_are_bounded(office):
+    endless = "WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c) SELECT {} FROM c"
+    capped = await office.ask(endless.format("n"), tool="ask_briefly")
+    assert capped == {"rows": [{"n": 1}, {"n": 2}], "truncated": True}
+    assert (await office.ask(endless.format("count(*)"), tool="ask_briefly")).code == "timeout"
+    doubling = "WITH RECURSIVE c(s) AS (SELECT 'ab' UNION ALL SELECT s || s FROM c) SELECT s FROM c"
+    assert (await office.ask(doubling)).code == "too_large"
+    assert (await office.ask("SELECT count(*) AS n FROM notes"))["rows"] == [{"n": 3}]
+
+
+async def test_a_call_needs_a_caller(office):
+    assert (await office.ask("SELECT count(*) FROM notes", user=None)).code == "unauthenticated"
+
+
+def test_the_description_has_the_readable_columns(office):
+    definition = office.registry.tool_registry.get_tool("ask").schema
+    assert "teams(id bigint, name text) -- Groups of people." in definition["description"]
+    assert "note_id bigint -> notes.id" in definition["description"]
+    assert "salaries" not in definition["description"]
+    assert definition["annotations"]["readOnlyHint"] is True
+
+
+WIDE = "spec: 1\nname: wide\ntables:\n" + "".join(
+    f"  t{number}:\n    shared: true\n    columns:\n      id: {{type: integer, key: true}}\n"
+    + "".join(f"      a_rather_long_name_{column}: {{type: string}}\n" for column in range(20))
+    for number in range(8)
+)
+
+
+async def test_a_second_tool_describes_many_columns(build):
+    package = build(WIDE + "tools:\n  ask: {description: Ask., query: {}}\n")
+    assert "a_rather_long" not in package.registry.tool_registry.get_tool("ask").schema["description"]
+    (line,) = (await package.call("ask_tables", tables=["t3"]))["tables"]
+    assert line.startswith("t3(id bigint, a_rather_long_name_0 text")
+
+
+@pytest.mark.parametrize(
+    ("tools", "problem"),
+    [
+        ("ask: {description: Ask., query: {tables: [t9]}}", "unknown table `t9`"),
+        ("ask: {description: Ask., query: {}, all_rows: true}", "`all_rows` doesn't go with `query`"),
+        ("ask: {description: Ask., query: {}}\n  ask_tables: {description: Mine., sql: SELECT 1 AS n}", "`ask_tables`"),
+    ],
+)
+def test_a_mistake_in_the_spec_is_reported(tools, problem):
+    with pytest.raises(SpecError, match=problem):
+        lower(load_text(f"{WIDE}tools:\n  {tools}\n", "wide.yaml"))
