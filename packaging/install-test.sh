@@ -29,16 +29,15 @@ python -m generated.todo_chatbot call add_task '{"user_id": "me", "title": "Ship
 python -m generated.codeplane tools | says '"inputSchema"'
 test "$(find venv -name py.typed | grep -cE '/(codegen|codeplane|generated)/py.typed')" = 3
 
-echo "A new project works at once"
-mkdir small own
-cd small
-toolspec init > /dev/null
-toolspec
-python -m codegen check
-pytest -q generated
-python -m generated.library call borrow_book '{"member_id": "m1", "title": "Emma"}' | says Emma
+echo "The README and the three tutorials run as written"
+for page in README.md docs/tutorial.md docs/existing-databases.md docs/rest-apis.md; do
+  cd "$(mktemp -d -p "$scratch")"
+  python "$checkout/tests/docs/following.py" "$page"
+  toolspec check
+done
 
 echo "A user's package wins over a shipped one of the same name"
+mkdir ../own
 cd ../own
 python -m codegen init --example todo_chatbot > /dev/null
 sed -i.bak 's/todo-mcp-server/my-own/' specs/todo_chatbot.yaml

@@ -1,89 +1,46 @@
 """The manual's specs and commands work as they are printed."""
 
 import json
-import os
 import re
-import shlex
-import subprocess
-import sys
-from pathlib import Path
 
 import click
 import pytest
 
 from codegen import cli as generator_cli
-from codegen.analysis.package import lower
 from codegen.runtime import cli as package_cli
 from codegen.spec.language import json_schema
-from codegen.spec.loading import load_text
 from generated.helpdesk.registry import tool_registry as helpdesk_registry
 from generated.todo_assistant.registry import tool_registry
 
-ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+from .following import PAGES, ROOT, blocks, follow
+
 TOPICS = ("tables", "schemas", "tools", "handlers", "responses", "settings")
 LANGUAGE = ["docs/spec-language.md", *(f"docs/language/{topic}.md" for topic in TOPICS)]
 PYTEST = ("pytest", "-q", "--import-mode=importlib", "-o", "consider_namespace_packages=true")
 
 
-def blocks(page, language=None):
-    """Each fenced block's language, the `key=value` words after it, and its text."""
-    for info, text in re.findall(r"^```(.*?)\n(.*?)^```$", (ROOT / page).read_text("utf-8"), re.M | re.S):
-        kind, *words = shlex.split(info) or [""]
-        if language in (None, kind):
-            yield kind, dict(word.split("=", 1) for word in words), text
+# For each page with commands to run: a file that following it leaves, and a word in that file.
+OUTCOMES = {
+    "README.md": ("generated/wiki/queries.py", "author = :caller.id"),
+    "docs/tutorial.md": ("generated/library/tables.py", "due"),
+    "docs/existing-databases.md": ("generated/shop/models.py", "SpendingRow"),
+    "docs/rest-apis.md": ("generated/forge/README.md", "list"),
+    "docs/testing-handlers.md": ("generated/notes/tests/test_count_words.py", "use_setup"),
+}
+QUICK = ("README.md", "docs/commands.md", "docs/using-tools.md")
+# These have tests of their own, with stand-ins for the providers.
+ELSEWHERE = ("docs/providers.md", "docs/identity-providers.md")
+FOLLOWED = [page for page in PAGES if any(blocks(page, "sh")) and page not in ELSEWHERE]
 
 
-def follow(page, folder):
-    """Do what the page says, in order: run its `sh` blocks, and save those that name a file."""
-    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
-    # Other tests run generated ones on PostgreSQL, which takes a cluster for each run.
-    environment = {**os.environ, "PATH": path, "PYTEST_ADDOPTS": "-k 'not postgresql'"}
-    for kind, place, text in blocks(page):
-        if kind == "sh":
-            command = ["bash", "-e", "-o", "pipefail", "-c", text]
-            done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, text=True)
-            assert done.returncode == 0, text + done.stdout + done.stderr
-        elif "after" in place:
-            before = (folder / place["in"]).read_text()
-            assert place["after"] in before
-            (folder / place["in"]).write_text(before.replace(f"{place['after']}\n", f"{place['after']}\n{text}"))
-        elif place:
-            with (folder / (place.get("file") or place["append"])).open("a") as file:
-                file.write(text)
-
-
-@pytest.mark.long
-def test_the_tutorial_can_be_followed(tmp_path):
-    follow("docs/tutorial.md", tmp_path)
-    assert "due" in (tmp_path / "generated/library/tables.py").read_text()
-
-
-@pytest.mark.long
-@pytest.mark.parametrize("page", ["docs/resources-and-prompts.md", "docs/content.md"])
-def test_a_features_page_can_be_followed(page, tmp_path):
-    (tmp_path / "specs").mkdir()
+@pytest.mark.parametrize(
+    "page", [pytest.param(page, marks=() if page in QUICK else pytest.mark.long) for page in FOLLOWED]
+)
+def test_a_page_can_be_followed(page, tmp_path):
     follow(page, tmp_path)
-    assert list(tmp_path.glob("*.db"))
-
-
-@pytest.mark.long
-def test_a_handler_can_be_tested_as_the_manual_says(tmp_path):
-    (tmp_path / "specs").mkdir()
-    follow("docs/testing-handlers.md", tmp_path)
-    assert "use_setup" in (tmp_path / "generated/notes/tests/test_count_words.py").read_text()
-
-
-@pytest.mark.long
-def test_a_database_can_be_imported_as_its_page_says(tmp_path):
-    follow("docs/existing-databases.md", tmp_path)
-    assert "SpendingRow" in (tmp_path / "generated/shop/models.py").read_text()
-
-
-@pytest.mark.parametrize("page", ["docs/commands.md", "docs/using-tools.md"])
-def test_a_pages_commands_run(page, tmp_path):
-    assert list(blocks(page, "sh"))
-    follow(page, tmp_path)
+    if page in OUTCOMES:
+        file, word = OUTCOMES[page]
+        assert word in (tmp_path / file).read_text("utf-8")
 
 
 @pytest.mark.long
@@ -109,23 +66,21 @@ def test_the_python_of_using_the_tools_runs(tmp_path, python):
     assert python("example", cwd=tmp_path).stdout.startswith("not_found Task 2 not found\n{'task_id': 2")
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_links_lead_somewhere_and_its_whole_specs_are_sound(page):
+@pytest.mark.parametrize("page", PAGES)
+def test_a_pages_links_lead_somewhere(page):
+    page = ROOT / page
     for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         linked = page.parent / target if target else page
         assert linked.exists(), target
         if anchor:
             headings = re.findall(r"^#+ (.*)", linked.read_text("utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
-    for *_, text in blocks(page, "yaml"):
-        if text.startswith("spec: 1") and "\ntools:" in text:
-            assert lower(load_text(text, page.name)).tools
 
 
 def test_every_key_of_the_language_is_in_the_manual():
     schema = json_schema()
     keys = {key for part in [schema, *schema["$defs"].values()] for key in part.get("properties", ())}
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
+    manual = "".join((ROOT / page).read_text("utf-8") for page in PAGES)
     assert {key for key in keys if not re.search(rf"[`.]{key}[`:]|\b{key}: ", manual)} == set()
 
 

@@ -4,7 +4,7 @@ import runpy
 
 import pytest
 
-from ..docs.test_manual import follow
+from ..docs.following import follow
 from .model_apis import model_api, results_in
 from .provider_loops import KEY
 
