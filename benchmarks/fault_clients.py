@@ -45,7 +45,8 @@ class Client(ABC):
         """The outcome is one of `ANSWERS`, `refused` if nothing can have changed, or `unknown`."""
         port, sent, reply = self._random.choice(self._tally.ports), time.monotonic(), None
         try:
-            status, reply = await asyncio.wait_for(self._post(port, tool, json.dumps(arguments)), 120)
+            async with asyncio.timeout(120):  # `wait_for` can swallow the cancellation that ends a failed run.
+                status, reply = await self._post(port, tool, json.dumps(arguments))
         except ConnectionRefusedError:
             outcome = "refused"
         except (ConnectionError, asyncio.IncompleteReadError):
