@@ -162,5 +162,6 @@ def _record_doubts(uses: UntypedUses, holders: list[Site]) -> Doubts:
                 for decorator in decorators(function) if function and function.type != "block" else ():
                     if origin_of(navigator, source, decorator)[0] in ("library", "unknown"):
                         yield Site(source, node), f"@{last_name(decorator)} may fill or write out this record by name."
-                if uses.is_typed_dict and re.search(rb"\b(json|yaml|toml(lib)?)\b", source.data):
+            if uses.is_typed_dict and re.search(rb"\b(json|yaml|toml(lib)?)\b", source.data):
+                for node in source.names(name_of(holder.node))[:1]:
                     yield Site(source, node), "This file reads or writes data, in which the name may be a key."

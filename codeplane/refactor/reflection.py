@@ -111,8 +111,9 @@ class Reflection:
         ):
             return "ours" if (access.source.module, ()) in self._target.namespaces else "other"
         owner = self._judge(access.source, access.receiver, access.kind, _FOLLOWED_CALLS)
-        # Most of what is serialized is plain data.
-        return "other" if access.kind == "serialized" and owner == "unknown" else owner
+        # Most of what is serialized is plain data, and most of what a parser fills is argparse's own.
+        is_mostly_other = access.kind == "serialized" or last_name(access.node).startswith("parse_")
+        return "other" if is_mostly_other and owner == "unknown" else owner
 
     def _judge(self, source: Source, value: "Node | None", kind: Kind, depth: int) -> Owner:
         if value is None:
