@@ -8,8 +8,10 @@ from ..runtime.db.policy.lexer import Token
 WIDTH = 110
 
 _INDENT = "  "
-_CLAUSES = ("select", "from", "where", "group", "having", "order", "limit", "set", "values", "returning", "union")
-_CLAUSES += ("intersect", "except", "for", "insert", "update", "delete")
+_CLAUSES = (
+    *("select", "from", "where", "group", "having", "order", "limit", "set", "values", "returning", "union"),
+    *("intersect", "except", "for", "insert", "update", "delete"),
+)
 _JOINS = ("left", "right", "full", "inner", "cross", "natural", "join")
 
 

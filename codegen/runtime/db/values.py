@@ -49,7 +49,7 @@ def as_integer(name: str, value: Any) -> int:
         value = int(number) if number.adjusted() < 20 else INTEGERS.stop
     if value not in INTEGERS:
         raise InvalidInput(f"{name} must be between {INTEGERS[0]} and {INTEGERS[-1]}")
-    return value
+    return int(value)
 
 
 def as_count(name: str, value: Any) -> int:

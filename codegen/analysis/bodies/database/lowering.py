@@ -64,7 +64,7 @@ class Lowering:
         for column in (each for each in made if each.name != self._table.owner):
             values[column] = self._parameter(ir.NewUuid(), f"new_{column.name}", column)
         row = f"({self._listed(values)}) VALUES ({', '.join(values.values())})" if values else "DEFAULT VALUES"
-        left_out = {each.column.name: (values[each.column][1:],) for each in optional}
+        left_out: dict[str, tuple[str, ...]] = {each.column.name: (values[each.column][1:],) for each in optional}
         return self._writing(body, f"INSERT INTO {self._name} {row}", ir.Plan(), given, optional=left_out)
 
     def updating(self, body: ir.Update) -> ir.Plan:

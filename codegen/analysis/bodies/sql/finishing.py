@@ -101,7 +101,7 @@ def finish(
     columns = tuple(result_columns(checked, context)) if options.get("gives_rows", True) else ()
     with located_in(0):
         order = ordered(checked, catalog) if options.get("paged") else None
-        cap = None if max_rows is None else int(max_rows.value) + 1 if isinstance(max_rows, ir.Constant) else CAP
+        cap = None if max_rows is None else int(str(max_rows.value)) + 1 if isinstance(max_rows, ir.Constant) else CAP
         compiler = compiler_of(spec, all_rows=context.all_rows)
         compiled = compiler.compile(
             recheck(order.text) if order else checked, parameters, cap=cap, is_generated=is_generated

@@ -10,7 +10,6 @@ from pathlib import Path
 from ....problems import At, Position, Problem, SpecError
 from ....runtime.db.policy.lexer import tokenize
 from ....runtime.db.policy.refusal import Refused
-from ....runtime.db.types import Dialect
 from ....spec import language
 from ....spec.loading import Source
 from ....spec.reading import position_after, read_source
@@ -39,7 +38,7 @@ class Texts:
             raise Reported from None
 
 
-def read_texts(written: language.Sql, at: At, source: Source, dialect: Dialect) -> Texts:
+def read_texts(written: language.Sql, at: At, source: Source, dialect: str) -> Texts:
     if (written.query is None) == (written.file is None):
         source.problems.add(at, "`sql` needs exactly one of `query` and `file`")
         raise Reported
@@ -62,7 +61,7 @@ def read_texts(written: language.Sql, at: At, source: Source, dialect: Dialect) 
     return Texts(source, statements, [partial(source.root.locate_in_text, place) for place in places], missing)
 
 
-def _from_file(name: str, at: At, source: Source, dialect: Dialect) -> Texts:
+def _from_file(name: str, at: At, source: Source, dialect: str) -> Texts:
     """A file's statements are separated by semicolons."""
     if Path(name).is_absolute() or Path(name).suffix.lower() != ".sql":
         source.problems.add(at, "`file` must name a `.sql` file, by its path from this file's folder")

@@ -282,4 +282,4 @@ def _parent(table: JsonObject) -> str:
 def _whose(table: JsonObject) -> str:
     if "owner_value" in table:
         return f"`owner: {{{table['owner']}: $caller.{table['owner_value']}}}`"
-    return next((f"`{word}: {table[word]}`" for word in ("owner", "parent") if word in table), "`shared`")
+    return next((f"`{word}: {table[word]}`" for word in ("owner", "parent") if word in table), "`shared` or `access`")
