@@ -63,7 +63,7 @@ class Invocation:
     """The call's transaction, or a savepoint in that of its parent. Only a body that is `transactional` may use it."""
     in_transaction: bool = False
     commits_at_once: bool = False
-    """Whether nothing follows the body's one `transaction.run`, which may then commit too."""
+    """Whether the body's one `run` is all of the transaction, and so begins and commits it too."""
 
     # What the middleware pass on to each other.
     parent: Invocation | None = None
@@ -103,6 +103,25 @@ class Invocation:
         if self.run_nested is None:
             raise RuntimeError("call.tool(…) works only inside a handler or a hook, until it returns")
         return await self.run_nested(name, arguments)
+
+    async def run(self, work: Callable[[Connection], Reply]) -> Reply:
+        """Run a body's statements. `work` is run again if its connection was dead, so it may touch nothing else."""
+
+        def whole(connection: Connection) -> Reply:
+            self.begin(connection)
+            reply = work(connection)
+            self.finish(reply, connection)
+            return reply
+
+        return await self.transaction.run(whole if self.commits_at_once else work, commit=self.commits_at_once)
+
+    def begin(self, connection: Connection) -> None:
+        for work in self.after_begin:
+            work(connection)
+
+    def finish(self, reply: Reply, connection: Connection) -> None:
+        for work in self.before_commit:
+            work(connection, reply)
 
     async def run_in_thread(self, work: Callable[[SyncCall], T]) -> T:
         """Run a plain handler or hook."""
@@ -154,7 +173,7 @@ class Body(ABC):
     streams: ClassVar[bool] = True
     """Whether a call may send progress, or anything else, before its result."""
     transactional: ClassVar[bool] = False
-    """Whether the body does its work through `invocation.transaction`."""
+    """Whether the body does its work in the call's transaction."""
     may_return_rows: ClassVar[bool] = False
     """Whether its result may hold whole rows of the tables, which are then cut down to the output schema."""
     runs_handler: ClassVar[bool] = False

@@ -47,7 +47,7 @@ class Declared(Body):
                 log.warning("request=%s %s", call.request_id, mismatch)
                 raise Unavailable(_MISFIT, code="schema_mismatch", retryable=False) from None
 
-        return await invocation.transaction.run(work, commit=invocation.commits_at_once)
+        return await invocation.run(work)
 
     def statement_timeout(self, invocation: Invocation) -> float | None:
         """A declared body's statements are simple, so one that takes long is waiting, and may be tried again."""

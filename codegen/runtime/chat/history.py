@@ -10,9 +10,11 @@ import sqlalchemy as sa
 from ..auth.policy import Rate
 from ..data import JsonObject, to_data
 from ..db.columns import Integer, Text, Timestamp
+from ..db.connection import Connection
 from ..db.database import Database
 from ..errors import Conflict, NotFound, RateLimited, ToolError
 from ..store.rates import count_in_window
+from ..store.statements import run_alone
 from ..toolset import Toolset
 from .exchange import Exchange, Pending
 from .settings import MAX_REMEMBERED
@@ -72,9 +74,9 @@ class History:
     async def begin(self, owner: str, conversation_id: str | None, exchange: Exchange, rate: int) -> Hold:
         """Count the message, and store it in a conversation that no other turn is using."""
 
-        def work(connection: sa.Connection) -> Hold:
-            now = datetime.now(UTC)
-            self._count(connection, owner, rate)
+        def work(plain: Connection) -> Hold:
+            self._count(plain, owner, rate)
+            now, connection = datetime.now(UTC), plain.sqlalchemy()
             taken = {"updated_at": now, "held_until": now + HOLD}
             if conversation_id is None:
                 hold = Hold(str(uuid.uuid4()), 1, [])
@@ -93,7 +95,7 @@ class History:
             connection.execute(exchanges.insert().values(**first, created_at=now))
             return hold
 
-        return await self.database.run(work, None, write=True)
+        return await run_alone(self.database, work, write=True)
 
     async def save(self, hold: Hold, exchange: Exchange | None) -> bool:
         """Store the exchange, if one is given, and renew the hold or end it. False if the hold has been lost."""
@@ -176,9 +178,9 @@ class History:
             raise NotFound("Conversation not found")
         return row
 
-    def _count(self, connection: sa.Connection, owner: str, rate: int) -> None:
+    def _count(self, connection: Connection, owner: str, rate: int) -> None:
         key = {"spec": self._spec, "owner": owner}
-        if seconds := count_in_window(connection, rates.c.messages, key, Rate(rate, _RATE_SECONDS)):
+        if seconds := count_in_window(connection, rates.name, "messages", key, Rate(rate, _RATE_SECONDS)):
             raise RateLimited(f"The limit is {rate} messages a minute; try again in {seconds} s", seconds=seconds)
 
 

@@ -6,6 +6,7 @@ import asyncio
 import logging
 import time
 from contextlib import AbstractAsyncContextManager
+from functools import partial
 from typing import TYPE_CHECKING
 
 from ..bodies.protocol import Invocation, Proceed, Reply
@@ -14,7 +15,6 @@ from .served_tool import ServedTool
 from .storing import write_to_store
 
 if TYPE_CHECKING:
-    from ..db.connection import Connection
     from ..db.transaction import Transaction
 
 log = logging.getLogger("toolspec")
@@ -23,30 +23,20 @@ log = logging.getLogger("toolspec")
 async def transact(tool: ServedTool, proceed: Proceed, invocation: Invocation) -> Reply:
     """Commit only a success. A nested call gets a savepoint, since its caller may catch its failure and go on."""
     parent, reply = invocation.parent, None
-
-    def first(connection: Connection) -> None:
-        for work in invocation.after_begin:
-            work(connection)
-
-    def last(connection: Connection) -> None:
-        assert reply is not None
-        for work in invocation.before_commit:
-            work(connection, reply)
-
     if parent is None and tool.may_nest_store_writes:
         await tool.toolset.store.ready()  # Later, making its tables might wait for this transaction.
-    invocation.commits_at_once = not (parent or tool.may_nest or tool.policy.timeout or invocation.before_commit)
+    invocation.commits_at_once = not (parent or tool.may_nest or tool.policy.timeout)
     transaction = None
     try:
         async with _begin(tool, invocation) as transaction:
             invocation.transaction, invocation.in_transaction = transaction, True
-            if invocation.after_begin:
-                await transaction.run(first)
+            if invocation.after_begin and not invocation.commits_at_once:
+                await transaction.run(invocation.begin)
             reply = await proceed(invocation)
             if reply.error is not None:
                 raise reply.error
-            if invocation.before_commit:
-                await transaction.run(last, commit=parent is None)
+            if invocation.before_commit and not invocation.commits_at_once:
+                await transaction.run(partial(invocation.finish, reply), commit=parent is None)
     except BaseException as raised:
         invocation.in_transaction = False
         invocation.is_committed = transaction is not None and transaction.is_committed

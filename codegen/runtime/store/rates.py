@@ -3,16 +3,11 @@
 import math
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import TYPE_CHECKING
 
 from ..auth.policy import Rate
-from ..db import engines
 from ..db.connection import Connection
 from ..errors import RateLimited
 from .statements import execute
-
-if TYPE_CHECKING:
-    import sqlalchemy as sa
 
 _COUNT = """INSERT INTO {table} ({key}, since, {counter}) VALUES ({values}, :now, 1) ON CONFLICT ({key}) DO UPDATE
 SET {counter} = CASE WHEN {table}.since <= :closed THEN 1 ELSE {table}.{counter} + 1 END,
@@ -26,12 +21,12 @@ class Rates:
     def count(self, caller: str, tool: str, rate: Rate, connection: Connection) -> None:
         """Count one call, or raise RateLimited."""
         key = {"spec": self.spec, "tool": tool, "caller": caller}
-        if seconds := count_call(connection, "toolspec_rates", "calls", key, rate):
+        if seconds := count_in_window(connection, "toolspec_rates", "calls", key, rate):
             limit = f"{rate.calls} call{'s' * (rate.calls != 1)} in {rate.seconds} s"
             raise RateLimited(f"{tool} is limited to {limit}; try again in {seconds} s", seconds=seconds)
 
 
-def count_call(connection: Connection, table: str, counter: str, key: dict[str, str], rate: Rate) -> int:
+def count_in_window(connection: Connection, table: str, counter: str, key: dict[str, str], rate: Rate) -> int:
     """Add one to a row's counter. Returns 0 within the rate, and past it the seconds until the window closes.
 
     The row's `since` column says when its window opened. One statement does it all, so no concurrent call is missed.
@@ -41,26 +36,3 @@ def count_call(connection: Connection, table: str, counter: str, key: dict[str, 
     (row,) = execute(connection, sql, {"since": "date-time", counter: "integer"}, **key, now=now, closed=now - window)
     left = datetime.fromisoformat(row["since"]) + window - now
     return 0 if row[counter] <= rate.calls else min(rate.seconds, math.ceil(left.total_seconds()))
-
-
-def count_in_window(connection: "sa.Connection", counter: "sa.Column[int]", key: dict[str, str], rate: Rate) -> int:
-    """Add one to a row's counter. Returns 0 within the rate, and past it the seconds until the window closes.
-
-    The row's `since` column says when its window opened. One statement does it all, so no concurrent call is missed.
-    """
-    import sqlalchemy as sa
-
-    table, now, window = counter.table, datetime.now(UTC), timedelta(seconds=rate.seconds)
-    insert = (
-        engines.part(connection.dialect.name, "columns").insert(table).values({**key, "since": now, counter.name: 1})
-    )
-    closed = table.c.since <= now - window
-    counting = insert.on_conflict_do_update(
-        index_elements=list(key),
-        set_={
-            "since": sa.case((closed, insert.excluded.since), else_=table.c.since),
-            counter.name: sa.case((closed, 1), else_=counter + 1),
-        },
-    )
-    since, count = connection.execute(counting.returning(table.c.since, counter)).one()
-    return 0 if count <= rate.calls else min(rate.seconds, math.ceil((since + window - now).total_seconds()))
