@@ -39,7 +39,7 @@ class Grants(Seeds):
         """Make rows that pass each rule in each way, and rows that just fail it while they pass the others."""
         operations = self.operations.get(table.name, ("read",))
         usual = {name: value for name, value in usual.items() if not any(name in each for each in table.unique_sets)}
-        for operation in (each for each in operations if rules_of(table) and each not in ("insert", "check")):
+        for operation in (each for each in operations if rules_of(table)):
             others = self._best(table, tuple(each for each in operations if each != operation), False)
             for way in self._near(table, operation):
                 for each in (way & others, way) if operation == "read" and others.tests else (way & others,):
@@ -76,33 +76,37 @@ class Grants(Seeds):
             tests = [test for row, test in way.tests if row == place and test[0].name == column.name]
             values.setdefault(place, {}).update(meeting(tests) or meeting(tests[:1]))
         values[root] = wanted | values[root] if is_way_first else values[root] | wanted
-        for each in (
-            way for operation in ("read", "update", "delete") for way in self._ways[False].of(root, operation)
-        ):
-            for column, value in ((test[0], v) for place, test in each.tests if place == root for v in _failing(test)):
-                values[root].setdefault(column.name, value)
-            for name in (name for pair in each.links for place, name in pair if place == root):
-                if name not in values[root] and not any((root, name) in pair for pair in way.links):
-                    values[root][name] = None if table.columns[name].nullable else self._unused([(root, name)])
+        every = [each for operation in ("read", "update", "delete") for each in self._ways[False].of(root, operation)]
+        # What the way leaves open is made to fail, or a row that should just fail might pass after all.
+        failing: dict[tuple[bool, str], Row] = {}
+        for place, test in (each for other in every for each in other.tests):
+            for value in _failing(test):
+                failing.setdefault((place == root, place.table), {}).setdefault(test[0].name, value)
+        values[root] = failing.get((True, table.name), {}) | values[root]
+        for name in (name for other in every for pair in other.links for place, name in pair if place == root):
+            if name not in values[root] and not any((root, name) in pair for pair in way.links):
+                values[root][name] = None if table.columns[name].nullable else self._unused([(root, name)])
         for cells in _same_cells(way):
             known = (values[place][name] for place, name in cells if name in values.get(place, ()))
             value = next(known, None) or self._unused(cells)
             for place, name in cells:
                 values.setdefault(place, {}).setdefault(name, value)
-        add = super().add
         before, self._is_granting = self.saved(), True
         try:
-            places = sorted(values, key=lambda place: self._depth(self._tables[place.table]))
-            made = {
-                place: (add if place == root else self.need)(self._tables[place.table], values[place], theirs=theirs)
-                for place in places
-            }
+            for place in sorted(
+                values, key=lambda place: (self._depth(self._tables[place.table]), -len(values[place]))
+            ):
+                other = self._tables[place.table]
+                if place == root:
+                    made = super().add(table, values[root], theirs=theirs)
+                elif not self.find(other, values[place], theirs=theirs):
+                    self.need(other, failing.get((False, place.table), {}) | values[place], theirs=theirs)
         except NoRow:
             self.restore(before)
             raise
         finally:
             self._is_granting = False
-        return made[root]
+        return made
 
     def _unused(self, cells: list[Cell]) -> Any:
         """A value that these columns can hold, and that neither they nor the keys that they refer to have yet."""

@@ -70,11 +70,14 @@ class Seeds:
             raise NoRow
         self._made = [each for each in self._made if each.row is not row]
 
+    def find(self, table: ir.Table, wanted: Row, *, theirs: bool = False) -> list[Row]:
+        own = self.rows(theirs=theirs and is_private(table)).get(table.name, [])
+        return [row for row in own if all(cell(row, table.columns[name]) == wanted[name] for name in wanted)]
+
     def need(self, table: ir.Table, wanted: Row, *, theirs: bool = False, skip: int = 0) -> Row:
         """A row with these values: an existing one, past the first `skip` of them, or a new one."""
         theirs = theirs and is_private(table)
-        own = self.rows(theirs=theirs).get(table.name, [])
-        found = [row for row in own if all(cell(row, table.columns[name]) == wanted[name] for name in wanted)]
+        found = self.find(table, wanted, theirs=theirs)
         if len(found) > skip:
             return found[skip]
         try:

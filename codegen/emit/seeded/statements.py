@@ -72,7 +72,8 @@ def may_clash(body: ir.Sql, arguments: JsonObject, theirs: Rows, tables: dict[st
     """Whether the call may store what another tenant has in a unique column, which only an owned table keeps apart."""
     for parameter, (name, column) in body.compared.items() if body.writes & {"insert", "update"} else ():
         table = tables[name]
-        sets = table.unique_sets if "insert" in body.writes else table.unique
+        is_made = table.columns[column].is_generated or table.columns[column].has_default
+        sets = table.unique_sets if "insert" in body.writes and not is_made else table.unique
         is_shared = (table.is_external or not table.scope) and any(column in names for names in sets)
         if is_shared and any(row.get(column) == arguments.get(parameter) for row in theirs.get(name, ())):
             return True
@@ -97,4 +98,5 @@ def _comparisons(text: str) -> Iterator[tuple[str, str, Any]]:
                 value = constant.to_py()
                 value = value.replace("%", "") if isinstance(value, str) else value
                 if type(value) in (str, int, bool):
-                    yield column.name, COMPARISONS.get(type(test), "eq"), value
+                    is_set = isinstance(test.parent, exp.Update)  # Then a row shows the change only if it differs.
+                    yield column.name, "ne" if is_set else COMPARISONS.get(type(test), "eq"), value
