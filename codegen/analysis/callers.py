@@ -83,19 +83,6 @@ def owner_values(used: Iterable[ir.Table], tables: dict[str, ir.Table]) -> set[s
     return {top.owner_value for table in used if (top := owning_table(table, tables)).owner}
 
 
-def warn_of_cascades(tables: dict[str, ir.Table], source: Source) -> None:
-    """A cascade from rows of one kind of owner reaches rows that the caller can't otherwise touch."""
-    for table in tables.values():
-        for key in table.foreign_keys:
-            owners = owner_values([table, tables.get(key.table, table)], tables)
-            if key.on_delete != "restrict" and len(owners) > 1:
-                source.problems.warn(
-                    ("tables", table.name, "columns", key.columns[0], "on_delete"),
-                    f"`{table.name}` and `{key.table}` have different owners, so whoever deletes a row of "
-                    f"`{key.table}` also changes other owners' rows in `{table.name}`",
-                )
-
-
 def warn_of_mixed_owners(tables: dict[str, ir.Table], source: Source) -> None:
     """An owner column that refers to another owner column holds the same values, so it is the same caller's value."""
     for table in tables.values():

@@ -15,7 +15,7 @@ from ..runtime.db.schema import Access
 from ..spec import language
 from ..spec.loading import Source
 from .access import with_access
-from .callers import check_owner, warn_of_cascades, warn_of_mixed_owners
+from .callers import check_owner, warn_of_mixed_owners
 from .external_columns import external_column
 from .foreign_keys import foreign_keys, key_of
 from .storing import with_storing
@@ -55,7 +55,6 @@ def check_tables(source: Source) -> dict[str, ir.Table]:
                 tables[name] = replace(table, class_name=classes.claim(table.class_name))
     for name, table in tables.items():
         tables[name] = replace(table, owner_value=check_owner(source.spec.tables[name], ("tables", name), source))
-    warn_of_cascades(tables, source)
     warn_of_mixed_owners(tables, source)
     for table in tables.values():
         _check_ownership(table, source)

@@ -39,8 +39,11 @@ class Grants(Seeds):
         """Make rows that pass each rule in each way, and rows that just fail it while they pass the others."""
         operations = self.operations.get(table.name, ("read",))
         usual = {name: value for name, value in usual.items() if not any(name in each for each in table.unique_sets)}
-        for operation in (each for each in operations if rules_of(table)):
-            others = self._best(table, tuple(each for each in operations if each != operation), False)
+        # `check` is often the same rule as `update`, and a row can't fail the one and pass the other.
+        rules = {each: table.access.rule(each) for each in operations} if table.access and rules_of(table) else {}
+        operations = tuple(each for each in rules if each != "check" or rules[each] != rules["update"])
+        for operation in operations:
+            others = self._best(table, tuple(each for each in operations if each not in (operation, "check")), False)
             for way in self._near(table, operation):
                 for each in (way & others, way) if operation == "read" and others.tests else (way & others,):
                     with suppress(NoRow):
