@@ -23,8 +23,8 @@ MINE = {
         {'id': 11, 'name': 'name-11', 'founder': 'a-user'},
         {'id': 12, 'name': 'name-12', 'founder': 'a-user'},
         {'id': 13, 'name': 'name-13', 'founder': 'a-user'},
-        {'id': 15, 'name': 'name-15', 'founder': 'founder-15'},
-        {'id': 16, 'name': 'name-16', 'founder': 'founder-16'},
+        {'id': 15, 'name': 'name-15', 'founder': 'founder-01'},
+        {'id': 16, 'name': 'name-16', 'founder': 'founder-01'},
         {'id': 18, 'name': 'name-18', 'founder': 'founder-18'},
     ],
     'pages': [
@@ -44,14 +44,14 @@ MINE = {
     ],
     'members': [
         {'team_id': 15, 'user_id': 'a-user', 'role': 'viewer'},
-        {'team_id': 16, 'user_id': 'a-user', 'role': 'editor'},
+        {'team_id': 16, 'user_id': 'a-user', 'role': 'viewer'},
     ],
 }
 THEIRS = {
     'teams': [
         {'id': 2, 'name': 'name-02', 'founder': 'someone-else'},
         {'id': 14, 'name': 'name-14', 'founder': 'founder-01'},
-        {'id': 17, 'name': 'name-17', 'founder': 'founder-17'},
+        {'id': 17, 'name': 'name-17', 'founder': 'founder-01'},
         {'id': 19, 'name': 'name-19', 'founder': 'founder-19'},
         {'id': 20, 'name': 'name-20', 'founder': 'founder-20'},
     ],
@@ -65,7 +65,7 @@ THEIRS = {
         {'id': 20, 'team_id': 20, 'title': 'needle', 'body': 'body-20', 'public': False, 'deleted': False},
     ],
     'members': [
-        {'team_id': 17, 'user_id': 'user-id-01', 'role': 'admin'},
+        {'team_id': 17, 'user_id': 'user-id-01', 'role': 'viewer'},
     ],
 }
 CASES = [
