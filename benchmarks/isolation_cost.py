@@ -1,143 +1,138 @@
-"""What confining a handler's statements costs: ratios of medians, interleaved in one process.
+"""What the policy costs among a million rows of others: ratios of times, interleaved in one handler's session.
 
-First, each statement runs in a handler's session, and in a plain SQLModel session with the same limit written by hand.
-One that finds its row by key also runs beside a plain session with no limit at all, where the database has less to do.
-Then each runs in a handler's session among few rows of other users, and among a million. Exits 1 if a ratio is over its
-limit.
+A time is the fifth percentile, which other work on the machine changes least.
+Each statement runs confined, and unconfined with the same filter written by hand. On PostgreSQL a membership rule also
+runs beside the database's own policy for it. Exits 1 if a ratio is over its limit.
 """
 
 import argparse
-import itertools
 import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
-from pathlib import Path
+from collections.abc import Callable, Iterator
+from contextlib import closing, nullcontext
 from typing import Any
 
 import sqlalchemy as sa
-from sqlmodel import Field, Session, SQLModel, col, func, insert, select, update
 
-from codegen.runtime.db import columns
+from codegen.analysis.tables import check_tables
 from codegen.runtime.db.database import Database
-from codegen.runtime.db.orm import WRITES
+from codegen.runtime.db.schema import Catalog
 from codegen.runtime.testing.postgres import throwaway_cluster
+from codegen.spec.loading import load_text
 
-USER = "me"
-OWN_ROWS = 200
-TURNS = 1000
-
-
-class Project(SQLModel, table=True):
-    __tablename__ = "projects"
-    __table_args__ = (sa.Index("projects_by_owner", "owner", "id"), {"info": {"label": "Project", "owner": "owner"}})
-
-    id: int = Field(sa_column=sa.Column(columns.Integer, primary_key=True))
-    owner: str = Field(sa_column=sa.Column(columns.Text(), nullable=False))
-    name: str = Field(sa_column=sa.Column(columns.Text(100), nullable=False))
-
-
-class Task(SQLModel, table=True):
-    __tablename__ = "tasks"
-    __table_args__ = (sa.Index("tasks_by_project", "project", "id"), {"info": {"label": "Task", "parent": "project"}})
-
-    id: int = Field(sa_column=sa.Column(columns.Integer, primary_key=True))
-    project: int = Field(sa_column=sa.Column(columns.Integer, sa.ForeignKey("projects.id"), nullable=False))
-
-
-FILL = """
-WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {total})
-INSERT INTO projects (id, owner, name)
-SELECT n, CASE WHEN n % {every} = 1 THEN '{user}' ELSE 'user-' || (n % 1000) END, 'Project ' || n FROM numbers
+TURNS = 300
+MEMBERSHIP = "team IN (SELECT team FROM members WHERE member = {})"
+SPEC = f"""
+spec: 1
+name: isolation_cost
+caller: {{}}
+tables:
+  projects:
+    owner: author
+    columns: {{id: &key {{type: integer, key: true}}, author: &text {{type: string}}, n: &number {{type: integer}}}}
+  tasks: {{parent: project, columns: {{id: *key, project: {{references: projects}}, n: *number}}}}
+  members: {{access: {{read: true}}, columns: {{id: *key, team: *number, member: *text}}}}
+  sites:
+    access: {{read: &rule '{MEMBERSHIP.format(":caller.id")}', write: *rule}}
+    columns: {{id: *key, team: *number, n: *number}}
 """
-_new_keys = itertools.count(10**7)
-
-
-def mine(by_hand: bool) -> list[Any]:
-    return [Project.owner == USER] if by_hand else []
-
-
-def get_one(session: Session, by_hand: bool) -> None:
-    session.exec(select(Project).where(Project.id == 1, *mine(by_hand))).one()
-
-
-def list_page(session: Session, by_hand: bool) -> None:
-    assert len(session.exec(select(Project).where(*mine(by_hand)).order_by(col(Project.id)).limit(50)).all()) == 50
-
-
-def count_children(session: Session, by_hand: bool) -> None:
-    limit = [col(Task.project).in_(select(Project.id).where(*mine(by_hand)))] if by_hand else []
-    assert session.exec(select(func.count()).select_from(Task).where(*limit)).one() == OWN_ROWS
-
-
-def update_one(session: Session, by_hand: bool) -> None:
-    assert session.exec(update(Project).where(col(Project.id) == 1, *mine(by_hand)).values(name="New")).rowcount == 1
-
-
-def insert_one(session: Session, by_hand: bool) -> None:
-    session.exec(insert(Project).values(id=next(_new_keys), name="New", **({"owner": USER} if by_hand else {})))
-
-
-WORK = {
-    "get a row": get_one,
-    "list 50": list_page,
-    "count through a parent": count_children,
-    "update a row": update_one,
-    "insert a row": insert_one,
+NUMBERS = "WITH RECURSIVE numbers (i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM numbers WHERE i < {}) "
+# `me` has 200 projects, and is in 4 teams of 50 sites. `many` has half of all the projects.
+FILL = [
+    "CREATE TABLE projects (id integer PRIMARY KEY, author text, n integer)",
+    "CREATE TABLE tasks (id integer PRIMARY KEY, project integer, n integer)",
+    "CREATE TABLE members (id integer PRIMARY KEY, team integer, member text)",
+    "CREATE TABLE sites (id integer PRIMARY KEY, team integer, n integer)",
+    NUMBERS.format(1_000_000) + "INSERT INTO sites SELECT i, i - i / 20000 * 20000, 0 FROM numbers",
+    "INSERT INTO projects SELECT id, CASE WHEN team IN (1, 2, 3, 4) THEN 'me' WHEN team >= 10000 THEN 'many' "
+    "ELSE 'user-' || team END, 0 FROM sites",
+    "INSERT INTO tasks SELECT id, id, 0 FROM projects",
+    "INSERT INTO members SELECT id, team, CASE WHEN id < 5 THEN 'me' ELSE 'user-' || id / 4 END FROM sites "
+    "WHERE id <= 100000",
+    "CREATE INDEX by_author ON projects (author, id)",
+    "CREATE INDEX by_project ON tasks (project, id)",
+    "CREATE INDEX by_member ON members (member, team)",
+    "CREATE INDEX by_team ON sites (team, id)",
+    "ANALYZE",
+]
+POLICY = [
+    "VACUUM",
+    "ALTER TABLE sites ENABLE ROW LEVEL SECURITY",
+    f"CREATE POLICY membership ON sites USING ({MEMBERSHIP.format('current_setting($$app.id$$)')})",
+    "GRANT ALL ON sites, members TO PUBLIC",
+]
+FILTERS = {
+    "projects": "author = :me",
+    "tasks": "project IN (SELECT id FROM projects WHERE author = :me)",
+    "sites": MEMBERSHIP.format(":me"),
 }
-BY_KEY = ("get a row", "update a row")
-Side = tuple[Session, bool]
+WORK = {
+    "get a row": "SELECT * FROM {} WHERE id = 1{}",
+    "list 50": "SELECT * FROM {} WHERE n >= 0{} ORDER BY n, id LIMIT 50",
+    "count": "SELECT count(*) FROM {} WHERE n >= 0{}",
+    "update a row": "UPDATE {} SET n = 0 WHERE id = 1{} RETURNING id",
+}
+
+Side = Callable[[], tuple[float, list[Any]]]
 
 
-def filled(url: str, others: int) -> Database:
-    database = Database(f"{url}?timeout=3600", "isolation_cost", SQLModel.metadata)
-    database.prepare()
-    total = OWN_ROWS + others
-    steps = [
-        FILL.format(total=total, every=total // OWN_ROWS, user=USER),
-        "INSERT INTO tasks SELECT id, id FROM projects",
-    ]
-    steps += ["VACUUM ANALYZE", "CHECKPOINT"] if database.engine.name == "postgresql" else []
-    with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
-        for step in steps:
-            connection.connection.cursor().execute(step)
-    return database
+def side(session: Any, sql: str, *, is_confined: bool, role: str | None = None) -> Side:
+    """Runs the statement once, and gives its seconds and its rows."""
+    statement, connection = sa.text(sql), session.connection()
+
+    def run() -> tuple[float, list[Any]]:
+        if role:
+            with session.guard.paused():
+                connection.exec_driver_sql(f"SET LOCAL ROLE {role}; SET LOCAL app.id = 'me'")
+        with nullcontext() if is_confined else session.guard.paused():
+            started = time.perf_counter()
+            rows = connection.execute(statement, {"me": "me"}).all()
+            seconds = time.perf_counter() - started
+        if role:
+            with session.guard.paused():
+                connection.exec_driver_sql("RESET ROLE")
+        return seconds, rows
+
+    return run
 
 
-def compare(label: str, first: Side, second: Side, most: float, names: Iterable[str] = WORK) -> Iterator[bool]:
-    """Each write is taken back, outside the timing, so that two sessions can share a database."""
-    for name in names:
-        samples: dict[Side, list[float]] = {first: [], second: []}
-        for turn in range(TURNS):
-            for session, by_hand in (first, second)[:: 1 if turn % 2 else -1]:
-                session.connection()
-                started = time.perf_counter()
-                WORK[name](session, by_hand)
-                samples[session, by_hand].append((time.perf_counter() - started) * 1000)
-                session.rollback()
-        before, after = (statistics.median(samples[side][20:]) for side in (first, second))
-        verdict = "met" if after / before <= most else "SHORT"
-        print(
-            f"{label + ': ' + name:<70} {before:6.3f} {after:6.3f} ms {after / before:5.2f}  at most {most}: {verdict}"
-        )
-        yield verdict == "met"
+def compare(label: str, first: Side, second: Side, most: float) -> bool:
+    assert first()[1] and len(first()[1]) == len(second()[1]), label
+    samples: dict[Side, list[float]] = {first: [], second: []}
+    for turn in range(TURNS):
+        for each in (first, second)[:: 1 if turn % 2 else -1]:
+            samples[each].append(each()[0] * 1000)
+    before, after = (statistics.quantiles(samples[each][20:], n=20)[0] for each in (first, second))
+    verdict = "met" if after / before <= most else "SHORT"
+    print(f"{label:<72} {before:6.3f} {after:6.3f} ms {after / before:5.2f}  at most {most}: {verdict}", flush=True)
+    return verdict == "met"
 
 
-def measure(backend: str, new_database: Callable[[], str]) -> list[bool]:
-    with (
-        closing(filled(new_database(), 10_000)) as small,
-        closing(filled(new_database(), 1_000_000)) as large,
-        small.sync_session(USER, write=True) as confined,
-        large.sync_session(USER, write=True) as among_many,
-        Session(small.engine.execution_options(**{WRITES: True})) as plain,
-    ):
-        return [
-            *compare(f"{backend}, by hand and confined", (plain, True), (confined, False), 1.1),
-            *compare(f"{backend}, with no limit and confined", (plain, False), (confined, False), 1.25, BY_KEY),
-            *compare(f"{backend}, among 10,000 and 1,000,000", (confined, False), (among_many, False), 1.5),
-        ]
+def measure(backend: str, url: str, *, has_policies: bool) -> Iterator[bool]:
+    catalog = Catalog(check_tables(load_text(SPEC, "isolation_cost.yaml")).values())
+    metadata = sa.MetaData(info={"catalog": catalog})
+    with closing(Database(f"{url}?timeout=3600", "isolation_cost", metadata)) as database:
+        with database.engine.connect().execution_options(isolation_level="AUTOCOMMIT") as connection:
+            for step in [*FILL, *POLICY * has_policies]:
+                connection.exec_driver_sql(step)
+        with database.sync_session("me", write=True) as session:
+            for name, sql in WORK.items():
+                for table, condition in FILTERS.items():
+                    confined = side(session, sql.format(table, ""), is_confined=True)
+                    by_hand = side(session, sql.format(table, f" AND {condition}"), is_confined=False)
+                    yield compare(f"{backend}, by hand and confined: {table}, {name}", by_hand, confined, 1.2)
+                if has_policies:
+                    policy = side(session, sql.format("sites", ""), is_confined=False, role="pg_monitor")
+                    confined = side(session, sql.format("sites", ""), is_confined=True, role="NONE")
+                    yield compare(f"{backend}, its policy and confined: sites, {name}", policy, confined, 1.05)
+        with database.sync_session("me", write=False) as few, database.sync_session("many", write=False) as many:
+            first, second = (
+                side(each, f"SELECT * FROM tasks WHERE id = {key}", is_confined=True)
+                for each, key in ((few, 1), (many, 10_000))
+            )
+            yield compare(f"{backend}, a task of one with 200 and 500,000 projects", first, second, 1.2)
 
 
 def main() -> None:
@@ -146,11 +141,10 @@ def main() -> None:
     only, met = parser.parse_args().only, []
     if only != "postgresql":
         with tempfile.TemporaryDirectory() as folder:
-            files = (f"sqlite:///{Path(folder) / str(number)}.db" for number in itertools.count())
-            met += measure("SQLite", files.__next__)
+            met += measure("SQLite", f"sqlite:///{folder}/cost.db", has_policies=False)
     if only != "sqlite":
         with throwaway_cluster() as cluster:
-            met += measure("PostgreSQL", cluster.new_database)
+            met += measure("PostgreSQL", cluster.new_database(), has_policies=True)
     sys.exit(0 if all(met) else 1)
 
 
