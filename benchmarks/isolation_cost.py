@@ -138,7 +138,7 @@ def measure(backend: str, url: str, *, has_policies: bool) -> Iterator[bool]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=("sqlite", "postgresql"))
-    only, met = parser.parse_args().only, []
+    only, met = parser.parse_args().only, list[bool]()
     if only != "postgresql":
         with tempfile.TemporaryDirectory() as folder:
             met += measure("SQLite", f"sqlite:///{folder}/cost.db", has_policies=False)

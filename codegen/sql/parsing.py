@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from typing import Any
 
 from sqlglot import exp
-from sqlglot.dialects.dialect import Dialect
-from sqlglot.dialects.postgres import Postgres
-from sqlglot.dialects.sqlite import SQLite
-from sqlglot.errors import ErrorLevel, ParseError, TokenError
+from sqlglot.errors import ErrorLevel
 from sqlglot.tokenizer_core import Token, TokenType
 
 from ..naming import names
+from ..runtime.db import engines
 from ..runtime.db.engines.base.dialect import ascii_lower
+from ..runtime.db.parser import plain_dialect, read
 from ..runtime.db.policy import lexer
+from ..runtime.db.policy.refusal import Refused
 
 MAX_LENGTH = 100_000
 
@@ -23,6 +23,7 @@ _PARAMETER = re.compile(r":[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 _KNOWN_OPERATORS = names("""
     <= >= <> != || |/ ||/ << >> -> ->> #> #>> #- ?| ?& @? @@ @> <@ && &< &> -|- <-> ^@ ~* !~ !~* ~~ ~~* !~~ !~~*
 """)
+DIALECTS = {name: plain_dialect(name) for name in engines.ENGINES}
 _FIRST_WORDS = ("SELECT", "WITH", "VALUES", "INSERT", "UPDATE", "DELETE", "(")
 
 
@@ -45,54 +46,27 @@ def offset_of(node: exp.Expr) -> int:
     return 0
 
 
-def _placeholder(parser: Any) -> exp.Expr | None:
-    if not parser._match(TokenType.VAR):
-        return None
-    node = exp.Placeholder(this=parser._prev.text)
-    node.meta["start"] = parser._prev.start - 1
-    return node
-
-
-def _with_plain_calls(dialect: type[Dialect]) -> Dialect:
-    """sqlglot rewrites the functions that it knows. In this dialect a call keeps its name and its arguments."""
-    base: Any = dialect.parser_class
-    placeholders = {**base.PLACEHOLDER_PARSERS, TokenType.COLON: _placeholder}
-    members = {
-        "FUNCTIONS": {},
-        "PLACEHOLDER_PARSERS": placeholders,
-        # In a LIMIT, sqlglot would take `%` for another database's "percent".
-        "_parse_factor": lambda self, *_, **__: base._parse_factor(self),
-    }
-    parser = type("Parser", (base,), members)
-    metaclass: Any = type(dialect)
-    plain: Dialect = metaclass(f"Plain{dialect.__name__}", (dialect,), {"Parser": parser})()
-    return plain
-
-
-DIALECTS = {"postgresql": _with_plain_calls(Postgres), "sqlite": _with_plain_calls(SQLite)}
-
-
 def parse(text: str, dialect: str) -> exp.Expr:
     """Raises SqlError unless the text is one query, INSERT, UPDATE or DELETE."""
     if len(text) > MAX_LENGTH:
         raise SqlError(f"the statement is longer than the limit of {MAX_LENGTH:,} characters")
+
+    def mend(given: list[Token]) -> list[Token]:
+        tokens = list(_as_the_database_reads(given, text, dialect))
+        while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
+            tokens.pop()
+        if not tokens:
+            raise SqlError("the statement is empty")
+        if tokens[0].text.upper() not in _FIRST_WORDS:
+            raise SqlError("a statement must be a SELECT, an INSERT, an UPDATE or a DELETE", tokens[0].start)
+        if semicolon := next((token for token in tokens if token.token_type == TokenType.SEMICOLON), None):
+            raise SqlError("a second statement starts here; give `query` a list of statements", semicolon.start)
+        return tokens
+
     try:
-        tokens = list(_as_the_database_reads(DIALECTS[dialect].tokenize(text), text, dialect))
-    except TokenError:
-        raise SqlError("a quote or a comment in this statement is never closed") from None
-    while tokens and tokens[-1].token_type == TokenType.SEMICOLON:
-        tokens.pop()
-    if not tokens:
-        raise SqlError("the statement is empty")
-    if tokens[0].text.upper() not in _FIRST_WORDS:
-        raise SqlError("a statement must be a SELECT, an INSERT, an UPDATE or a DELETE", tokens[0].start)
-    if semicolon := next((token for token in tokens if token.token_type == TokenType.SEMICOLON), None):
-        raise SqlError("a second statement starts here; give `query` a list of statements", semicolon.start)
-    try:
-        tree = DIALECTS[dialect].parser().parse(tokens, text)[0]
-    except ParseError as error:
-        raise _syntax_error(error, tokens) from None
-    assert tree is not None
+        tree = read(text, dialect, mend)
+    except Refused as error:
+        raise SqlError(error.reason[0].lower() + error.reason[1:], error.offset) from None
     for node in tree.find_all(exp.Placeholder, exp.Parameter):
         if "start" not in node.meta:
             raise SqlError("write a parameter as `:name`", node)
@@ -105,8 +79,8 @@ def _as_the_database_reads(tokens: list[Token], text: str, dialect: str) -> Iter
     The name after a `:` becomes one plain word, even where it has dots or is a keyword. An operator that sqlglot would
     cut into pieces, such as `>>=` or an extension's `<#>`, becomes `OPERATOR(…)`.
     """
-    own = {each.start: each for each in lexer.tokenize(text, "sqlite" if dialect == "sqlite" else "postgresql")}
-    end = 0
+    own = {each.start: each for each in lexer.tokenize(text, dialect)}
+    syntax, end = engines.dialect(dialect), 0
     for token in tokens:
         if token.start < end:
             continue
@@ -115,7 +89,7 @@ def _as_the_database_reads(tokens: list[Token], text: str, dialect: str) -> Iter
             parts = [(TokenType.COLON, ":", 0), (TokenType.VAR, found.text[1:], 1)]
         elif found and found.kind == "parameter" and found.text[0] != ":":
             raise SqlError("write a parameter as `:name`", token.start)
-        elif found and dialect == "postgresql" and _is_unknown_operator(found):
+        elif found and syntax.has_own_operators and _is_unknown_operator(found):
             parts = [(TokenType.OPERATOR, "OPERATOR", 0), (TokenType.L_PAREN, "(", 0)]
             parts += [(TokenType.VAR, found.text, 0), (TokenType.R_PAREN, ")", 0)]
         else:
@@ -133,23 +107,12 @@ def _is_unknown_operator(token: lexer.Token) -> bool:
     return is_operator and token.text not in _KNOWN_OPERATORS and not (is_standard and token.text[-1] in "+-")
 
 
-def _syntax_error(error: ParseError, tokens: list[Token]) -> SqlError:
-    details = error.errors[0] if error.errors else {}
-    place = (details.get("line"), details.get("col"))
-    token = next((each for each in tokens if (each.line, each.col) == place), tokens[-1])
-    said = str(details.get("description"))
-    if "recursion" in said:
-        return SqlError("the statement is nested too deeply", token.start)
-    expected = f" ({said[0].lower()}{said[1:]})" if said.startswith("Expecting") else ""
-    return SqlError(f"the SQL can't be read at `{token.text[:40]}`{expected}", token.start)
-
-
 def name_of(identifier: exp.Expr, dialect: str) -> str:
     """The name that an identifier stands for. PostgreSQL reads one without quotes in lower case."""
     if isinstance(identifier, exp.Placeholder):
         reason = "a parameter is a value, so it can't stand for a name; write a tool for each table or column"
         raise SqlError(reason, identifier)
-    keeps_case = dialect == "sqlite" or identifier.args.get("quoted")
+    keeps_case = engines.dialect(dialect).ignores_case or identifier.args.get("quoted")
     return identifier.name if keeps_case else ascii_lower(identifier.name)
 
 

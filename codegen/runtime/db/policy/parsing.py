@@ -1,4 +1,4 @@
-"""Parse a statement's structure with sqlglot.
+"""Parse a statement's structure.
 
 sqlglot gets an outline of the statement, of the same length: strings, parameters, comments, operators and the names of
 functions are replaced by plain ones. So it can't disagree with the database on where a quote or a comment ends, and it
@@ -7,10 +7,9 @@ need not know every operator and function. Names are always read from the tokens
 
 import re
 
-import sqlglot
 from sqlglot import exp
-from sqlglot.errors import ParseError, SqlglotError
 
+from ..parser import Unreadable, read
 from .functions import FUNCTIONS
 from .refusal import Refused
 from .statement import Statement
@@ -25,18 +24,15 @@ _PLAIN_WORDS = {
 # SQLAlchemy casts each parameter that it sends to PostgreSQL.
 _CAST_OF_VALUE = re.compile(r"""(?<=['1]) *::[A-Za-z]+(?: COLLATE "x")?(?= *[,)])""")
 _FURTHER_VALUES = re.compile(r"(?:, *(?:''|1) *)+(?=[,)])")
-# sqlglot backtracks, which on some nested forms doubles its work at each level.
-_NODES_FOR_A_TOKEN = 10
 
 
 def parse(statement: Statement) -> exp.Expr:
-    budget = _NODES_FOR_A_TOKEN * (len(statement.tokens) + 100)
     try:
-        tree = sqlglot.parse_one(_outline(statement), read=statement.syntax.sqlglot, max_nodes=budget)
-    except RecursionError:
-        raise Refused("The statement is nested too deeply") from None
-    except SqlglotError as error:
-        raise _not_understood(statement, error) from None
+        tree = read(_outline(statement), statement.dialect)
+    except Unreadable as error:
+        token = next((token for token in reversed(statement.tokens) if token.start <= error.offset), statement[0])
+        near = "a value" if token.kind in ("string", "number", "parameter") else token.text
+        raise Refused(f"The statement is not understood near {near}", token.start) from None
     if not isinstance(tree, exp.Query | exp.Values | exp.Insert | exp.Update | exp.Delete):
         raise Refused("The statement is not understood")
     return tree
@@ -90,11 +86,3 @@ def _plain(statement: Statement, index: int) -> str:
     )
     is_keyword = token.key.isascii() and token.key.isidentifier() and token.key not in _PLAIN_WORDS
     return token.text if is_keyword and not is_call and statement[index + 1].key != "." else "x"
-
-
-def _not_understood(statement: Statement, error: SqlglotError) -> Refused:
-    # The outline is one line, and sqlglot reports the column at which a token ends.
-    end = error.errors[0].get("col") or 0 if isinstance(error, ParseError) and error.errors else 0
-    token = next((token for token in reversed(statement.tokens) if token.start < end), statement[0])
-    near = "a value" if token.kind in ("string", "number", "parameter") else token.text
-    return Refused(f"The statement is not understood near {near}", token.start)
