@@ -5,6 +5,7 @@ import pytest
 
 from codegen.analysis.package import lower
 from codegen.problems import SpecError
+from codegen.runtime.testing import rows
 from codegen.spec.loading import load_text
 from tests.querying.conftest import TOKEN
 
@@ -110,3 +111,27 @@ async def test_a_second_tool_describes_many_columns(build):
 def test_a_mistake_in_the_spec_is_reported(tools, problem):
     with pytest.raises(SpecError, match=problem):
         lower(load_text(f"{WIDE}tools:\n  {tools}\n", "wide.yaml"))
+
+
+STAFF = """
+spec: 1
+name: staff
+tables:
+  staff:
+    shared: true
+    columns:
+      id: {type: integer, key: true}
+      tags: {type: array, items: {type: string}}
+      since: {type: string, format: date-time}
+      pay: {type: integer, hidden: true, index: true}
+tools:
+  ask: {description: Ask., query: {}}
+"""
+
+
+async def test_a_hidden_column_does_not_order_the_rows(build):
+    package = build(STAFF)
+    person = {"tags": ["a"], "since": "2031-03-09T09:00:00Z"}
+    rows.insert(package.toolset.toolset.database, {"staff": [person | {"id": n, "pay": -n} for n in (1, 2, 3)]})
+    assert (await package.call("ask", sql="SELECT id FROM staff"))["rows"] == [{"id": 1}, {"id": 2}, {"id": 3}]
+    assert (await package.call("ask", sql="SELECT tags, since FROM staff"))["rows"] == [person] * 3

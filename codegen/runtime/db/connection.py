@@ -110,7 +110,7 @@ class Connection:
             self._last_failure = failures.kind_of(error)
             if timeout is not None and self._last_failure == "stopped":
                 raise timed_out(timeout) from None
-            if value_bytes is not None and (mistake := failures.mistake(error)):
+            if value_bytes is not None and (mistake := failures.mistake(error, self.engine.name)):
                 raise mistake from None
             raise self._source.translate(error, is_checked=True) or error from error.__cause__
 

@@ -102,12 +102,14 @@ def translate(error: BaseException, tables: Iterable[Table], *, is_checked: bool
     return translated
 
 
-def mistake(error: BaseException) -> InvalidInput | None:
+def mistake(error: BaseException, engine: str) -> InvalidInput | None:
     """What is wrong with a statement that a model wrote, if its text is at fault."""
-    failure = engines.diagnose(error)
-    if failure is None or failure.kind not in ("bad_statement", "no_such_table", "other"):
+    if (failure := engines.diagnose(error)) is None:
         return None
-    return InvalidInput(f"The database refuses the query: {failure.message.splitlines()[0]}")
+    is_bad_literal = failure.kind == "bad_value" and failure.has_message
+    if not is_bad_literal and failure.kind not in ("bad_statement", "no_such_table", "other"):
+        return None
+    return InvalidInput(f"{engines.querying(engine).title} refuses the query: {failure.message.splitlines()[0]}")
 
 
 @contextmanager

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlglot import exp
 
 from .. import engines
-from ..schema import Catalog, Operation, Table
+from ..schema import Catalog, Column, Operation, Table
 from .conditions import Conditions, rule_of
 from .grouping import group_by_dependent_columns
 from .lookups import is_found_by_key
@@ -56,6 +57,13 @@ def cte_named(statement: Statement, node: exp.Table, name: TableName) -> exp.CTE
     return None
 
 
+def _order_of(table: Table, shown: list[Column]) -> list[Column]:
+    """The key, or else every shown column of a type that is known to sort."""
+    if len(key := [each for each in shown if each.name in table.key]) == len(table.key) > 0:
+        return key
+    return [each for each in shown if not each.type or each.labels or each.type.kind not in ("json", "array", "other")]
+
+
 @dataclass(frozen=True)
 class _Reference:
     """A table's name in a FROM clause."""
@@ -95,7 +103,7 @@ class Reads:
             with located(statement, reference.span.start):
                 rules = [rule_of(table, "read"), rule_of(table, operation)]
             if fenced:
-                self._replace_by_subquery(reference, table, self._fence(table, statement.text(reference.span)))
+                self._replace_by_subquery(reference, table, self._fence(table))
                 continue
             hides_columns = any(column.hidden for column in table.columns.values())
             if not (table.scope or any(rules) or hides_columns):
@@ -159,19 +167,38 @@ class Reads:
         columns = "*" if len(shown) == len(table.columns) else ", ".join(shown)
         return f"(SELECT {columns} FROM {name}{f' WHERE {condition}' if condition else ''})"
 
-    def _fence(self, table: Table, name: str) -> str:
+    def _fence(self, table: Table) -> str:
         """Its columns are listed, which leaves out those that the spec doesn't have, and the database's own."""
-        querying, quote = engines.querying(self._statement.dialect), self._statement.syntax.quote
-        forms = {} if table.is_external else querying.shown
+        querying, syntax = engines.querying(self._statement.dialect), self._statement.syntax
+        # The statement's own spelling of the name may mean another table to the database, by its search path.
+        name, forms = syntax.quote(table.schema, table.sql_name), {} if table.is_external else querying.shown
+        shown = [each for each in table.columns.values() if not each.hidden]
+        # An index on a hidden column would give the rows in the order of its values.
+        order = _order_of(table, shown) if len(shown) < len(table.columns) else []
+        if self._named is not None:
+            shown = [each for each in shown if syntax.fold(each.name) in self._named or each in order] or shown[:1]
         columns = ", ".join(
-            f"{forms.get(each.kind, '{0}').format(f'{name}.{quote(each.name)}')} AS {quote(each.name)}"
-            for each in table.columns.values()
-            if not each.hidden
+            f"{forms.get(each.kind, '{0}').format(f'{name}.{syntax.quote(each.name)}')} AS {syntax.quote(each.name)}"
+            for each in shown
         )
         condition = self._conditions.reaches(table, "read", name)
-        if condition is None and not table.is_view and not (table.access and table.access.by_database):
+        if not (condition or order or table.is_view or (table.access and table.access.by_database)):
             return f"(SELECT {columns} FROM {name})"
-        return querying.fence.format(columns=columns, table=name, condition=condition or "TRUE")
+        places = ", ".join(str(shown.index(each) + 1) for each in order)
+        ordered = f" ORDER BY {places}" if order else ""
+        return querying.fence.format(columns=columns, table=name, condition=condition or "TRUE", order=ordered)
+
+    @cached_property
+    def _named(self) -> set[str] | None:
+        """Every name in the statement, so that a fence reads no large value in vain. None if any column may be used."""
+        statement = self._statement
+        stars = (index for index, token in enumerate(statement.tokens) if token.key == "*")
+        has_star = any(statement[index - 1].key in ("select", "distinct", "all", ",", ".") for index in stars)
+        by_place = any(alias.columns for alias in self._tree.find_all(exp.TableAlias))
+        is_natural = any(token.key == "natural" for token in statement.tokens)
+        if has_star or by_place or is_natural or statement.syntax.has_row_values:
+            return None
+        return {statement.name(index) for index in statement.whole if statement[index].is_name}
 
     def _replace_by_subquery(self, reference: _Reference, table: Table, subquery: str) -> None:
         statement = self._statement

@@ -167,6 +167,9 @@ class Statement:
             if edge in self.whole[1:] and self[edge - 1].key not in ("(", ".") and self[edge].key not in (")", ","):
                 self._spaces[edge] = self._spaces[edge] or " "
 
+    def prepend(self, index: int, text: str) -> None:
+        self._texts[index] = text + self._texts[index]
+
     def append(self, index: int, text: str) -> None:
         self._texts[index] += text
         if index + 1 in self.whole and self[index + 1].key not in (")", ","):

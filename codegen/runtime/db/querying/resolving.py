@@ -4,8 +4,8 @@ PostgreSQL reads `t.name` as the call `name(t)` if `t` has no such column, so ea
 And a database copies a subquery's expressions to each place that uses them, so a short text can mean a huge plan.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
@@ -13,7 +13,7 @@ from ..policy.parsing import position, source_name
 from ..policy.reads import cte_named
 from ..policy.refusal import Refused
 from ..policy.statement import Statement
-from ..schema import Catalog, Table
+from ..schema import Catalog, Column, Table
 
 MAX_COST = 100_000
 
@@ -24,6 +24,8 @@ _FUNCTION_COLUMNS = {
     for names, columns in (("each each_text", ("key", "value")), ("array_elements array_elements_text", ("value",)))
     for name in names.split()
 }
+# The one column of these is named by their alias.
+_SCALAR_FUNCTIONS = ("generate_series", "json_object_keys", "jsonb_object_keys", "regexp_split_to_table")
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,12 @@ class Relation:
     """How many nodes one of its columns may stand for."""
     cost: int = 0
     """How many nodes it has in all."""
+    origins: Mapping[int, Column] = field(default_factory=dict)
+    """By place: the column of a table whose values a column gives."""
+
+    def named(self) -> dict[str | None, Column | None]:
+        """The origin of the first column of each name."""
+        return {name: self.origins.get(place) for place, name in reversed([*enumerate(self.columns)])}
 
 
 # The relations that a name may mean, for each query from the innermost outwards.
@@ -41,19 +49,20 @@ Scopes = Sequence[Mapping[str | None, Sequence[Relation]]]
 
 
 class Resolver:
-    def __init__(self, statement: Statement, catalog: Catalog[Table]) -> None:
+    def __init__(self, statement: Statement, catalog: Catalog[Table], types: Collection[int]) -> None:
+        """`types` are the tokens of the types' names."""
         self._statement, self._catalog = statement, catalog
         self._ctes: dict[int, Relation] = {}
-        self._qualified: set[int] = set()
+        self._qualified = set(types)
 
-    def cost(self, tree: exp.Expr) -> int:
+    def resolve(self, tree: exp.Expr) -> Relation:
         """Raises Refused if a qualified name is no column, or the plan may grow past `MAX_COST` nodes."""
         statement, found = self._statement, self._query(tree, ())
         for index in statement.whole:
             is_dotted = statement[index].key == "." and statement[index + 2].key != "("
             if is_dotted and statement.syntax.has_row_values and index not in self._qualified:
                 raise statement.refuse(f"{statement[index + 1].text} is not understood here", index + 1)
-        return found.cost
+        return found
 
     def _query(self, node: exp.Expr, outer: Scopes) -> Relation:
         # A CTE costs nothing until it is used, but its names are checked all the same.
@@ -64,12 +73,14 @@ class Resolver:
         if isinstance(node, exp.SetOperation | exp.Subquery):
             parts = [self._query(each, outer) for each in (node.this, node.args.get("expression")) if each]
             rest = sum(self._size(each, outer) for each in self._clauses(node, "this", "expression"))
-            return _limited(parts[0].columns, max(each.weight for each in parts), sum(p.cost for p in parts) + rest)
+            same = {place: each for place, each in parts[0].origins.items() if parts[-1].origins.get(place) == each}
+            weight, cost = max(each.weight for each in parts), sum(each.cost for each in parts) + rest
+            return _limited(Relation(parts[0].columns, weight, cost, same))
         if not isinstance(node, exp.Values):
             raise Refused("Only one SELECT can be run, and it can't write")
         size = sum(self._size(each, outer) for each in self._clauses(node))
         # The outline of a statement has a short list in place of a long one, so the columns aren't counted.
-        return _limited([None], size, size)
+        return _limited(Relation([None], size, size))
 
     def _select(self, node: exp.Select, outer: Scopes) -> Relation:
         items = [node.args["from_"].this] if node.args.get("from_") else []
@@ -80,23 +91,50 @@ class Resolver:
         scopes, relations = [own, *outer], [each for named in own.values() for each in named]
         cost = sum(each.cost for each in relations) + sum(self._size(each, _merged(scopes)) for each in conditions)
         columns: list[str | None] = []
+        origins: dict[int, Column] = {}
+        # USING leaves columns out of `*`, which moves the later ones.
+        is_merged = any(each.args.get("using") or each.args.get("method") for each in node.find_all(exp.Join))
         weights = [max((each.weight for each in relations), default=1)]
         for result in node.expressions:
             weights.append(size := self._size(result, scopes))
             if isinstance(result, exp.Star) or (isinstance(result, exp.Column) and result.is_star):
                 table = result.args.get("table")
                 starred = own.get(self._name(table), []) if table else relations
-                columns += [name for each in starred for name in each.columns]
+                for each in starred:
+                    origins |= {len(columns) + place: column for place, column in each.origins.items()}
+                    columns += each.columns
                 size = sum(len(each.columns) * each.weight for each in starred)
             else:
-                label = result.args.get("alias") if isinstance(result, exp.Alias) else result.this
-                columns.append(self._name(label) if isinstance(result, exp.Alias | exp.Column) else None)
+                if origin := self._origin(result, own):
+                    origins[len(columns)] = origin
+                columns.append(self._label(result))
             cost += size
         # On SQLite, a later clause may name a result, and so copy it.
         with_results = [{**own, None: [*own.get(None, ()), Relation((), max(weights))]}, *outer]
         rest = with_results if self._statement.syntax.aliases_are_everywhere else scopes
         cost += sum(self._size(each, rest) for each in self._clauses(node, "expressions", "from_", "joins"))
-        return _limited(columns, max(weights), cost)
+        is_moved = is_merged and node.parent is not None and any(each.is_star for each in node.expressions)
+        return _limited(Relation(columns, max(weights), cost, {} if is_moved else origins))
+
+    def _label(self, result: exp.Expr) -> str | None:
+        """A result's name. Without AS, PostgreSQL takes that of the column or the function."""
+        if isinstance(result, exp.Alias | exp.Column):
+            return self._name(result.args.get("alias") or result.this)
+        if not self._statement.syntax.has_row_values:
+            return None
+        if isinstance(result, exp.Cast | exp.Window | exp.Filter | exp.WithinGroup | exp.Paren):
+            return self._label(result.this)
+        return self._function_name(result) or None
+
+    def _origin(self, result: exp.Expr, own: Mapping[str | None, Sequence[Relation]]) -> Column | None:
+        result = result.unalias()
+        if self._function_name(result) in ("min", "max") and len(result.expressions) == 1:
+            result = result.expressions[0]
+        if not isinstance(result, exp.Column):
+            return None
+        table, name = result.args.get("table"), self._name(result.this)
+        relations = own.get(self._name(table), ()) if table else [each for named in own.values() for each in named]
+        return next((each.origins.get(each.columns.index(name)) for each in relations if name in each.columns), None)
 
     def _add_source(
         self, item: exp.Expr, own: dict[str | None, list[Relation]], conditions: list[exp.Expr], outer: Scopes
@@ -121,7 +159,9 @@ class Resolver:
                 relation = self._table(item, outer)
             else:
                 size = self._size(inner, visible)
-                relation = Relation(_FUNCTION_COLUMNS.get(self._function_name(inner), ()), size, size)
+                function = self._function_name(inner)
+                plain = [source_name(self._statement, item)] if function in _SCALAR_FUNCTIONS else []
+                relation = Relation(_FUNCTION_COLUMNS.get(function, plain), size, size)
             own.setdefault(source_name(self._statement, item), []).append(self._renamed(relation, item))
         for join in item.args.get("joins") or ():
             self._add_source(join, own, conditions, outer)
@@ -135,8 +175,8 @@ class Resolver:
         if (table := self._catalog.find(*name)) is None or table.is_closed:
             known = ", ".join(each.full_name for each in self._catalog if not each.is_closed)
             raise self._statement.refuse(f"There is no table {name}. The tables are: {known[:2000]}", span.start)
-        columns = [self._catalog.fold(name) for name, column in table.columns.items() if not column.hidden]
-        return Relation(columns, 1, len(columns))
+        columns = [each for each in table.columns.values() if not each.hidden]
+        return Relation([self._catalog.fold(each.name) for each in columns], 1, len(columns), dict(enumerate(columns)))
 
     def _cte(self, cte: exp.CTE, outer: Scopes) -> Relation:
         if id(cte) not in self._ctes:
@@ -155,9 +195,10 @@ class Resolver:
         alias = node.args.get("alias")
         if not isinstance(alias, exp.TableAlias) or not alias.columns:
             return relation
-        if not all(isinstance(each, exp.Identifier) for each in alias.columns):
-            raise Refused("An alias can name its columns, but not their types")
-        return Relation([self._name(each) for each in alias.columns], relation.weight, relation.cost)
+        names = [each.this if isinstance(each, exp.ColumnDef) else each for each in alias.columns]
+        if not alias.this or not all(isinstance(each, exp.Identifier) for each in names):
+            raise Refused("A list of columns needs an alias before it, and plain names")
+        return replace(relation, columns=[self._name(each) for each in names])
 
     def _size(self, node: exp.Expr, scopes: Scopes) -> int:
         """How many nodes an expression may become."""
@@ -192,7 +233,7 @@ class Resolver:
             raise statement.refuse(
                 f"{statement[start].text} has no column {statement[start + 2].text}. It has: {known}", start
             )
-        self._qualified.add(start + 1)
+        self._qualified.update((start + 1, start - 1) if node.args.get("db") else (start + 1,))
 
     def _function_name(self, call: exp.Expr) -> str:
         is_named = isinstance(call, exp.Anonymous) and "start" in call.meta
@@ -212,7 +253,7 @@ def _merged(scopes: Scopes) -> Scopes:
     return [{name: [each for scope in scopes for each in scope.get(name, ())] for name in names}]
 
 
-def _limited(columns: Sequence[str | None], weight: int, cost: int) -> Relation:
-    if cost > MAX_COST:
+def _limited(relation: Relation) -> Relation:
+    if relation.cost > MAX_COST:
         raise Refused("The query is too complex once its subqueries are written out; ask in several steps")
-    return Relation(columns, weight, cost)
+    return relation

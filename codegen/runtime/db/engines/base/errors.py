@@ -36,6 +36,8 @@ Kind = Literal[
     "other",
 ]
 
+_LEFT_OUT = "the database's message is left out, since it may quote a row"
+
 
 @dataclass(frozen=True)
 class Failure:
@@ -53,6 +55,10 @@ class Failure:
     columns: tuple[str, ...] = ()
     """The constraint's, if the database tells them."""
 
+    @property
+    def has_message(self) -> bool:
+        return not self.message.endswith(_LEFT_OUT)
+
 
 def left_out(code: str) -> str:
-    return f"The statement failed with {code}; the database's message is left out, since it may quote a row"
+    return f"The statement failed with {code}; {_LEFT_OUT}"

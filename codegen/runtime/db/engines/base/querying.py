@@ -3,13 +3,16 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+SHORT = "toolspec_short"
+
 
 @dataclass(frozen=True, kw_only=True)
 class Querying:
     title: str
     """The database's name, as a model is told it."""
     fence: str
-    """A subquery of `{columns}` from `{table}` where `{condition}` holds, into which the planner moves nothing."""
+    """A subquery of `{columns}` from `{table}` where `{condition}` holds, into which the planner moves nothing.
+    `{order}` is empty, or an ORDER BY of its results."""
     bounded: str
     """The first `{rows}` rows of `{query}`. If the driver fetches them all at once, it must fail with the text
     `{marker}` once they have more than `{most}` bytes. It may add the column `{size}`."""
@@ -21,3 +24,16 @@ class Querying:
     """By kind: a column `{0}` of a spec's own table as a model would write its values, if it is stored otherwise."""
     functions: frozenset[str] = frozenset()
     """Harmless functions, beside those that the policy knows."""
+    types: frozenset[str] | None = None
+    """The only types that a cast may name, if the database would take any other for one of these."""
+    session_words: frozenset[str] = frozenset()
+    """Words that look like columns, and give something else."""
+    extended: frozenset[str] = frozenset()
+    """Harmless functions that a well-known extension adds, or overloads for its types."""
+    vouching: str = ""
+    """Gives as `name` each of the list `$1` that no function but a built-in one or such an extension's has."""
+    slow_arguments: Mapping[str, int] = field(default_factory=dict)
+    """For a function that can't be stopped, and takes the product of two lengths: the most for its second argument.
+    The function `SHORT` gives its first argument, or fails if that is longer than its second."""
+    decodes_by_column: bool = False
+    """A value doesn't tell its type, so a result that is a table's column takes the form of that column."""

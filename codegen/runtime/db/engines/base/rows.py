@@ -11,6 +11,8 @@ from .connections import Query
 
 Fetched = Sequence[Any]
 
+_LONGEST_NAME = 63
+
 
 def within_reply_limit(fetch: Callable[[int, int], Sequence[Fetched]]) -> list[Fetched]:
     """Every row, by `fetch(start, count)`. The rest are not read once their text alone is too much for a reply."""
@@ -27,7 +29,8 @@ def within_reply_limit(fetch: Callable[[int, int], Sequence[Fetched]]) -> list[F
 def with_own_columns(query: Query, names: Iterable[str]) -> Query:
     """A model's query, with the columns that it turned out to have. A repeated name is numbered."""
     columns: dict[str, str] = {}
-    given = list(names)
+    # SQLite names a computed column by its text, which may hold a whole fence.
+    given = [name if len(name) <= _LONGEST_NAME else "column" for name in names]
     taken = set(given)
     for name in given:
         others = (f"{name}_{number}" for number in itertools.count(2))

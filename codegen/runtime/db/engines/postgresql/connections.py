@@ -24,7 +24,7 @@ from ...urls import parse_host
 from ..base.connections import Begin, Engine, Query, Status
 from .errors import NO_ANSWER, OUTCOME_UNKNOWN
 from .grants import OPEN_TABLES
-from .loading import read_result
+from .loading import arrays_among, read_result
 from .pipelining import Command, exchange
 
 T = TypeVar("T")
@@ -103,7 +103,8 @@ class _Link(psycopg.Connection[Any]):
         usual = self.patience
         self.patience = usual if query.timeout is None else query.timeout + _GRACE_SECONDS
         try:
-            return read_result(query, self.wait(exchange(self.pgconn, [*before, command, *after]))[len(before)])
+            result = self.wait(exchange(self.pgconn, [*before, command, *after]))[len(before)]
+            return read_result(query, result, () if query.value_bytes is None else arrays_among(result, self))
         finally:
             self.patience = usual
 

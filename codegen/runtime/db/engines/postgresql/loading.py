@@ -1,6 +1,6 @@
 """Read a result of PostgreSQL's as JSON data."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import psycopg
@@ -34,6 +34,11 @@ _ARRAYS = {
         "local-date-time": "timestamp",
     }.items()
 }
+_BUILT_IN_ARRAYS = f"""
+    SELECT item.typarray, coalesce(base.typarray, {_ARRAYS["string[]"]}) FROM pg_catalog.pg_type AS item
+    LEFT JOIN pg_catalog.pg_type AS base ON base.oid = item.typbasetype AND base.oid < 10000
+    WHERE item.typarray = ANY (CAST(%s AS oid[])) AND item.typdelim = ','
+"""
 
 
 def _loader(convert: Callable[[str], object]) -> type[Loader]:
@@ -61,7 +66,13 @@ def _json_adapters() -> AdaptersMap:
 _ADAPTERS = _json_adapters()
 
 
-def read_result(query: Query, result: PGresult) -> Result:
+def arrays_among(result: PGresult, connection: psycopg.Connection[Any]) -> list[Any]:
+    """For each column that is an array of an enum or a domain: its type, and the built-in one to load it as."""
+    unknown = [oid for oid in map(result.ftype, range(result.nfields)) if _TYPES.get(oid) is None]
+    return connection.execute(_BUILT_IN_ARRAYS, [unknown]).fetchall() if unknown else []
+
+
+def read_result(query: Query, result: PGresult, arrays: Iterable[tuple[int, int]] = ()) -> Result:
     if query.value_bytes is not None:
         query = with_own_columns(query, ((result.fname(place) or b"").decode() for place in range(result.nfields)))
     total = result.ntuples
@@ -70,9 +81,10 @@ def read_result(query: Query, result: PGresult) -> Result:
     if len(query.columns) == result.nfields > 0:
         transformer = Transformer(_ADAPTERS)
         transformer.set_pgresult(result, set_loaders=False)
+        known = dict(arrays)
         oids = [
-            _TEXT if form in ("string", "raw") else _ARRAYS.get(form) or result.ftype(place)
-            for place, form in enumerate(query.columns.values())
+            _TEXT if form in ("string", "raw") else _ARRAYS.get(form) or known.get(oid, oid)
+            for form, oid in zip(query.columns.values(), map(result.ftype, range(result.nfields)), strict=True)
         ]
         transformer.set_loader_types(oids, pq.Format.TEXT)
 

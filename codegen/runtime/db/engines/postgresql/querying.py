@@ -1,5 +1,6 @@
 """A model's SELECT on PostgreSQL."""
 
+from ..base.dialect import words
 from ..base.querying import Querying
 from .dialect import DIALECT
 
@@ -15,7 +16,8 @@ QUERYING = Querying(
     title="PostgreSQL",
     # OFFSET keeps the model's conditions out. UNION keeps the planner from trying them on the table's statistics.
     fence=(
-        "(SELECT {columns} FROM {table} WHERE {condition} UNION ALL SELECT {columns} FROM {table} WHERE FALSE OFFSET 0)"
+        "(SELECT {columns} FROM {table} WHERE {condition} "
+        "UNION ALL SELECT {columns} FROM {table} WHERE FALSE{order} OFFSET 0)"
     ),
     # A window that outgrows `work_mem` reads all its rows at once, so each row is checked by itself before that.
     bounded=(
@@ -24,4 +26,23 @@ QUERYING = Querying(
         f"WHERE {_fits('{size}')}"
     ),
     built_in_schema="pg_catalog",
+    functions=words("""
+        abbrev clock_timestamp enum_first enum_last enum_range family format gen_random_uuid host masklen network
+        overlay pg_size_pretty pg_typeof repeat substring
+    """),
+    session_words=words("current_catalog current_role current_schema current_user session_user system_user user"),
+    extended=words("""
+        difference dmetaphone levenshtein levenshtein_less_equal max metaphone min regexp_match regexp_matches
+        regexp_replace regexp_split_to_array regexp_split_to_table replace similarity soundex split_part
+        strict_word_similarity strpos translate unaccent word_similarity
+    """),
+    vouching="""
+        SELECT proname AS name FROM pg_catalog.pg_proc AS p
+        WHERE proname = ANY (CAST($1 AS name[])) AND pronamespace <> CAST('pg_catalog' AS regnamespace)
+        GROUP BY proname HAVING pg_catalog.bool_and(EXISTS (
+            SELECT FROM pg_catalog.pg_depend AS d JOIN pg_catalog.pg_extension AS e ON e.oid = d.refobjid
+            WHERE d.classid = p.tableoid AND d.objid = p.oid AND d.refclassid = e.tableoid AND d.deptype = 'e'
+                AND e.extname IN ('citext', 'fuzzystrmatch', 'pg_trgm', 'unaccent')
+        ))
+    """,
 )

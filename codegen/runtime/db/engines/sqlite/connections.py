@@ -19,6 +19,7 @@ from ...statement import Result
 from ...urls import Url
 from .. import file_url
 from ..base.connections import Begin, Engine, Query, Status
+from ..base.querying import SHORT
 from ..base.rows import as_result, with_own_columns, within_reply_limit
 from .values import CODEC
 
@@ -28,7 +29,7 @@ _LEAST_FREE_BYTES = 64 * 1024
 # SQLite runs this many of its instructions, about a millisecond's worth, between two looks at the clock.
 _INSTRUCTIONS = 100_000
 _READERS = 16
-_PATTERN_BYTES = 1000
+_PATTERN_BYTES = 250
 # Before the write's own first word there may be a WITH clause, whose quoted parts are passed over.
 _OR_ABORT = re.compile(r"""\A((?:[^'"]|'[^']*'|"[^"]*")*?\b(?i:insert|update)) OR ABORT""")
 
@@ -58,6 +59,7 @@ class _Link(sqlite3.Connection):
         self._is_closed = False
         self.set_progress_handler(lambda: self.is_interrupted or time.monotonic() > self._deadline, _INSTRUCTIONS)
         self.create_function("toolspec_matches", -1, matches, deterministic=True)
+        self.create_function(SHORT, 2, _short, deterministic=True)
         # SQLAlchemy's dialect counts on these two.
         self.create_function("regexp", 2, _regexp, deterministic=True)
         self.create_function("floor", 1, _floor, deterministic=True)
@@ -202,6 +204,12 @@ def _begin(write: bool) -> str:
 
 def _regexp(pattern: str, text: str | None) -> bool | None:
     return None if text is None else re.search(pattern, text) is not None
+
+
+def _short(value: object, most: int) -> object:
+    if isinstance(value, str | bytes) and len(value) > most:
+        raise OverflowError  # The driver reports a value that is too big.
+    return value
 
 
 def _floor(number: float | None) -> int | None:

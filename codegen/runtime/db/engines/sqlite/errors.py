@@ -46,6 +46,9 @@ _QUOTES_NO_VALUE = re.compile(
     r"no such (column|table|function)|ambiguous column|near \"|incomplete input|misuse of|wrong number of arguments"
     r"|table \S+ has|\d+ values for|sub-select returns|row value misused|SELECTs to the left|circular reference"
     r"|ON CONFLICT clause|too many |integer overflow$|malformed JSON$|cannot (start|commit|rollback)|LIKE or GLOB"
+    r"|\w+ (ORDER|GROUP) BY term|(ORDER BY|LIMIT|HAVING|a GROUP BY) clause|aggregate functions are|DISTINCT |FILTER "
+    r"|no such (window|collation)|unrecognized token|all VALUES must|cannot join using|RANGE with offset"
+    r"|recursive aggregate|multiple (recursive )?references|user-defined function raised exception$"
 )
 # From this version on, a trigger may build its message from rows.
 _RAISE_TAKES_AN_EXPRESSION = (3, 47)
