@@ -7,6 +7,7 @@ from .. import ir
 from ..json_schema.resolving import Resolver
 from ..naming import pascal
 from ..problems import SpecError
+from ..runtime.db import engines
 from ..spec import language
 from ..spec.loading import Source
 from ..spec.places import SpecPositions
@@ -39,6 +40,9 @@ def lower(source: Source) -> ir.Package:
         problems.add(("tools",), "the spec has no `tools`")
     elif spec.tools and all(tool.internal for tool in spec.tools.values()) and not source.broken:
         problems.add(("tools",), "every tool is `internal`, so none can be reached")
+    if spec.database and not spec.database.external and spec.database.dialect not in engines.FOR_OWN_TABLES:
+        advice = "add `external: true` and use `import --database`, or choose " + " or ".join(engines.FOR_OWN_TABLES)
+        problems.add(("database", "dialect"), f"Toolspec can't create tables in {spec.database.dialect}; {advice}")
     check_names(source, context.tables)
     if not spec.lenient:
         _check_types(spec.types, context)

@@ -42,6 +42,8 @@ def requirements(packages: Sequence[ir.Package], code: UserCode) -> list[str]:
     needed = {ours[name] for package in packages for name in _libraries(package)}
     for name in map(canonicalize_name, code.libraries):
         needed.add(ours.get(name) or f"{name}>={metadata.version(name)}")
+    # A database whose driver is optional has it in an extra of its own name.
+    needed.update(*(extra_requirements(package.database.dialect) for package in packages if package.database))
     # A package that Toolspec ships has its libraries in an extra of the same name.
     shipped = code.sources.keys() & {package.name for package in packages}
     return sorted(needed.union(*map(extra_requirements, shipped)))

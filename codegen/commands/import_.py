@@ -89,7 +89,7 @@ _Importer = Callable[[Project, _Options], Imported]
     "file", required=False, metavar="[FILE | --database URL | --openapi DOCUMENT | --url URL | -- COMMAND...]"
 )
 @click.option("--name", required=True, callback=_checked_name, help="The name of the spec and its package.")
-@click.option("--database", metavar="URL", help="A PostgreSQL or SQLite database. The URL is not stored.")
+@click.option("--database", metavar="URL", help="A PostgreSQL, MySQL or SQLite database. The URL is not stored.")
 @click.option(
     "--owner",
     multiple=True,

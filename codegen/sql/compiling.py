@@ -66,7 +66,7 @@ class Compiler:
                     except Refused as error:
                         raise error if text == checked.text else Refused(error.reason) from None
                     text, callers = confined.sql, confined.callers
-                if cap is not None and isinstance(checked.tree, exp.Query):
+                if cap is not None and isinstance(checked.tree, exp.Query) and not self.catalog.syntax.caps_rows:
                     text = _capped(tokenize(text, engine), checked, f"LIMIT {f':{cap}' if cap == CAP else cap}")
                 tokens = [names.final(each, callers, compiled.parameters) for each in tokenize(text, engine)]
                 compiled.texts[engine] = laid_out(tokens) if is_generated or is_reprinted else joined(tokens)

@@ -32,6 +32,7 @@ class Expressions:
         """`query` checks a subquery, and gives its columns."""
         self._dialect = dialect
         self._is_loose = dialect.is_loosely_typed
+        self._converts = dialect.conversions is not None
         self._parameters = parameters
         self._query = query
         self._rules: list[tuple[Any, Callable[[Any, Scope], Value]]] = [
@@ -50,8 +51,9 @@ class Expressions:
             (exp.Cast, self._cast),
             (tuple(nodes.ARITHMETIC), self._arithmetic),
             ((exp.Neg, exp.Pos, exp.Abs), self._signed),
+            (exp.IntDiv, lambda node, scope: replace(self._unknown(node, scope), type=types.BIGINT)),
             (exp.DPipe, self._concatenation),
-            ((exp.And, exp.Or, exp.Not), self._logic),
+            ((exp.And, exp.Or, exp.Xor, exp.Not), self._logic),
             ((*nodes.COMPARISONS, *nodes.CONTAINMENT, exp.NullSafeEQ, exp.NullSafeNEQ, exp.Between), self._comparison),
             (nodes.PATTERNS, self._pattern),
             (exp.Escape, self._logic),
@@ -66,7 +68,7 @@ class Expressions:
             (exp.Extract, self._extract),
             (exp.AtTimeZone, self._at_time_zone),
             (exp.Interval, self._interval),
-            (tuple(nodes.CLOCK), lambda node, _: Value(nodes.CLOCK[type(node)][self._is_loose], False)),
+            (tuple(nodes.CLOCK), self._clock),
             (exp.Array, lambda node, scope: self._array(node.expressions, scope)),
             (exp.Bracket, self._subscript),
             (nodes.JSON_PATHS, self._json_path),
@@ -117,10 +119,14 @@ class Expressions:
 
     def _literal(self, node: exp.Expr, _: Scope) -> Value:
         if not node.is_number:
-            return Value(types.TEXT, False, adapts=not self._is_loose)
+            return Value(types.TEXT, False, adapts=not (self._is_loose or self._converts))
         is_whole = node.name.isdecimal() and len(node.name) < 20
         size = int(node.name) - isinstance(node.parent, exp.Neg) if is_whole else 2**63
         return Value(types.INTEGER if size < 2**31 else types.BIGINT if size < 2**63 else types.NUMERIC, False)
+
+    def _clock(self, node: exp.Expr, _: Scope) -> Value:
+        has_no_zone = self._is_loose or self._converts
+        return Value(nodes.CLOCK[type(node)][has_no_zone], False)
 
     def _subquery(self, node: exp.Expr, scope: Scope) -> Value:
         fields, query = self._query(node, scope), node.unnest()
@@ -148,7 +154,8 @@ class Expressions:
         if self._is_loose and result and result.kind in ("date", "local-date-time", "boolean"):
             result = None  # SQLite has no such type to cast to.
         self.need(node.this, Value(result))
-        return Value(scope.catalog.unless_domain(result), value.nullable or value.kind in ("json", None))
+        may_fail = self._converts and not (result and result.is_numeric)
+        return Value(scope.catalog.unless_domain(result), may_fail or value.nullable or value.kind in ("json", None))
 
     def _arithmetic(self, node: exp.Binary, scope: Scope) -> Value:
         operator = nodes.ARITHMETIC[type(node)]
@@ -173,7 +180,7 @@ class Expressions:
 
     def _signed(self, node: exp.Expr, scope: Scope) -> Value:
         value = self.check(node.this, scope)
-        if self._is_loose and not isinstance(node, exp.Pos):
+        if (self._is_loose or self._converts) and not isinstance(node, exp.Pos):
             return operators.arithmetic("-", value, value, self._dialect)
         return Value(None if value.adapts else value.type, value.nullable)
 
@@ -330,10 +337,11 @@ class Expressions:
         if name in ("coalesce", "ifnull", "greatest", "least"):
             for use in filter(None, map(self._parameters.use_of, values[:-1] if name[0] in "ci" else ())):
                 use.is_tested_for_null = True
-            return replace(self._any_of(arguments), nullable=all(value.nullable for value in values))
+            skips_nulls = name[0] in "ci" or not self._converts
+            return replace(self._any_of(arguments), nullable=(all if skips_nulls else any)(v.nullable for v in values))
         if name in ("min", "max") and len(values) > 1:
             return self._any_of(arguments)
-        if name == "iif":
+        if name in ("iif", "if"):
             return self._any_of(arguments[1:]).or_null()
         if name == "nullif":
             either = self._any_of(arguments)
@@ -352,7 +360,7 @@ class Expressions:
 
     def _extract(self, node: exp.Extract, scope: Scope) -> Value:
         self._children(node, scope)
-        return Value(types.DOUBLE if node.args.get("date_part") else types.NUMERIC)
+        return Value(types.BIGINT if self._converts else types.DOUBLE if node.args.get("date_part") else types.NUMERIC)
 
     def _at_time_zone(self, node: exp.AtTimeZone, scope: Scope) -> Value:
         moment, zone = self.check(node.this, scope), self.check(node.args["zone"], scope)
@@ -361,7 +369,12 @@ class Expressions:
         return Value(result.get(moment.kind or ""), moment.nullable or zone.nullable)
 
     def _interval(self, node: exp.Interval, scope: Scope) -> Value:
-        return Value(types.INTERVAL, self.check(node.this, scope).nullable)
+        amount = self.check(node.this, scope)
+        if (conversions := self._dialect.conversions) is None:
+            return Value(types.INTERVAL, amount.nullable)
+        if amount.adapts:
+            self.need(node.this, Value(types.BIGINT))
+        return Value(conversions.interval(node.text("unit")))
 
     def _array(self, items: Sequence[exp.Expr], scope: Scope) -> Value:
         for item in items:

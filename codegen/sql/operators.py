@@ -25,6 +25,8 @@ def wider(left: SqlType | None, right: SqlType | None, dialect: Dialect) -> SqlT
         return left if left == right else None
     if left.kind == right.kind == "string":
         return types.TEXT
+    if dialect.conversions:
+        return dialect.conversions.wider(left, right)
     if dialect.is_loosely_typed:
         # SQLite converts nothing: its dates are text, and its booleans are integers.
         left, right = (types.BIGINT if each.kind == "boolean" else each for each in (left, right))
@@ -65,6 +67,10 @@ def arithmetic(operator: str, left: Value, right: Value, dialect: Dialect) -> Va
         # Any value counts as a number there, and a division by zero gives NULL.
         are_whole = {left.kind, right.kind} <= {"integer", "boolean"}
         return Value(types.BIGINT if are_whole else types.DOUBLE, operator in "/%" or left.nullable or right.nullable)
+    if dialect.conversions:
+        result = left.type and right.type and dialect.conversions.arithmetic(operator, left.type, right.type)
+        may_fail = operator in "/%" or result is None or not result.is_numeric
+        return Value(result, may_fail or left.nullable or right.nullable)
     first, second = _operand(operator, left, right), _operand(operator, right, left)
     result = _typed_result(operator, first, second, dialect) if first and second else None
     return Value(result, result is None or left.nullable or right.nullable)
@@ -101,7 +107,7 @@ def _typed_result(operator: str, left: SqlType, right: SqlType, dialect: Dialect
 
 def bitwise(operands: Sequence[Value], dialect: Dialect) -> Value:
     """On PostgreSQL the same signs also compare addresses and ranges."""
-    are_whole = dialect.is_loosely_typed or all(each.kind == "integer" for each in operands)
+    are_whole = dialect.is_loosely_typed or dialect.conversions or all(each.kind == "integer" for each in operands)
     return Value(types.BIGINT, any(each.nullable for each in operands)) if are_whole else Value()
 
 

@@ -39,6 +39,16 @@ def ordered(checked: Checked, catalog: Catalog) -> Ordered:
 
     def add(place: int | str, value: Value, descending: bool = False, nulls_first: bool = False) -> None:
         """`place` is a column of the result, or else an expression's text."""
+        if key := catalog.syntax.sort_keys.get(value.type.name if value.type else ""):
+            if not isinstance(tree, exp.Select) or (
+                isinstance(place, int) and any(e.is_star for e in tree.expressions)
+            ):
+                raise SqlError(
+                    f"to page by a value of the type {value.type and value.type.name}, name each column", tree
+                )
+            text = place if isinstance(place, str) else _selected(statement, top, place, tree)
+            # What is computed from an enum is plain text.
+            place = place if value.kind == "other" and "(" in text else key.format(text)
         if isinstance(place, str):
             added.extend([place] * (place not in added))
             place = len(checked.columns) + added.index(place) + 1

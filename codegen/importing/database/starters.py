@@ -3,10 +3,8 @@
 import re
 from collections.abc import Mapping
 
-from sqlalchemy.dialects import postgresql, sqlite
-
 from ...json_schema.keywords import JsonObject
-from ...naming import names, snake
+from ...naming import snake
 from ...runtime.db import engines
 from ...sql.parsing import DIALECTS
 from ..spec_yaml import OneLine
@@ -26,10 +24,6 @@ _SECRET = re.compile(
 _ABOUT_A_SECRET = re.compile(r"_(id|count|type|name|tokens)$")
 _NEVER_SECRET = ("boolean", "date", "date-time", "local-date-time", "time", "duration")
 _UNSORTABLE = ("json", "other", "array")
-_RESERVED = {
-    "postgresql": postgresql.base.PGIdentifierPreparer.reserved_words | names("collation concurrently system_user"),
-    "sqlite": sqlite.base.SQLiteIdentifierPreparer.reserved_words | names("nothing returning"),
-}
 
 
 def secret_columns(table: JsonObject, dialect: str) -> list[str]:
@@ -109,11 +103,12 @@ class _Starter:
         return lines
 
     def _quoted(self, name: str) -> str:
-        dialect = DIALECTS[self._dialect]
-        is_plain = re.fullmatch("[a-z_][a-z0-9_]*", name, re.IGNORECASE | re.ASCII if self._dialect == "sqlite" else 0)
+        dialect, syntax = DIALECTS[self._dialect], engines.dialect(self._dialect)
+        is_plain = re.fullmatch("[a-z_][a-z0-9_]*", name, re.IGNORECASE | re.ASCII if syntax.ignores_case else 0)
         words = (dialect.tokenizer_class.KEYWORDS, dialect.parser_class.NO_PAREN_FUNCTION_PARSERS)
-        is_keyword = name.lower() in _RESERVED[self._dialect] or any(name.upper() in each for each in words)
-        return name if is_plain and not is_keyword else '"' + name.replace('"', '""') + '"'
+        is_keyword = name.lower() in syntax.keywords or any(name.upper() in each for each in words)
+        mark = syntax.name_quote
+        return name if is_plain and not is_keyword else mark + name.replace(mark, mark * 2) + mark
 
 
 def _kind(column: JsonObject, dialect: str) -> str | None:

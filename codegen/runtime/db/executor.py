@@ -74,7 +74,8 @@ class Executor:
         """Raise InvalidInput if a value breaks the rules of a column that the statement stores it in."""
         engine = self.connection.engine.name
         for name, parameter in statement.stored.items():
-            if (value := self._value(name, parameter, values)) is not None:
+            # The present time is stored with as many digits as its column has.
+            if not parameter.varies and (value := self._value(name, parameter, values)) is not None:
                 for place in parameter.stored_in:
                     check_storable(self._column(place), value, parameter.label or name, engine)
                 if parameter.added_to:
@@ -120,7 +121,7 @@ class Executor:
             items = value if isinstance(value, list) else [value]
             times = [LocalTime.of(each, label, item, column) if isinstance(each, str) else each for each in items]
             value = settled(times if isinstance(value, list) else times[0], self.connection)
-        return codec.bind(label, value, form)
+        return (codec.bind_caller if name.startswith(CALLER) else codec.bind)(label, value, form)
 
     def _column(self, place: str) -> Column:
         table, _, column = place.partition(".")
@@ -155,7 +156,7 @@ def bind_callers(
     }
     text, names = print_statement(Statement(sql, tool="", parameters=parameters), engine)
     given = {name: to_data(caller_value(callers[name], caller)) for name in names}
-    bind = engines.codec(engine).bind
+    bind = engines.codec(engine).bind_caller
     return text, [value if value is None else bind(name, value, parameters[name].form) for name, value in given.items()]
 
 

@@ -102,7 +102,9 @@ class Guard:
     def _bound(self, parameter: CallerParameter) -> object:
         if parameter not in self._callers:
             value, codec = to_data(caller_value(parameter, self.caller)), engines.codec(self.catalog.dialect)
-            self._callers[parameter] = None if value is None else codec.bind(parameter.name, value, parameter.form)
+            self._callers[parameter] = (
+                value if value is None else codec.bind_caller(parameter.name, value, parameter.form)
+            )
         return self._callers[parameter]
 
     def _prepare(self, statement: str, style: Style, dialect: sa.Dialect) -> Prepared | None:

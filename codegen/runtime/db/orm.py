@@ -50,9 +50,12 @@ def reload(session: Session) -> None:
 
 
 def _create_engine(engine: Engine, **options: Any) -> sa.Engine:
-    return sa.create_engine(
+    made = sa.create_engine(
         engine.sqlalchemy_url, hide_parameters=True, **_EXACT_JSON, **engine.sqlalchemy_options, **options
     )
+    for feature in engine.sqlalchemy_features:
+        setattr(made.dialect, feature, True)
+    return made
 
 
 class Bridge:

@@ -98,7 +98,8 @@ class Preparer:
                 else:
                     stored.append((form.key(value.parameter), validate))
         sql = confined.sql
-        for name, parameter in confined.callers.items() if not catalog.syntax.is_loosely_typed else ():
+        needs_casts = not (catalog.syntax.is_loosely_typed or catalog.syntax.conversions)
+        for name, parameter in confined.callers.items() if needs_casts else ():
             sql = f"CAST(:{name} AS {parameter.type.name})".join(re.split(rf":{name}\b", sql))
         text = form.restore(sql, list(confined.callers))
         return Prepared(text, confined.writes, form, confined.callers, confined.adds_returning, stored)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from . import engines
-from .policy.lexer import Token, name_of, quote_name, tokenize
+from .policy.lexer import Token, name_of, tokenize
 from .statement import CALLER, Statement
 
 MATCHES = "toolspec_matches"
@@ -29,7 +29,7 @@ def print_statement(
     codec, text = engines.codec(engine), _Text(tokenize(statement.text(engine), engine))
     text.settle_conditions(nulls)
     if left_out := [column for column, needed in statement.optional.items() if all(each in nulls for each in needed)]:
-        folded = {name_of(tokenize(quote_name(each), engine)[0], engine) for each in left_out}
+        folded = {name_of(tokenize(engines.dialect(engine).quote(each), engine)[0], engine) for each in left_out}
         text.leave_out(lambda token: name_of(token, engine) in folded, codec.no_values)
     numbers: dict[str, int] = {}
     for index, name in text.parameters():

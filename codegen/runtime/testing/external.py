@@ -39,10 +39,10 @@ def _statements(tables: list[sa.Table], dialect: str) -> Iterator[str]:
         parts = [_column(column, dialect) for column in table.columns]
         parts += [f"PRIMARY KEY {_names(table.primary_key)}"] if table.primary_key else []
         parts += [f"UNIQUE {_names(each)}" for each in table.constraints if isinstance(each, sa.UniqueConstraint)]
-        parts += [] if testing.adds_foreign_keys_later else _foreign_keys(table)
+        parts += [] if testing.adds_foreign_keys_later else _foreign_keys(table, testing)
         yield f"CREATE TABLE {_name(table)} ({', '.join(parts)})"
     for table in tables if testing.adds_foreign_keys_later else ():
-        yield from (f"ALTER TABLE {_name(table)} ADD {key}" for key in _foreign_keys(table))
+        yield from (f"ALTER TABLE {_name(table)} ADD {key}" for key in _foreign_keys(table, testing))
 
 
 def _column(column: sa.Column[Any], dialect: str) -> str:
@@ -68,11 +68,10 @@ def _default(column: sa.Column[Any], stored: SqlType | None, testing: Testing) -
     if kind in ("boolean", "binary"):
         return "DEFAULT false" if kind == "boolean" else testing.empty_bytes_default
     text = next(iter(column.info.get("rules", {}).get("enum", ())), None) or sample_text(stored) or ""
-    return f"DEFAULT {quote_text(text.replace('T', ' ') if kind == 'local-date-time' else str(text))}"
+    return testing.text_default.format(quote_text(text.replace("T", " ") if kind == "local-date-time" else str(text)))
 
 
-def _foreign_keys(table: sa.Table) -> list[str]:
-    """They are checked at the commit, so that a test's rows can be inserted in any order."""
+def _foreign_keys(table: sa.Table, testing: Testing) -> list[str]:
     keys = []
     for key in sorted(table.foreign_key_constraints, key=lambda key: list(key.column_keys)):
         target, targets = key.referred_table, [each.column for each in key.elements]
@@ -87,9 +86,7 @@ def _foreign_keys(table: sa.Table) -> list[str]:
                 if action
             )
             own = _names([each.parent for each in key.elements])
-            keys.append(
-                f"FOREIGN KEY {own} REFERENCES {_name(target)} {_names(targets)}{actions} DEFERRABLE INITIALLY DEFERRED"
-            )
+            keys.append(f"FOREIGN KEY {own} REFERENCES {_name(target)} {_names(targets)}{actions} {testing.deferred}")
     return keys
 
 

@@ -22,6 +22,7 @@ def insert(database: Database, rows: Rows) -> None:
     database.prepare()
     filled = [table for table in database.metadata.sorted_tables if table.info.get("fill")]
     with database.engine.begin() as db:
+        testing_of(db.dialect.name).allow_any_order(db)
         for table in database.metadata.sorted_tables:
             for row in rows.get(spec_name(table), ()):
                 for users in filled if "owner" in table.info and table not in filled else ():
@@ -35,6 +36,7 @@ def clear(database: Database) -> None:
     """Remove every row, and start the numbering of keys again."""
     database.prepare()
     with database.engine.begin() as db:
+        testing_of(db.dialect.name).allow_any_order(db)
         for table in reversed(database.metadata.sorted_tables):
             db.execute(table.delete())
             if (key := _numbered_key(table)) is not None:
@@ -43,6 +45,7 @@ def clear(database: Database) -> None:
 
 def remove_owned(database: Database) -> None:
     with database.engine.begin() as db:
+        testing_of(db.dialect.name).allow_any_order(db)
         for table in reversed(database.metadata.sorted_tables):
             if _is_owned(table):
                 db.execute(table.delete())

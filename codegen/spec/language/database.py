@@ -8,7 +8,7 @@ from .base import Part
 class Database(Part):
     """The kind of database that the tools need. Without it, they serve both SQLite and PostgreSQL."""
 
-    dialect: Literal["postgresql", "sqlite"]
+    dialect: Literal["postgresql", "sqlite", "mysql"]
     external: bool = False
     """The tables exist already. Nothing is created, altered or recorded in their database."""
     functions: list[str] = []

@@ -80,6 +80,8 @@ class Query:
             given = value.schema
             if many and types_of(given) == {"array"}:
                 given, target = without_null(given).get("items", {}), schema
+            if schema.get("format") == "date-time-local" and without_null(given).get("format") == "date-time":
+                target = {**target, "format": "date-time"}  # An instant is moved to the database's zone.
             reason = misfit(given, target, stored=True)
             reason = reason and f"{subject} {reason}"
         if reason:

@@ -13,11 +13,11 @@ from .base.errors import Failure
 from .base.querying import Querying
 from .base.values import Codec
 
-ENGINES = ("postgresql", "sqlite")
+ENGINES = ("postgresql", "sqlite", "mysql")
 # Those that can hold the tables of a spec or of Toolspec, and so have the modules `columns` and `migrating`.
 FOR_OWN_TABLES = ("postgresql", "sqlite")
 # Other schemes that a URL may have.
-_ALIASES = {"postgres": "postgresql"}
+_ALIASES = {"postgres": "postgresql", "mariadb": "mysql"}
 
 
 def part(name: str, module: str) -> ModuleType:

@@ -14,8 +14,9 @@ Value = str | int | UUID | bool
 
 def owner_parameter(table: Table) -> CallerParameter:
     """What a table's owner column holds in the caller's rows."""
-    held = table.columns[str(table.owner)].type or types.TEXT
-    return CallerParameter(table.owner_value, types.BIGINT if held.is_numeric else held)
+    column = table.columns[str(table.owner)]
+    held = column.type or types.TEXT
+    return CallerParameter(table.owner_value, types.BIGINT if held.is_numeric else held, labels=column.labels)
 
 
 def caller_value(parameter: CallerParameter, caller: Principal) -> Value | list[Value] | None:

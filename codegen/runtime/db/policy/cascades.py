@@ -44,6 +44,8 @@ def reaches_others(
         return " OR ".join(found)
     columns = list(dict.fromkeys(quote(name) for effect in effects for name in effect.key.targets))
     inner = conditions.alias(table.sql_name)
+    if not conditions.catalog.syntax.correlates_from:
+        return _is_above(conditions, table, alias, row, columns, " OR ".join(found), loops)
     first, others = (", ".join(f"{holder}.{column}" for column in columns) for holder in (alias, inner))
     links = " OR ".join(_link(conditions, each.key, inner, row) for each in loops)
     tree = f"SELECT {first} UNION SELECT {others} FROM {row} JOIN {conditions.name(table)} AS {inner} ON {links}"
@@ -51,6 +53,24 @@ def reaches_others(
         f"EXISTS (WITH RECURSIVE {row} ({', '.join(columns)}) AS ({tree}) "
         f"SELECT 1 FROM {row} WHERE {' OR '.join(found)})"
     )
+
+
+def _is_above(
+    conditions: Conditions, table: Table, alias: str, row: str, columns: list[str], danger: str, loops: list[_Effect]
+) -> str:
+    """The same tree from below: the rows that meet the danger, and their ancestors."""
+    name, above, inner = conditions.name(table), conditions.alias("ancestors"), conditions.alias(table.sql_name)
+    kept = list(dict.fromkeys([*columns, *(conditions.quote(own) for each in loops for own in each.key.columns)]))
+    first, others = (", ".join(f"{holder}.{column}" for column in kept) for holder in (row, inner))
+    # On the way down from a row of the caller's, the first one that meets it is the caller's too.
+    is_mine = conditions.holds(table, "read", row) if table.scope else "TRUE"
+    links = " OR ".join(_link(conditions, each.key, above, inner) for each in loops)
+    tree = (
+        f"SELECT {first} FROM {name} AS {row} WHERE {is_mine} AND ({danger}) "
+        f"UNION SELECT {others} FROM {above} JOIN {name} AS {inner} ON {links}"
+    )
+    is_this = " AND ".join(f"{above}.{column} <=> {alias}.{column}" for column in columns)
+    return f"EXISTS (WITH RECURSIVE {above} AS ({tree}) SELECT 1 FROM {above} WHERE {is_this})"
 
 
 def may_reach_others(catalog: Catalog[Table], table: Table, change: Change = None) -> bool:
@@ -72,13 +92,15 @@ def _effects(catalog: Catalog[Table], table: Table, change: Change) -> Iterator[
         action = key.on_delete if change is None else key.on_update if set(change) & set(key.targets) else "restrict"
         if action != "restrict":
             is_deleted = change is None and action == "cascade"
-            yield _Effect(child, key, None if is_deleted else key.columns, _may_be_others(table, child, key))
+            yield _Effect(child, key, None if is_deleted else key.columns, _may_be_others(catalog, table, child, key))
 
 
-def _may_be_others(table: Table, child: Table, key: ForeignKey) -> bool:
+def _may_be_others(catalog: Catalog[Table], table: Table, child: Table, key: ForeignKey) -> bool:
     """Whether a row that refers to one of the caller's through this key may have another owner."""
     if child.owner is None:
         return child.parent not in (None, key)
+    if catalog.syntax.keys_ignore_case and child.columns[child.owner].kind == "string":
+        return True
     pairs = list(zip(key.columns, key.targets, strict=True))
     return table.owner_value != child.owner_value or (child.owner, table.owner) not in pairs
 

@@ -73,6 +73,28 @@ class Conditions:
         match = " AND ".join(f"{key} = {columns[column]}" for key, column in keys.items())
         return f"EXISTS (SELECT 1 FROM ({rows}{f' WHERE {condition}' if condition else ''}) AS {alias} WHERE {match})"
 
+    def with_values(self, condition: str, row: str, values: Mapping[str, str]) -> str:
+        """A condition on a row, with these values in the places of its columns. They must have no bare names."""
+        sql = Statement(condition, self.catalog.dialect, is_finished=True)
+        folded = {self.catalog.fold(name): value for name, value in values.items()}
+        for index in sql.whole:
+            if sql[index].text == row and sql[index + 1].key == ".":
+                sql.replace(Span(index, index + 3), f"({folded[sql.name(index + 2)]})")
+        return sql.text(sql.whole)
+
+    def qualified(self, value: str, table: Table, alias: str) -> str:
+        """A value of a SET clause, in which no table of a rule can capture a column of the row."""
+        sql, columns = (
+            Statement(value, self.catalog.dialect, is_finished=True),
+            set(map(self.catalog.fold, table.columns)),
+        )
+        for index in (index for index in sql.whole if sql[index].is_name and sql.name(index) in columns):
+            if sql[index - 1].key != "." and sql[index + 1].key not in (".", "("):
+                if any(token.key == "select" for token in sql.tokens):
+                    raise Refused(f"A rule checks this value, so {sql[index].text} needs its table's name before it")
+                sql.rewrite(index, f"{alias}.{sql[index].text}")
+        return sql.text(sql.whole)
+
     def check(self, condition: str, check: Check, subject: str) -> str:
         """Is true if the condition holds, and otherwise makes the statement fail with an error that names it."""
         return self.catalog.syntax.failing_check.format(condition=condition, marker=quote_text(check.marker(subject)))
@@ -135,7 +157,7 @@ class Conditions:
         for index in reversed(sql.whole):
             if sql[index].key in LOOKUPS and sql[index + 1].key == "(":
                 self._expand_lookup(sql, index, by_key=by_key)
-        has_or = any(sql[index].key == "or" for index in sql.top_level(sql.whole))
+        has_or = any(sql[index].key in ("or", "xor") for index in sql.top_level(sql.whole))
         return f"({sql.text(sql.whole)})" if has_or else sql.text(sql.whole)
 
     def _expand_lookup(self, sql: Statement, index: int, *, by_key: bool) -> None:

@@ -42,6 +42,8 @@ def confine(sql: str, catalog: Catalog[Table], *, reading: Operation = "read", f
     `fenced`, none of its expressions is evaluated on any other row, which costs it the use of its own indexes.
     """
     statement = Statement(sql, catalog.dialect)
+    if statement.syntax.vet:
+        statement.syntax.vet(statement, catalog)
     writes = list(find_writes(statement))
     _check_words(statement, writes)
     tree = parse(statement)

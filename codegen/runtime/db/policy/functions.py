@@ -1,6 +1,6 @@
 """The built-in functions that are known to read no table. Any other function might, so a call to it is refused."""
 
-from ..engines.base.dialect import words
+from ..engines.base.dialect import Dialect, words
 from ..schema import Catalog, Table
 from .statement import Statement
 
@@ -98,8 +98,13 @@ _SYNTAX = words("""
 """)
 
 
+def built_in(dialect: Dialect) -> frozenset[str]:
+    return dialect.functions or FUNCTIONS
+
+
 def check_calls(statement: Statement, catalog: Catalog[Table], column_lists: set[int]) -> None:
     """Refuse a call to an unknown function. `column_lists` are the names that a list of columns follows."""
+    syntax = statement.syntax
     for index, token in enumerate(statement.tokens):
         before = statement[index - 1].key
         if token.is_name and before == "." and statement[index - 2].key == ")":
@@ -107,11 +112,16 @@ def check_calls(statement: Statement, catalog: Catalog[Table], column_lists: set
             if statement.name(index) not in ("key", "value", *catalog.functions):
                 raise statement.refuse(f"{token.text} may be a function that reads tables", index)
         elif token.is_name and statement[index + 1].key == "(":
-            if index in column_lists or before in ("as", "::") or token.key in _SYNTAX:
+            if (
+                index in column_lists
+                or before in ("as", "::")
+                or token.key in _SYNTAX
+                or token.key in syntax.syntax_words
+            ):
                 continue
             name = statement.name(index)
             schema = statement.name(index - 2) if before == "." else None
-            is_built_in = schema in (None, "pg_catalog") and (name in FUNCTIONS or name in _SYNTAX)
+            is_built_in = schema in (None, "pg_catalog") and (name in built_in(syntax) or name in _SYNTAX)
             full_name = name if schema is None else f"{schema}.{name}"
             if not is_built_in and full_name not in catalog.functions:
                 raise statement.refuse(f"{full_name} is not a known built-in function, so it may read any table", index)

@@ -39,7 +39,9 @@ def tokenize(sql: str, dialect: str) -> list[Token]:
     while position < len(sql):
         match = lexer.match(sql, position)
         if match is None or match.lastgroup == "unknown":
-            raise Refused("The text can't be read as SQL from here on; is a quote left open?", position)
+            known = engines.dialect(dialect).unreadable.items()
+            reasons = (reason for start, reason in known if re.compile(start, re.DOTALL).match(sql, position))
+            raise Refused(next(reasons, "The text can't be read as SQL from here on; is a quote left open?"), position)
         kind, text, end = match.lastgroup, match[0], match.end()
         if kind == "space":
             space += text
@@ -48,7 +50,7 @@ def tokenize(sql: str, dialect: str) -> list[Token]:
             end = _end_of_nested_comment(sql, position) if text == "/*" else end
         else:
             if kind == "string" and tokens and tokens[-1].kind == "string":
-                raise Refused("Two strings stand side by side; join them with ||", position)
+                raise Refused("Two strings stand side by side; write them as one", position)
             before = tokens[-1].key if tokens else ""
             is_keyword = kind == "word" and before != "." and not (before == "as" and ascii_lower(text) in _LABELS)
             key = text if kind == "sign" else ascii_lower(text) if is_keyword else ""

@@ -10,7 +10,7 @@ import re
 from sqlglot import exp
 
 from ..parser import Unreadable, read
-from .functions import FUNCTIONS
+from .functions import built_in
 from .refusal import Refused
 from .statement import Statement
 
@@ -75,14 +75,18 @@ def _plain(statement: Statement, index: int) -> str:
     if token.kind in ("string", "parameter"):
         return "''"
     if token.kind == "quoted":
-        return '"x"'
+        return "x".center(3, statement.syntax.name_quote)
+    if token.key in statement.syntax.syntax_words:
+        return token.text
     if any(
         statement[start].key == "overriding" and statement[start + 2].key == "value"
         for start in range(index - 2, index + 1)
     ):
         return ""  # sqlglot doesn't know OVERRIDING SYSTEM VALUE.
     is_call = (
-        token.key in FUNCTIONS and statement[index + 1].key == "(" and statement[index - 1].key not in ("as", "::")
+        token.key in built_in(statement.syntax)
+        and statement[index + 1].key == "("
+        and statement[index - 1].key not in ("as", "::")
     )
     is_keyword = token.key.isascii() and token.key.isidentifier() and token.key not in _PLAIN_WORDS
     return token.text if is_keyword and not is_call and statement[index + 1].key != "." else "x"

@@ -22,6 +22,8 @@ _QUERY_STARTS = ("select", "with", "values")
 def find_table(statement: Statement, catalog: Catalog[Table], name: TableName, span: Span) -> Table:
     if (table := catalog.find(*name)) is None or table.is_closed:
         raise statement.refuse(f"{name} is not a table or view that the spec opens to tools", span.start)
+    if catalog.syntax.tables_keep_case and table.sql_name not in statement[span[-1]].text:
+        raise statement.refuse(f"The case of a table's name counts; write {table.sql_name}", span.start)
     return table
 
 

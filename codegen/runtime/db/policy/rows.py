@@ -48,14 +48,14 @@ class RowChecks:
 
     def apply(self, values: Mapping[str, Value]) -> dict[str, str]:
         """The SQL to write in place of each value that needs a check, and for the owner if an INSERT leaves it out."""
-        changed, conditions = self._owner(values), self.conditions
+        changed, conditions, syntax = self._owner(values), self.conditions, self.conditions.catalog.syntax
         checks = [*self._references(values), *self._collisions(values), *self._lengths(values), *self._access(values)]
         for carrier, check in checks:
             value, column = values[carrier], self._column(carrier)
             sql = f"CASE WHEN {check} THEN {changed.get(carrier, value.sql)}"
             is_text = column.type is not None and column.type.kind == "string"
             is_untyped = value.form in ("literal", "null") or (value.form == "parameter" and value.sql not in check)
-            if is_untyped and not (is_text or conditions.catalog.syntax.is_loosely_typed):
+            if is_untyped and not (is_text or syntax.is_loosely_typed or syntax.conversions):
                 # Inside CASE a value of no type would become text. A second branch gives it the column's type.
                 sql += f" ELSE (SELECT {conditions.quote(carrier)} FROM {conditions.name(self.table)} LIMIT 0)"
             changed[carrier] = f"{sql} END"
@@ -124,8 +124,10 @@ class RowChecks:
 
     def _can_check_stored_row(self, operation: Operation) -> bool:
         """A rule must see the tables as they were, or a new member would let itself in. An upsert has two rules."""
-        rule = rule_of(self.table, operation)
-        sees_the_write = self.conditions.catalog.syntax.sees_own_changes and rule and self.table.name in rule.tables
+        rule, syntax = rule_of(self.table, operation), self.conditions.catalog.syntax
+        sees_the_write = (
+            (syntax.sees_own_changes or not syntax.has_returning) and rule and self.table.name in rule.tables
+        )
         return not (sees_the_write or self.on_conflict == "update")
 
     def _passes(self, operation: Operation, values: Mapping[str, Value], *, is_final: bool = True) -> str:
@@ -139,6 +141,11 @@ class RowChecks:
                 holds += f" OR {row}.{conditions.quote(name)} IS NULL"
             elif name in values and self._may_take_default(name, values):
                 holds += f" AND {row}.{conditions.quote(name)} IS NOT NULL"
+        if not conditions.catalog.syntax.correlates_from:
+            stored = {name: self._as_stored(name, values) for name in read}
+            if self.alias is not None:
+                stored = {name: conditions.qualified(sql, self.table, self.alias) for name, sql in stored.items()}
+            return f"({conditions.with_values(holds, row, stored)}) IS TRUE"
         columns = ", ".join(f"{self._as_stored(name, values)} AS {conditions.quote(name)}" for name in read)
         return f"EXISTS (SELECT 1 FROM (SELECT {columns}) AS {row} WHERE {holds})" if read else holds
 
@@ -150,6 +157,8 @@ class RowChecks:
         sql = "NULL" if is_null else self._operand(name, values)
         if column.type is None or (name not in values and self.alias is not None):
             return sql
+        if self.conditions.catalog.syntax.conversions:
+            return f"CAST({sql} AS decimal(65, 0))" if column.type.kind in ("integer", "boolean") else sql
         if not self.conditions.catalog.syntax.is_loosely_typed:
             return f"CAST({sql} AS {column.type.name})"
         affinity = "numeric" if column.type.is_numeric or column.kind == "boolean" else "text"

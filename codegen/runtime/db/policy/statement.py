@@ -29,7 +29,8 @@ class TableName(NamedTuple):
 class Statement:
     """Edits never add or remove a token, so every index stays valid."""
 
-    def __init__(self, sql: str, dialect: str) -> None:
+    def __init__(self, sql: str, dialect: str, *, is_finished: bool = False) -> None:
+        """One that `is_finished` may have the names that the policy adds."""
         self.dialect = dialect
         self.syntax = engines.dialect(dialect)
         self.tokens = tokenize(sql, dialect)
@@ -43,14 +44,14 @@ class Statement:
         self._index_at = {token.start: index for index, token in enumerate(self.tokens)}
         self._closing: dict[int, int] = {}
         self._enclosing: list[int] = []
-        self._match_brackets()
+        self._match_brackets(is_finished)
 
-    def _match_brackets(self) -> None:
+    def _match_brackets(self, is_finished: bool) -> None:
         opened = [-1]
         for index, token in enumerate(self.tokens):
             if token.key == ";":
                 raise self.refuse("Only one statement can be run at a time", index + 1)
-            if token.is_name and self.name(index).startswith(RESERVED_PREFIX):
+            if token.is_name and not is_finished and self.name(index).startswith(RESERVED_PREFIX):
                 raise self.refuse(f"Names that start with {RESERVED_PREFIX} are reserved", index)
             self._enclosing.append(opened[-1])
             if token.key in _OPENING:

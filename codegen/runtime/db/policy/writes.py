@@ -200,7 +200,8 @@ class WriteConfiner:
     def _insert(self) -> RowChecks:
         statement, start = self._statement, self._write.body
         has_list = statement[start].key == "(" and statement[start + 1].key not in ("select", "with", "values", "(")
-        column_list = statement.inside(start) if has_list else None
+        is_empty = statement.matches(start, "(", ")", "values", "(", ")")  # MySQL's DEFAULT VALUES.
+        column_list = statement.inside(start) if has_list and not is_empty else None
         if column_list is not None:
             start = column_list.stop + 1
         if statement[start].key == "overriding":
@@ -212,7 +213,7 @@ class WriteConfiner:
         skips = statement.starts_upsert(source.stop) or self._write.resolution == "ignore"
         action: OnConflict = "update" if is_upsert else "nothing" if skips else "fail"
         checks = RowChecks(self.table, self._conditions, None, ignored, self._inserted, action)
-        if statement.matches(source.start, "default", "values"):
+        if is_empty or statement.matches(source.start, "default", "values"):
             for column, value in checks.apply({}).items():
                 statement.replace(source, f"({self._conditions.quote(column)}) VALUES ({value})")
             return checks
@@ -359,8 +360,8 @@ class WriteConfiner:
         token, stored = self._statement[span.start], Stored(self.table.name, column)
         if token.kind == "parameter":
             self.stored.append(replace(stored, parameter=token.text[1:]))
-        elif token.text.startswith("'"):
-            self.stored.append(replace(stored, literal=token.text[1:-1].replace("''", "'")))
+        elif (quote := token.text[0]) in "'\"":
+            self.stored.append(replace(stored, literal=token.text[1:-1].replace(quote * 2, quote)))
         elif token.text.replace(".", "", 1).isdecimal():
             self.stored.append(replace(stored, literal=Decimal(token.text)))
 
@@ -382,6 +383,7 @@ class WriteConfiner:
     def _varies(self, span: Span) -> bool:
         """Whether the expression may give another value each time."""
         statement, varying = self._statement, VOLATILE | self._conditions.catalog.functions
+        varying |= statement.syntax.volatile_functions
         calls = (index for index in span if statement[index].is_name and statement[index + 1].key == "(")
         return any(statement.name(index) in varying for index in calls)
 

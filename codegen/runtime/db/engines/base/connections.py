@@ -75,6 +75,8 @@ class Engine(ABC):
     sqlalchemy_url: ClassVar[str]
     """Names SQLAlchemy's dialect for the driver."""
     sqlalchemy_options: ClassVar[Mapping[str, object]] = {}
+    sqlalchemy_features: ClassVar[Sequence[str]] = ()
+    """The flags of that dialect for what the database lacks and its link supplies."""
     has_one_writer: ClassVar[bool] = False
     ping: ClassVar[str] = "SELECT 1"
     """A read that fails if the database is out of service."""

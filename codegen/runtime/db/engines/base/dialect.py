@@ -5,7 +5,7 @@ import string
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal, Protocol
 
 from ...types import SqlType
 
@@ -29,6 +29,16 @@ def words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
+class Conversions(Protocol):
+    """The types of results, in a database that converts between text, numbers and booleans as it needs to."""
+
+    def wider(self, left: SqlType, right: SqlType) -> SqlType | None: ...
+
+    def arithmetic(self, operator: str, left: SqlType, right: SqlType) -> SqlType | None: ...
+
+    def interval(self, unit: str) -> SqlType: ...
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dialect:
     """Each default is what standard SQL does."""
@@ -40,6 +50,8 @@ class Dialect:
     # Tokens and names.
     tokens: Mapping[str, str]
     """The pattern of each `lexer.Kind`, and of `space`, `comment` and `unknown`, in the order of trial."""
+    unreadable: Mapping[str, str] = field(default_factory=dict)
+    """What to say of text that is no token, by a pattern for its start."""
     keywords: frozenset[str]
     """The words that need quotes in order to be names."""
     name_quote: str = '"'
@@ -47,6 +59,8 @@ class Dialect:
     """Even in quotes, a name's case doesn't count."""
     parse_type: Callable[[str], SqlType | None]
     """The type that a column's definition or a cast names."""
+    tables_keep_case: bool = False
+    """But that of a table's name may."""
     default_schema: str
     row_ids: frozenset[str] = frozenset()
     """Names that may stand for a table's key."""
@@ -81,8 +95,27 @@ class Dialect:
     """Without RECURSIVE."""
     allows_bare_columns: bool = False
     """A query with GROUP BY or an aggregate may select any column."""
+    syntax_words: frozenset[str] = frozenset()
+    """Its own operators, types and functions with a grammar of their own, which a bracket may follow."""
+    functions: frozenset[str] | None = None
+    """Its functions that read no table, in place of those that the policy knows."""
+    volatile_functions: frozenset[str] = frozenset()
+    vet: Callable[[Any, Any], None] | None = None
+    """Given a `policy.Statement` and its catalog, refuses the forms that the policy would misread."""
+    correlates_from: bool = True
+    """A subquery in FROM, or in WITH, may name the columns of an outer query."""
 
     # Behaviour.
+    has_returning: bool = True
+    """Otherwise the engine reads the rows back after the write, when the tables have changed."""
+    caps_rows: bool = False
+    """The engine adds a query's LIMIT itself."""
+    keys_ignore_case: bool = False
+    """A foreign key's text may differ from that of the row that it refers to."""
+    sort_keys: Mapping[str, str] = field(default_factory=dict)
+    """By the name of a type whose values, sent back, don't compare as they sort: an expression of `{}` that does."""
+    conversions: Conversions | None = None
+    """With these, a literal keeps the type that it is written in, and a parameter needs no cast."""
     has_row_locks: bool = True
     """SELECT may say FOR UPDATE."""
     is_loosely_typed: bool = False

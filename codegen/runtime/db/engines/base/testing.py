@@ -19,6 +19,9 @@ class Testing(ABC):
     empty_bytes_default: ClassVar[str]
     adds_foreign_keys_later: ClassVar[bool]
     """A foreign key can't name a table that is yet to be created."""
+    text_default: ClassVar[str] = "DEFAULT {}"
+    deferred: ClassVar[str] = "DEFERRABLE INITIALLY DEFERRED"
+    """What follows a foreign key, so that a test's rows can be inserted in any order."""
 
     @abstractmethod
     def start(self, exits: ExitStack) -> Callable[[Path], str] | None:
@@ -33,6 +36,9 @@ class Testing(ABC):
 
     def type_in_copy(self, column: sa.Column[Any]) -> str:
         return str(column.info["sql_type"] or "")
+
+    def allow_any_order(self, db: sa.Connection) -> None:  # noqa: B027 - most defer their foreign keys
+        """Let this connection insert and delete rows whatever their foreign keys say."""
 
     def number_after_rows(self, db: sa.Connection, key: sa.Column[Any]) -> None:  # noqa: B027 - most do so anyway
         """Make the next key follow those that were given by hand."""

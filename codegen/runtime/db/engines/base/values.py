@@ -44,6 +44,10 @@ class Codec(ABC):
     def check_stored(self, name: str, value: Any, sql_type: str) -> None:
         """Raise InvalidInput if a column of this type would store another value without saying so."""
 
+    def bind_caller(self, name: str, value: Any, form: str) -> object:
+        """The same as `bind`, for one of the caller's values, which must never equal another caller's."""
+        return self.bind(name, value, form)
+
     def reader(self, form: str) -> Callable[[Any], object]:
         """Makes JSON data of one value that a handler's session has fetched."""
         return self.decoders.get(form, lambda value: value)

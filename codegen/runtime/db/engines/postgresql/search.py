@@ -1,15 +1,13 @@
 """A search as regular expressions, over text that PostgreSQL folds as `search.fold` does."""
 
-import unicodedata
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
-from itertools import groupby
 
 from ...search import PLAIN, Search, fold, may_have_typo
+from ..base.patterns import SEVERAL_LETTERS, marks, with_one_typo
 
 # Letters that fold to another, and are not its upper case.
 _OTHER_FORMS = "".join(PLAIN) + "".join(PLAIN).upper() + "ς"
-_SEVERAL_LETTERS = "ßẞæÆœŒ"
 # In the collation "C", PostgreSQL's \w knows only ASCII. Beyond that, these blocks hold the signs.
 _SIGNS = (
     r"\u0001-\u002f\u003a-\u0040\u005b-\u005e\u0060\u007b-\u00bf\u00d7\u00f7\u060c\u061b\u061f\u0964\u0965"
@@ -26,7 +24,7 @@ def condition(patterns: str, texts: Sequence[str]) -> str:
     )
     text = " || ' ' || ".join(texts)
     folded = f"normalize(regexp_replace(normalize({text}, NFKD) COLLATE \"C\", E'[{_marks()}]', '', 'g'), NFC)"
-    for letter in _SEVERAL_LETTERS:
+    for letter in SEVERAL_LETTERS:
         folded = f"replace({folded}, '{letter}', '{fold(letter)}')"
     return (
         f"(({' OR '.join(may_match)}) AND CASE WHEN octet_length({text}) = length({text}) "
@@ -37,9 +35,7 @@ def condition(patterns: str, texts: Sequence[str]) -> str:
 @cache
 def _marks() -> str:
     """The combining characters, as ranges for a string with escapes."""
-    codes = [code for code in range(0x300, 0x1F000) if unicodedata.combining(chr(code))]
-    runs = ([code for _, code in run] for _, run in groupby(enumerate(codes), lambda each: each[1] - each[0]))
-    return "".join(f"\\\\U{run[0]:08x}-\\\\U{run[-1]:08x}" for run in runs)
+    return "".join(f"\\\\U{first:08x}-\\\\U{last:08x}" for first, last in marks())
 
 
 def patterns(search: Search) -> list[str]:
@@ -49,7 +45,7 @@ def patterns(search: Search) -> list[str]:
         letters = [_any_case(letter) for letter in word]
         ways = ["".join(letters)]
         for edge in (_SIGNS, _SPACES) if search.typos and may_have_typo(word) else ():
-            ways.append(f"(?:^|[{edge}])(?:{'|'.join(_with_one_typo(letters, f'[^{edge}]'))})(?:$|[{edge}])")
+            ways.append(f"(?:^|[{edge}])(?:{'|'.join(with_one_typo(letters, f'[^{edge}]'))})(?:$|[{edge}])")
         found.append("|".join(ways))
     return found
 
@@ -57,15 +53,3 @@ def patterns(search: Search) -> list[str]:
 def _any_case(letter: str) -> str:
     forms = {letter, *(each for each in (letter.upper(), *_OTHER_FORMS) if len(each) == 1 and fold(each) == letter)}
     return "[" + "".join(f"\\U{ord(each):08x}" for each in sorted(forms)) + "]"
-
-
-def _with_one_typo(letters: list[str], other: str) -> Iterator[str]:
-    """A letter that is changed, left out or added, or two that are swapped. Halving keeps the pattern short."""
-    if len(letters) == 1:
-        yield from (f"{other}?", f"{other}{letters[0]}", f"{letters[0]}{other}")
-        return
-    middle = len(letters) // 2
-    left, right = letters[:middle], letters[middle:]
-    yield f"(?:{'|'.join(_with_one_typo(left, other))}){''.join(right)}"
-    yield f"{''.join(left)}(?:{'|'.join(_with_one_typo(right, other))})"
-    yield "".join([*left[:-1], right[0], left[-1], *right[1:]])

@@ -1,0 +1,1 @@
+"""MySQL and MariaDB, as external databases. Both are sent the same SQL."""

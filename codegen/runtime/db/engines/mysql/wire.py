@@ -1,0 +1,169 @@
+"""The driver's connection, which never waits for ever, and awaits where it is used on the event loop."""
+
+import asyncio
+import math
+import selectors
+import ssl
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+import pymysql
+from pymysql.constants import CR
+
+from ....errors import Unavailable
+from ....process.waiting import is_on_loop, pause
+from ....values.results import reply_too_large
+from . import loading
+from .errors import NO_ANSWER
+from .values import Exact, Items
+
+T = TypeVar("T")
+
+# How often a wait looks at the clock.
+_INTERVAL = 0.1
+_CHUNK = 256 * 1024
+_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
+
+
+@dataclass(frozen=True)
+class Answer:
+    rows: Sequence[Sequence[Any]] = ()
+    fields: Sequence[Any] = ()
+    description: Any = None
+    affected: int = 0
+    insert_id: int = 0
+
+    @property
+    def texts(self) -> list[list[Any]]:
+        """MySQL gives some of its catalogue's texts as bytes."""
+        return [[each.decode() if isinstance(each, bytes) else each for each in row] for row in self.rows]
+
+
+class Wire(pymysql.connections.Connection):
+    is_interrupted = False
+    patience = math.inf
+    is_abandoned = False
+    """It was closed while the server may have been running a statement."""
+    is_mariadb = False
+    bytes_left = math.inf
+    """How much more of an answer is read before that is given up."""
+
+    _sock: Any
+    _result: Any
+    _force_close: Callable[[], None]
+    _received: bytearray | None = None
+    _deadline = math.inf
+
+    def stop_blocking(self) -> None:
+        """For once it is connected."""
+        self.is_mariadb = "mariadb" in self.get_server_info().lower()
+        self._sock.setblocking(False)
+        self._received = bytearray()
+
+    def send(self, statement: str, *, as_objects: bool = False) -> Answer:
+        """Its values are the server's text, or bytes, unless they are wanted as the driver's objects."""
+        decoders, self.decoders = self.decoders, self.decoders if as_objects else {}
+        try:
+            self.query(statement)
+        finally:
+            self.decoders = decoders
+        found, self._result = self._result, self._result if self._result.has_next else None
+        fields = getattr(found, "fields", ())
+        return Answer(found.rows or (), fields, found.description, found.affected_rows, found.insert_id or 0)
+
+    def escape(self, obj: Any, mapping: Any = None) -> str:
+        """A caller's text has a collation in which no two texts are equal, and which overrides any column's."""
+        if isinstance(obj, Exact):
+            return (
+                f"{super().escape(str(obj))} COLLATE {'utf8mb4_nopad_bin' if self.is_mariadb else 'utf8mb4_0900_bin'}"
+            )
+        if isinstance(obj, Items):
+            return ", ".join(map(self.escape, obj)) or "SELECT NULL FROM DUAL WHERE FALSE"
+        escaped: str = super().escape(obj, mapping)
+        return escaped
+
+    def literals(self, answer: Answer) -> list[Sequence[str]]:
+        """An answer's values, as SQL that means exactly them."""
+        if any(map(loading.is_rounded, answer.fields)):
+            message = "MySQL rounds a FLOAT as it sends it, so a write that is run in steps can't copy one"
+            raise Unavailable(message, retryable=False)
+        readers = [loading.literal_reader(field, self.escape) for field in answer.fields]
+        return [
+            ["NULL" if value is None else read(value) for read, value in zip(readers, row, strict=True)]
+            for row in answer.rows
+        ]
+
+    # The driver reads and writes only through these two.
+
+    def _read_bytes(self, num_bytes: int) -> bytes:
+        if (received := self._received) is None:
+            return super()._read_bytes(num_bytes)  # type: ignore[misc,no-any-return]
+        self.bytes_left -= num_bytes
+        if self.bytes_left < 0:
+            self._abandon()
+            raise reply_too_large()
+        while len(received) < num_bytes:
+            if not (chunk := self._when_ready(self._sock.recv, _CHUNK, selectors.EVENT_READ)):
+                self._force_close()
+                raise pymysql.OperationalError(CR.CR_SERVER_LOST, "The server closed the connection")
+            received += chunk
+        data = bytes(received[:num_bytes])
+        del received[:num_bytes]
+        return data
+
+    def _write_bytes(self, data: bytes) -> None:
+        if self._received is None:
+            super()._write_bytes(data)  # type: ignore[misc]
+            return
+        self._deadline, rest = time.monotonic() + self.patience, memoryview(data)
+        while rest:
+            rest = rest[self._when_ready(self._sock.send, rest, selectors.EVENT_WRITE) :]
+
+    def _when_ready(self, use: Callable[[Any], T], argument: object, event: int) -> T:
+        try:
+            while True:
+                try:
+                    return use(argument)
+                except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
+                    if self.is_interrupted or time.monotonic() > self._deadline:
+                        raise pymysql.OperationalError(NO_ANSWER, f"no answer in {self.patience:.3g} seconds") from None
+                    _wait(self._sock.fileno(), event)
+        except OSError as error:
+            self._force_close()
+            raise pymysql.OperationalError(CR.CR_SERVER_LOST, f"The connection was lost: {error}") from None
+        except BaseException:
+            self._abandon()
+            raise
+
+    def _abandon(self) -> None:
+        self.is_abandoned = True
+        self._force_close()
+
+
+def _wait(socket: int, event: int) -> None:
+    """Until the socket is ready, or for one interval."""
+    if is_on_loop():
+        pause(_ready(socket, event))
+        return
+    with _Selector() as selector:
+        selector.register(socket, event)
+        selector.select(_INTERVAL)
+
+
+async def _ready(socket: int, event: int) -> None:
+    loop = asyncio.get_running_loop()
+    is_read, woken = event == selectors.EVENT_READ, loop.create_future()
+
+    def wake() -> None:
+        if not woken.done():
+            woken.set_result(None)
+
+    (loop.add_reader if is_read else loop.add_writer)(socket, wake)
+    timer = loop.call_later(_INTERVAL, wake)
+    try:
+        await woken
+    finally:
+        timer.cancel()
+        (loop.remove_reader if is_read else loop.remove_writer)(socket)

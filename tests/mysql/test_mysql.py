@@ -1,0 +1,263 @@
+"""Tools on an existing MySQL or MariaDB database."""
+
+import asyncio
+import time
+from decimal import Decimal
+
+import pytest
+import sqlalchemy as sa
+import yaml
+
+from codegen.analysis.package import lower
+from codegen.problems import SpecError
+from codegen.runtime import Forbidden, Principal
+from codegen.runtime.call import ALL_ROWS
+from codegen.runtime.db import engines
+from codegen.runtime.db.guard import UnscopedStatement
+from codegen.runtime.errors import SetupError, ToolError
+from codegen.spec.loading import load_text
+
+from .conftest import HERE
+
+ANNS = [1, 2, 6, 7]
+
+
+def ids(response):
+    assert isinstance(response, list), response
+    return [row["id"] for row in response]
+
+
+def session(office, caller="ann", **options):
+    return office.registry.toolset.database.sync_session(caller, write=True, **options)
+
+
+def everything(office):
+    return [office.direct.run(f"SELECT * FROM {table} ORDER BY 1, 2") for table in ("notes", "comments", "Members")]
+
+
+def test_an_import_describes_the_tables_and_verifies(office, new_store):
+    store = new_store(office.url.replace("mysql://", "mariadb://")).imported("--owner", "notes.author")
+    tables = yaml.safe_load((store.specs / "tables.yaml").read_text("utf-8"))["tables"]
+    written = yaml.safe_load((HERE / "office.yaml").read_text("utf-8"))["tables"]
+    written["notes"]["columns"]["secret"]["hidden"] = tables["notes"]["columns"]["secret"].setdefault("hidden", True)
+    for name in ("notes", "comments", "visits"):
+        assert tables[name]["columns"] == written[name]["columns"]
+    assert (tables["comments"]["parent"], tables["titles"]["view"]) == ("note_id", True)
+    assert store.verify().exit_code == 0, store.verify().output
+    assert [row[0] for row in store.rows("list_notes", "ann", user_id="ann")] == ANNS
+
+
+def test_verify_names_only_the_write_that_could_not_be_rolled_back(office):
+    (finding,) = [line for line in office.verify().output.splitlines() if "refuses" in line]
+    assert "forget_visits" in finding and "MyISAM" in finding
+    assert "can't roll back" in office.call("forget_visits", "ann").message
+    assert office.rows("visits", "ann") == [("0000-00-00", "2", {"a": [1, 0.5]})]
+
+
+def test_no_collation_merges_two_callers(office):
+    seen = {caller: sorted(ids(office.call("list_notes", caller))) for caller in ("ann", "ANN", "ánn", "Ann")}
+    assert seen == {"ann": ANNS, "ANN": [3], "ánn": [4], "Ann": []}
+    assert office.rows("list_members", "ann") == [(1, "ann"), (1, "bob")]
+    assert office.rows("list_members", Principal("eve", {"roles": ["ADMIN", "x"]})) == []
+    assert len(office.rows("list_members", Principal("eve", {"roles": ["x", "admin"]}))) == 3
+    assert office.call("add_note", "ann ", title="Mine").code == "forbidden"
+    assert office.call("add_comment", "ann", note_id=3).code == "not_found"
+    assert office.call("delete_note", "ann", id=3).code == "not_found"
+    with session(office) as handler:
+        assert handler.scalars(sa.text("SELECT id FROM notes WHERE author = 'ANN' ORDER BY id")).all() == ANNS
+
+
+def test_an_owner_of_another_character_set_is_found_by_its_index(office):
+    office.direct.run("INSERT INTO notes (author, title) VALUES " + ", ".join(f"('u{n}', '')" for n in range(500)))
+    with session(office) as handler:
+
+        def rows_read():
+            with handler.guard.paused():
+                return sum(int(n) for _, n in handler.execute(sa.text("SHOW SESSION STATUS LIKE 'Handler_read%'")))
+
+        before = rows_read()
+        assert handler.scalar(sa.text("SELECT count(score) FROM notes")) == 3
+        assert rows_read() - before < 100
+
+
+def test_declared_writes_return_their_rows(office):
+    added = office.call("add_note", "ann", title="a\\'%s", price="0.10", above=1, done_at="2030-01-31T00:00:00Z")
+    assert added == {
+        **{"id": added["id"], "title": "a\\'%s", "pinned": False, "urgency": "low", "score": None, "price": 0.1},
+        **{"done_at": "2030-01-31T05:45:00", "above": 1},
+    }
+    finished = office.call("finish_note", "ann", id=added["id"], title="New")
+    assert (finished["title"], finished["pinned"]) == ("New", True) and finished["done_at"] != added["done_at"]
+    assert office.call("finish_note", "ann", id=added["id"]).message == "It is pinned"
+    assert len(office.call("add_comment", "ann", note_id=added["id"], text="Hi")["id"]) == 36
+    assert office.call("delete_note", "ann", id=1)["price"] == Decimal("1234567890123456789012345678.91")
+    assert sorted(ids(office.call("list_notes", "ann"))) == [6, 7]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "message"),
+    [
+        ("add_note", {"title": "Middle"}, "Note with this title already exists"),
+        ("add_note", {"title": "a", "above": 8}, "Note 8 not found"),
+        ("add_note", {"title": "a", "price": 0.001}, "at most 2 digits after the point"),
+        ("add_note", {"title": "a", "done_at": "2030-01-31T00:00:00.5"}, "at most 0 digits after the seconds"),
+        ("delete_note", {"id": 6}, "still referred to by other users' rows"),
+        ("add_member", {"team": 4, "name": "ann"}, "can't be written like this"),
+        ("add_member", {"team": 2, "name": "eve"}, "can't be written like this"),
+        ("move_member", {"by": 1, "name": "bob"}, "can't be written like this"),
+    ],
+)
+def test_a_refused_write_says_why_and_changes_nothing(office, tool, arguments, message):
+    before = everything(office)
+    assert message in office.call(tool, "ann", **arguments).message
+    assert everything(office) == before
+
+
+def test_a_rule_may_read_the_table_that_is_written(office):
+    assert office.rows("add_member", "ann", team=1, name="eve") == [(1, "guest")]
+    office.direct.run("INSERT INTO Members VALUES (5, 'ann', 'admin')")
+    assert office.rows("move_member", "ann", by=4, name="eve") == [(5,)]
+
+
+def test_sql_is_read_and_typed_as_mysql_does(office):
+    assert office.call("figures", "ann", ids=[1, 2, 3], least=5) == {
+        **{"pinned": 0, "half": 3.5, "whole": 3, "ids": "1\t2", "amount": "0", "day": "2030-02-28"},
+        **{"moment": "2030-01-31T05:00:00", "days": 2, "data": {"a": 1}, "sign": "100%s"},
+    }
+    assert office.call("figures", "ann", ids=[], least=5)["ids"] is None
+
+
+def test_a_search_ignores_case_accents_and_a_typo_and_nulls_come_last(office):
+    found = {
+        text: ids(office.call("list_notes", "ann", text=text)) for text in ("CREME cafe", "strasse", "midle", ".*")
+    }
+    assert found == {"CREME cafe": [1], "strasse": [2], "midle": [7], ".*": []}
+    assert ids(office.call("list_notes", "ann")) == [6, 1, 2, 7]
+
+
+def test_pages_follow_floats_and_enums_as_they_sort(office):
+    seen, cursor = [], {}
+    for _ in ANNS:
+        page = office.call("page_notes", "ann", limit=1, **cursor)
+        seen, cursor = seen + ids(page["rows"]), {"cursor": page["next_cursor"]}
+    assert (seen, cursor) == ([2, 1, 7, 6], {"cursor": None})
+
+
+def test_a_handler_reaches_only_the_callers_rows(office):
+    office.direct.run("UPDATE notes SET pinned = 1 WHERE id = 3")
+    expected = {"titles": ["Objects"], "texts": ["50% \\ 'new'", "mine"]}
+    assert office.call("through_objects", "ann", title="Objects") == expected
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT id FROM notes /*! UNION SELECT id FROM notes */",
+        "SELECT id FROM notes /*M! UNION SELECT id FROM notes */",
+        "SELECT id FROM notes WHERE id = 1 || TRUE",
+        "SELECT id FROM notes WHERE id > 1 --/**/1",
+        "SELECT 'a\\' FROM visits WHERE '' <> ', id FROM notes -- '",
+        "SELECT @kept := title FROM notes",
+        "SELECT id FROM notes INTO OUTFILE 'rows'",
+        "SELECT load_file('rows')",
+        "SELECT n.id FROM visits STRAIGHT_JOIN notes AS n",
+        "SELECT id FROM NOTES",
+        "SELECT table_name FROM information_schema.tables",
+        "SELECT title FROM titles",
+        "SELECT id FROM notes WHERE id AND returning OR TRUE",
+        "REPLACE INTO notes (id, title) VALUES (3, 'x')",
+        "INSERT INTO notes (id, title) VALUES (3, 'x') ON DUPLICATE KEY UPDATE title = 'x'",
+        "INSERT IGNORE INTO comments (note_id) VALUES (3)",
+        "INSERT notes (author, title) VALUES ('bob', 'x')",
+        "INSERT INTO notes SET author = 'bob', title = 'x'",
+        "INSERT INTO notes (notes.author, title) VALUES ('bob', 'x')",
+        "INSERT INTO notes (author, title) VALUE ('bob', 'x')",
+        "UPDATE IGNORE comments SET note_id = 3",
+        "UPDATE notes SET notes.author = 'bob'",
+        "UPDATE notes SET authör = 'bob'",
+        "UPDATE notes SET _rowid = 9",
+        "UPDATE visits, notes SET title = 'x'",
+        "UPDATE visits JOIN notes SET title = 'x'",
+        "UPDATE notes SET score = 8, above = score",
+        "DELETE notes FROM notes",
+        "DELETE FROM notes USING notes, visits",
+        "HANDLER notes OPEN",
+    ],
+)
+def test_what_the_policy_could_misread_is_refused(generated_office, sql):
+    with pytest.raises(UnscopedStatement), session(generated_office) as handler:
+        handler.connection().exec_driver_sql(sql)
+
+
+def test_half_a_write_is_never_committed(office):
+    before = everything(office)
+    with pytest.raises(ToolError), session(office) as handler, pytest.raises(sa.exc.IntegrityError):
+        handler.execute(sa.text("INSERT INTO notes (title) VALUES ('One'), ('Middle') RETURNING id"))
+    with pytest.raises(Forbidden), session(office) as handler:
+        handler.execute(sa.text("UPDATE notes SET author = 'ANN'"))
+    assert everything(office) == before
+
+
+def test_a_setting_that_a_handler_changes_reaches_no_other_call(office):
+    with session(office) as handler:
+        handler.info[ALL_ROWS] = True
+        handler.execute(sa.text("SET SESSION sql_mode = 'ANSI_QUOTES'"))
+    with session(office) as handler:
+        assert handler.scalar(sa.text('SELECT "title" FROM notes LIMIT 1')) == "title"
+
+
+def test_a_models_query_sees_only_the_callers_rows(office):
+    asked = office.call(
+        "ask", "ann", sql="SELECT id, price, id FROM notes WHERE author = 'ANN' ORDER BY 1 DESC LIMIT 9"
+    )
+    assert asked == {
+        "rows": [{"id": 7, "price": None, "id_2": 7}, {"id": 6, "price": 0.1, "id_2": 6}],
+        "truncated": True,
+    }
+    # This would overflow on the row of another's.
+    assert office.rows("ask", "ann", sql="SELECT count(*) FROM notes WHERE exp(1000 * (id = 3)) AND id > 2") == [(2,)]
+    joined = "SELECT group_concat(CAST(id AS SIGNED) ORDER BY id SEPARATOR '+') FROM notes"
+    assert office.rows("ask", "ann", sql=joined) == [("1+2+6+7",)]
+    for sql in (
+        "SELECT secret FROM notes",
+        "SELECT sleep(1)",
+        "SELECT @@version",
+        "SELECT 1 FROM notes LOCK IN SHARE MODE",
+    ):
+        assert office.call("ask", "ann", sql=sql).code == "invalid_input"
+
+
+def test_a_slow_or_cancelled_statement_is_stopped_on_the_server(office):
+    assert office.call("slow", "ann", seconds=30).code == "timeout"
+
+    async def cancel():
+        async with asyncio.timeout(0.5), office.registry.toolset.database.session("ann", write=True) as handler:
+            await handler.exec(sa.text("UPDATE notes SET title = concat(id, sleep(30))"))
+
+    before = everything(office)
+    with pytest.raises(TimeoutError):
+        office.loop.run(cancel())
+    running = "SELECT 1 FROM information_schema.processlist WHERE db = DATABASE() AND info LIKE '%slee' 'p(30%'"
+    deadline = time.monotonic() + 20
+    while office.direct.run(running):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert everything(office) == before
+
+
+def test_a_call_survives_the_loss_of_an_idle_connection(office):
+    assert office.rows("visits", "ann")
+    others = "SELECT id FROM information_schema.processlist WHERE db = DATABASE() AND id <> connection_id()"
+    for (number,) in office.direct.run(others):
+        office.direct.run(f"KILL {number}")
+    assert office.call("add_note", "ann", title="After")["title"] == "After"
+
+
+def test_a_set_up_that_cannot_work_says_what_to_do(monkeypatch):
+    with pytest.raises(SpecError, match="can't create tables in mysql; add `external: true`"):
+        lower(load_text("spec: 1\nname: a\ndatabase: {dialect: mysql}\n", "a.yaml"))
+    with pytest.raises(SetupError, match="takes only timeout, pool_size, ssl-mode"):
+        engines.for_url("mysql://127.0.0.1/a?sslmode=require")
+    monkeypatch.setattr(engines.part("mysql", "connections"), "find_spec", lambda _: None)
+    with pytest.raises(SetupError, match=r"pip install 'toolspec\[mysql\]'"):
+        engines.for_url("mysql://127.0.0.1/a")
