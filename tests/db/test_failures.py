@@ -121,7 +121,9 @@ async def test_a_wrong_password_is_told_to_no_one(todo, postgres_cluster, caplog
     "url",
     [
         "hunter2",
-        "mysql://me:hunter2@127.0.0.1/db",
+        "oracle://me:hunter2@127.0.0.1/db",
+        "mysql://me:hunter2@127.0.0.1",
+        "mysql://me@127.0.0.1/db?hunter2=1",
         "sqlite://",
         "sqlite://hunter2/file.db",
         "postgresql://me:x@hunter2@127.0.0.1/db",

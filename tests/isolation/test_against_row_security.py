@@ -158,6 +158,8 @@ class Undo(Exception):
 class Trial:
     """One set of rules and rows: in the oracle, and in a database that only Toolspec confines."""
 
+    analyze = "ANALYZE"
+
     def __init__(self, seed, oracle, url):
         self.draw, self.oracle = random.Random(seed), oracle
         self.dialect, is_external = url.partition(":")[0], seed % 2 == 0
@@ -187,7 +189,7 @@ class Trial:
         self.database = Database(url, "trial", metadata, external=True)
         with self.database.engine.begin() as connection:
             for statement in script:
-                connection.exec_driver_sql(statement)
+                connection.exec_driver_sql(statement.replace("ANALYZE", self.analyze))
 
     def row(self):
         numbers = [self.draw.choice(["NULL", *map(str, range(most))]) for most in (5, 9, 4)]

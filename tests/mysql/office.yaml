@@ -1,7 +1,7 @@
 spec: 1
 name: store
 caller: {roles: roles}
-database: {dialect: mysql, external: true}
+database: {dialect: mysql, external: true, name: office}
 tables:
   notes:
     owner: author
@@ -78,7 +78,7 @@ tools:
     create: {table: comments, set: {note_id: $input.note_id, text: $input.text}}
   list_members:
     description: The members of the caller's teams.
-    sql: SELECT team, `user` FROM Members ORDER BY team, `user`
+    sql: SELECT team, `user` FROM office.Members ORDER BY office.Members.team, `user`
   add_member:
     description: Add a member to a team.
     sql: INSERT INTO Members (team, `user`, role) VALUES (:team, :name, "guest") RETURNING team, role

@@ -7,9 +7,11 @@ from pathlib import Path
 from ...json_schema.keywords import JsonObject
 from ...problems import ProjectError, SpecError
 from ...project import Project
+from ...runtime.db import engines
 from ...runtime.db.engines.base.reflection import LiveTable, Name
 from ...runtime.db.reflection import connect, reflect, with_partition_keys
 from ...runtime.db.types import BIGINT, UUID
+from ...runtime.db.urls import parse_url
 from ...runtime.errors import SetupError
 from ...runtime.testing.samples import sample_text
 from ...spec.loading import load
@@ -99,6 +101,8 @@ def _read_database(url: str, owner_flags: Sequence[str], given: Selection, earli
     caller = _caller(owners, earlier.whole)
     tables = _describe(dialect, live, imported, owners, caller, misfits, earlier)
     database = {"dialect": dialect, "external": True, "include": [*selection.include], "exclude": [*selection.exclude]}
+    if not engines.dialect(dialect).default_schema:  # Statements qualify a table with its database's name instead.
+        database["name"] = stored.get("name") or parse_url(url).database
     return _Found(
         database={key: value for key, value in (stored | database).items() if value},
         tables=tables,

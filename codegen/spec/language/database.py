@@ -11,6 +11,8 @@ class Database(Part):
     dialect: Literal["postgresql", "sqlite", "mysql"]
     external: bool = False
     """The tables exist already. Nothing is created, altered or recorded in their database."""
+    name: str | None = None
+    """For MySQL: a name that a statement may put before a table's. It stands for whichever database the URL names."""
     functions: list[str] = []
     """The database's own functions that read no owned table, and so may be called without `all_rows`."""
     include: list[str] = []
