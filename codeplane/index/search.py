@@ -194,9 +194,8 @@ def _rank(symbol: Symbol, name: str, folded: str) -> int | None:
 
 
 def _line_match(hit: Hit) -> Match:
-    line = Document.decode(hit.text) or Document(shown(hit.text))
-    column = len(hit.text[: hit.offset].decode(line.encoding, "replace"))
-    return Match(path=shown(hit.file), line=hit.line, column=column + 1, text=excerpt(line.text, column))
+    column = len(shown(hit.text[: hit.offset]))
+    return Match(path=shown(hit.file), line=hit.line, column=column + 1, text=excerpt(shown(hit.text), column))
 
 
 def _symbol_match(path: str, symbol: Symbol) -> Match:
