@@ -247,7 +247,7 @@ def test_a_command_that_hangs_is_ended_with_its_process_group(repo, tools, has_e
     tools.configure(git_timeout=1.5)
     repo.write({"a.txt": "two\n"})
     error = tools.error("git_commit", message="Change", paths=["a.txt"])
-    assert (error["code"], error["retryable"]) == ("timeout", True)
+    assert (error["code"], error["retryable"]) == ("timeout", False)  # The commit may have been made.
     assert has_ended(repo / ".git/pid")
     assert not (repo / ".git/index.lock").exists()
 
