@@ -34,10 +34,10 @@ CLIENTS = 32
 Samples = Mapping[str, list[float]]
 
 
-def report(measure: str, samples: Samples, most: float | None, unit: str = "ms") -> None:
+def report(measure: str, samples: Samples, most: float | None, unit: str = "ms", spread: str = "") -> None:
     ours, peer = (statistics.median(samples[side]) for side in COMMANDS)
     verdict = "" if most is None else f"at most {most}: {'met' if ours / peer <= most else 'SHORT'}"
-    print(f"{measure:<48} {ours:8.2f} {peer:8.2f} {unit:<3} {ours / peer:5.2f}  {verdict}", flush=True)
+    print(f"{measure:<48} {ours:8.2f} {peer:8.2f} {unit:<3} {ours / peer:5.2f}  {spread:<14} {verdict}", flush=True)
 
 
 def interleaved(rounds: int, work: Callable[[str], object]) -> Samples:
@@ -57,7 +57,7 @@ def environment(folder: Path, side: str) -> dict[str, str]:
 
 def start_up(folder: Path) -> None:
     started: list[StdioClient] = []
-    samples = interleaved(11, lambda side: started.append(StdioClient(STDIO[side], environment(folder, side))))
+    samples = interleaved(7, lambda side: started.append(StdioClient(STDIO[side], environment(folder, side))))
     for client in started:
         assert len(client.tools) == 5
         client.close()

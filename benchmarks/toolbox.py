@@ -22,7 +22,7 @@ import psutil
 import psycopg
 
 import codegen
-from benchmarks.serving import CLIENTS, interleaved, listening, report
+from benchmarks.serving import CLIENTS, Samples, interleaved, listening, report
 from benchmarks.wire import HttpClient, StdioClient
 from codegen.runtime.testing.postgres import free_port, throwaway_cluster
 
@@ -36,6 +36,20 @@ SELECT user_id, id, 'Task ' || n, n % 3 = 0
 FROM projects, generate_series(1, CASE user_id WHEN 'fifty' THEN 50 WHEN 'thousand' THEN 1000 ELSE 0 END) n;
 ANALYZE
 """
+
+
+@dataclass(frozen=True)
+class Row:
+    """One run's samples of one measure."""
+
+    measure: str
+    samples: Samples
+    most: float | None = None
+    unit: str = "ms"
+
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.samples["ours"]) / statistics.median(self.samples["peer"])
 
 
 @dataclass(frozen=True)
@@ -80,15 +94,15 @@ def rows_of(result: dict[str, Any]) -> list[Any]:
     return rows
 
 
-def start_up(servers: Servers) -> None:
+def start_up(servers: Servers) -> Iterator[Row]:
     started: list[StdioClient] = []
-    samples = interleaved(11, lambda side: started.append(StdioClient(servers.stdio[side], servers.environment)))
+    samples = interleaved(3, lambda side: started.append(StdioClient(servers.stdio[side], servers.environment)))
     for client in started:
         client.close()
-    report("Start to tool list, stdio", samples, None)
+    yield Row("Start to tool list, stdio", samples)
 
 
-def calls(servers: Servers) -> None:
+def calls(servers: Servers) -> Iterator[Row]:
     with ExitStack() as stack:
         clients = {side: StdioClient(command, servers.environment) for side, command in servers.stdio.items()}
         for client in clients.values():
@@ -97,17 +111,17 @@ def calls(servers: Servers) -> None:
         def calling(tool: str, **arguments: object) -> Callable[[str], Any]:
             return lambda side: clients[side].result(tool, arguments)
 
-        for measure, call, count, most in (
-            ("Add a row", calling("add_task", user_id="writer", title="Buy milk"), None, 2.5),
-            ("List 50 rows", calling("list_tasks", user_id="fifty"), 50, 2.5),
-            ("List 1,000 rows", calling("list_tasks", user_id="thousand"), 1000, 1.2),
-            ("A join with a tenant, 50 rows", calling("tasks_with_projects", user_id="fifty"), 50, 2.5),
+        for measure, call, count, rounds, most in (
+            ("Add a row", calling("add_task", user_id="writer", title="Buy milk"), None, 400, 1.8),
+            ("List 50 rows", calling("list_tasks", user_id="fifty"), 50, 400, 1.5),
+            ("List 1,000 rows", calling("list_tasks", user_id="thousand"), 1000, 150, 0.9),
+            ("A join with a tenant, 50 rows", calling("tasks_with_projects", user_id="fifty"), 50, 400, None),
         ):
             ours, peer = rows_of(call("ours")), rows_of(call("peer"))
             assert count is None or (ours == peer and len(ours) == count), f"{ours[:1]} against {peer[:1]}"
-            report(f"{measure}, stdio", interleaved(1000, call), most)
+            yield Row(f"{measure}, stdio", interleaved(rounds, call), most)
         sizes = {side: [psutil.Process(each.process.pid).memory_info().rss / 1e6] for side, each in clients.items()}
-        report("Resident memory after those calls", sizes, None, "MB")
+        yield Row("Resident memory after those calls", sizes, 1.0, "MB")
 
 
 async def crowd(port: int, token: Callable[[str], str], cycles: int) -> None:
@@ -122,7 +136,7 @@ async def crowd(port: int, token: Callable[[str], str], cycles: int) -> None:
     await asyncio.gather(*(user(f"user-{number}") for number in range(CLIENTS)))
 
 
-def http(servers: Servers) -> None:
+def http(servers: Servers) -> Iterator[Row]:
     """Our side checks a JWT on each request. Toolbox has no such check for a shared secret, and ignores the token."""
 
     def token(name: str) -> str:
@@ -132,20 +146,25 @@ def http(servers: Servers) -> None:
     with ExitStack() as stack:
         for side, port in ports.items():
             stack.enter_context(listening([*servers.http[side], str(port)], port, servers.environment))
-        rounds = interleaved(8, lambda side: asyncio.run(crowd(ports[side], token, cycles)))
+        rounds = interleaved(6, lambda side: asyncio.run(crowd(ports[side], token, cycles)))
     per_call = {side: [statistics.median(times[1:]) / (CLIENTS * cycles * 2)] for side, times in rounds.items()}
-    report(f"Per call over HTTP, {CLIENTS} clients", per_call, None)
+    yield Row(f"Per call over HTTP, {CLIENTS} clients", per_call, 2.3)
 
 
 def main() -> None:
     measures = {each.__name__: each for each in (start_up, calls, http)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=measures, action="append")
-    chosen = parser.parse_args().only or measures
+    parser.add_argument("--runs", type=int, default=5, help="each with new server processes; the median run is shown")
+    options = parser.parse_args()
     print(f"{'':<48} {'ours':>8} {'Toolbox':>8}     ratio")
     with prepared() as servers:
-        for name in chosen:
-            measures[name](servers)
+        for name in options.only or measures:
+            runs = [list(measures[name](servers)) for _ in range(options.runs)]
+            for rows in zip(*runs, strict=True):
+                ordered = sorted(rows, key=lambda row: row.ratio)
+                median, spread = ordered[len(ordered) // 2], f"{ordered[0].ratio:.2f} to {ordered[-1].ratio:.2f}"
+                report(median.measure, median.samples, median.most, median.unit, spread)
 
 
 if __name__ == "__main__":

@@ -233,6 +233,46 @@ async def test_behind_a_pooler_no_setting_changes_a_value_or_is_left_for_others(
             assert {name: neighbour.execute(f"SHOW {name}").fetchone()[0] for name in ODD_SETTINGS} == ODD_SETTINGS
 
 
+PREPARED = "SELECT count(*) FROM pg_prepared_statements"
+
+
+async def test_statements_are_prepared_only_where_no_pooler_stands_between(postgres_cluster, postgres_url):
+    if find_pgbouncer() is None:
+        go_without("PgBouncer")
+    with transaction_pooler(postgres_cluster) as port:
+        for url, prepares in [
+            (postgres_url, True),
+            (postgres_cluster.url(postgres_url.rpartition("/")[2], port), False),
+        ]:
+            with closing(Database(url, "empty", sa.MetaData(), external=True)) as database:
+                assert bool(await once(database, ask(PREPARED, "integer", alone=True))) is prepares
+
+
+@on_postgresql
+@pytest.mark.parametrize("alone", [False, True])
+async def test_a_prepared_statement_outlives_a_change_of_its_columns_type(database, versions, alone):
+    read = ask("SELECT n FROM counters", "integer", alone=alone)
+    assert await once(database, read) == 0
+    versions.sql("ALTER TABLE counters ALTER n TYPE numeric USING 7")
+    assert await once(database, read) == 7
+    await once(database, lambda connection: connection.execute("DEALLOCATE ALL"))
+    assert await once(database, read) == 7
+
+
+@on_postgresql
+async def test_a_literal_for_the_present_time_is_read_afresh_in_each_call(database):
+    read = ask("SELECT timestamptz 'now'", "date-time", alone=True)
+    assert len({await once(database, read) for _ in range(3)}) == 3
+
+
+@on_postgresql
+async def test_no_plan_keeps_an_earlier_callers_setting(database, versions):
+    versions.sql("CREATE FUNCTION me() RETURNS text IMMUTABLE LANGUAGE sql RETURN current_setting('app.user')")
+    options = {"external": True, "settings": lambda principal: {"app.user": principal.subject}}
+    with closing(Database(versions.url, "app", database.metadata, **options)) as app:
+        assert [await once(app, ask("SELECT me()"), user) for user in ("ann", "bob")] == ["ann", "bob"]
+
+
 @pytest.mark.parametrize(("external", "day"), [(True, "2031-03-10"), (False, "2031-03-09")])
 async def test_an_external_database_keeps_its_time_zone(postgres_url, external, day):
     set_on_server(postgres_url, {"TimeZone": "Asia/Tokyo"})

@@ -33,7 +33,7 @@ class Declared(Body):
 
         toolset, call = invocation.toolset, invocation.call
         query, args = getattr(toolset.module("queries"), self.function), invocation.typed_arguments()
-        catalog, timeout = toolset.catalog, self.statement_timeout(invocation)
+        catalog, timeout = toolset.database.catalog, self.statement_timeout(invocation)
 
         def work(connection: Connection) -> Reply:
             result = query(Executor(connection, catalog, call.principal, timeout), args, call.principal)

@@ -44,6 +44,7 @@ def command(registry: Registry) -> click.Command | None:
                 for database in databases:
                     for change in database.migrate(allowed).changes:
                         click.echo(f"- {change.text}")
+                    database.prepare()  # This stamps the records, so that no server needs SQLAlchemy to compare them.
                 if registry.uses_store:
                     toolset.store.prepare()
         except ToolError as error:

@@ -20,7 +20,6 @@ from ..cli import (
     user_option,
 )
 from ..discovery.flags import discovery_options
-from ..discovery.registry import DiscoveryRegistry
 from ..discovery.subsets import only_these
 from ..mcp.access import Access
 from ..process import shutdown
@@ -90,8 +89,12 @@ def command(registry: Registry) -> click.Command:
         tools = offered(only_these(registry, _only), read_only=read_only)
         require_user(tools, user, no_auth=no_auth)
         toolset.check_data_is_named(store=tools.uses_store)
+        if _discover:
+            from ..discovery.registry import DiscoveryRegistry
+
+            tools = DiscoveryRegistry(tools)
         access = Access(
-            DiscoveryRegistry(tools) if _discover else tools,
+            tools,
             pinned_principal(registry, user, _claims),
             read_only=read_only,
             only=_only,

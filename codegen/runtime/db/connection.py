@@ -221,9 +221,10 @@ class Connection:
         def send(link: Link) -> None:
             if self._has_begun and link.status is not Status.IN_TRANSACTION:
                 raise failures.transaction_lost()
+            commit: Future[None] = Future()
             with self._lock:
                 self._refuse_if_ended()
-                self._commit = commit = Future[None]()
+                self._commit = commit
             try:
                 self._close_cursors()
                 link.commit()

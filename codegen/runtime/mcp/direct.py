@@ -17,7 +17,7 @@ from ..observability.calls import is_tracing
 from ..registry import Registry
 from ..tool import BaseMCPTool
 from .access import Access
-from .results import restore_null, tool_result
+from .results import result_data
 
 
 class DirectCalls:
@@ -46,16 +46,11 @@ class DirectCalls:
         name, arguments = message["params"]["name"], message["params"].get("arguments", {})
         modern = version not in HANDSHAKE_PROTOCOL_VERSIONS
         outcome = await access.registry.dispatch(name, arguments, caller=access.principal, request_id=access.request_id)
-        given = tool_result(outcome, self.schemas[name].get("outputSchema"), modern=modern)
-        blocks = [block.model_dump(mode="json", by_alias=True, exclude_none=True) for block in given.content]
-        result: JsonObject = {"content": blocks, "isError": given.is_error}
-        if given.structured_content is not None:
-            result["structuredContent"] = given.structured_content
-        if given.meta is not None:
-            result["_meta"] = given.meta
+        result = result_data(outcome, self.schemas[name].get("outputSchema"), modern=modern)
         if modern:
-            result |= {"resultType": "complete", "_meta": {**(given.meta or {}), SERVER_INFO_META_KEY: self._stamp}}
-        return {"jsonrpc": "2.0", "id": message["id"], "result": restore_null(result)}
+            meta = {**result.get("_meta", {}), SERVER_INFO_META_KEY: self._stamp}
+            result |= {"resultType": "complete", "_meta": meta}
+        return {"jsonrpc": "2.0", "id": message["id"], "result": result}
 
 
 def _is_self_contained(tool: BaseMCPTool[Any]) -> bool:

@@ -1,7 +1,7 @@
 """The queue in front of whatever calls compete for: connections, SQLite's write lock and handlers' threads."""
 
 import threading
-from collections import Counter, deque
+from collections import deque
 from collections.abc import Hashable, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
@@ -43,7 +43,7 @@ class FairQueue:
     def __init__(self, places: int, per_user: int | None = None) -> None:
         self._free, self._per_user = places, per_user or places
         self._lock = threading.Lock()
-        self._held: Counter[Hashable] = Counter()
+        self._held: dict[Hashable, int] = {}
         self._waiting: dict[Hashable, dict[Share, _Line]] = {}
 
     def take(self, share: Share, timeout: float | None, *, patient: bool = False) -> bool:
@@ -94,16 +94,15 @@ class FairQueue:
         return next(filter(self._admits, waiting), None) if self._free else None
 
     def _admits(self, share: Share) -> bool:
-        if share.user is not None and self._held[share] >= min(self._free, self._per_user):
+        if share.user is not None and self._held.get(share, 0) >= min(self._free, self._per_user):
             return False
-        return self._free > 0 and all(self._held[tenant] < 2 * self._free for tenant in share.tenants)
+        return self._free > 0 and all(self._held.get(tenant, 0) < 2 * self._free for tenant in share.tenants)
 
     def _count(self, share: Share, change: int) -> None:
         self._free -= change
         for holder in (share, *share.tenants):
-            self._held[holder] += change
-            if not self._held[holder]:
-                del self._held[holder]
+            if held := self._held.pop(holder, 0) + change:
+                self._held[holder] = held
 
     def _leave(self, share: Share, ticket: Future[None]) -> None:
         lines = self._waiting[tenant := share.tenants or share]

@@ -75,7 +75,7 @@ def _encoded_chunks(data: object) -> Iterator[bytes]:
             chunk = _encode(data[start : start + count])[1:]
             yield chunk
             start += count
-            count = count * 2 if len(chunk) < _CHUNK_BYTES else max(1, count // 2)
+            count = max(1, min(8 * count, count * _CHUNK_BYTES // len(chunk)))
     else:
         yield _encode(data)
 

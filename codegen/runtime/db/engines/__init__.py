@@ -1,5 +1,6 @@
 """All that differs between databases. Each has a folder here, whose parts are imported only when they are asked for."""
 
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -20,6 +21,7 @@ FOR_OWN_TABLES = ("postgresql", "sqlite")
 _ALIASES = {"postgres": "postgresql", "mariadb": "mysql"}
 
 
+@cache
 def part(name: str, module: str) -> ModuleType:
     """A module of an engine's folder. The one of the same name in `base` says what it must offer."""
     return import_module(f"{__name__}.{name}.{module}")

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterable, Sequence
+from itertools import repeat
 from typing import Any
 
 from ....errors import Unavailable
@@ -46,5 +47,5 @@ def as_result(query: Query, found: Sequence[Fetched], width: int, total: int, af
     if names and width != len(names):
         message = "The result has other columns than the spec says; `verify` compares the spec with the database"
         raise Unavailable(message, code="schema_mismatch", retryable=False)
-    rows = [dict(zip(names, row, strict=False)) for row in found] if names else []
+    rows = list(map(dict, map(zip, repeat(names), found))) if names else []
     return Result(rows, query.max_rows is not None and total > query.max_rows, affected)

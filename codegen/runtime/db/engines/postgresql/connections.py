@@ -1,6 +1,6 @@
 """Connections to PostgreSQL that never wait for ever, and that say when a commit's outcome is unknown.
 
-No setting outlives its transaction and no statement is prepared, so a transaction pooler may stand in between.
+A transaction pooler may stand in between: no setting outlives its transaction, and behind one nothing is prepared.
 """
 
 import asyncio
@@ -25,7 +25,7 @@ from ..base.connections import Begin, Engine, Query, Status
 from .errors import NO_ANSWER, OUTCOME_UNKNOWN
 from .grants import OPEN_TABLES
 from .loading import arrays_among, read_result
-from .pipelining import Command, exchange
+from .pipelining import Command, Pipeline
 
 T = TypeVar("T")
 
@@ -34,6 +34,7 @@ _CANCEL_SECONDS = 2
 _GRACE_SECONDS = 2
 # How often a wait looks at the clock.
 _INTERVAL = 0.1
+_WINDOWS_LOOP = getattr(asyncio, "ProactorEventLoop", ())
 _STATUSES = {
     pq.TransactionStatus.IDLE: Status.IDLE,
     pq.TransactionStatus.INTRANS: Status.IN_TRANSACTION,
@@ -71,7 +72,8 @@ class _Link(psycopg.Connection[Any]):
     is_interrupted = False
     patience = math.inf
     formats: tuple[tuple[str, str], ...] = ()
-    _is_abandoned = False
+    sender: Pipeline
+    _is_abandoned = _has_had_settings = False
     _restart: list[Command] | None = None
     """In a transaction at REPEATABLE READ: the commands that would begin it again at READ COMMITTED."""
 
@@ -82,6 +84,7 @@ class _Link(psycopg.Connection[Any]):
         return _STATUSES.get(self.pgconn.transaction_status, Status.BROKEN)  # type: ignore[call-overload,no-any-return]
 
     def run(self, query: Query, begin: Begin | None) -> Result:
+        self._has_had_settings |= bool(begin and begin.settings)
         limits: tuple[tuple[str, str], ...] = ()
         if query.timeout is not None:
             limits = (("statement_timeout", str(math.ceil(query.timeout * 1000))),)
@@ -99,18 +102,22 @@ class _Link(psycopg.Connection[Any]):
             if query.read_only:
                 before += _READ_ONLY
                 after += _READ_WRITE
-        command = Command(query.text.encode(), [None if text is None else text.encode() for text in query.values])
+        values = [None if text is None else text.encode() for text in query.values]
+        # A model's statement comes once. And a plan keeps the value of a function that is declared IMMUTABLE, though
+        # it may read a caller's settings.
+        command = Command(query.text.encode(), values, query.value_bytes is None and not self._has_had_settings)
         usual = self.patience
         self.patience = usual if query.timeout is None else query.timeout + _GRACE_SECONDS
         try:
-            result = self.wait(exchange(self.pgconn, [*before, command, *after]))[len(before)]
+            result = self.wait(self.sender.exchange([*before, command, *after]))[len(before)]
             return read_result(query, result, () if query.value_bytes is None else arrays_among(result, self))
         finally:
             self.patience = usual
 
     def expect(self, statement: str, begin: Begin | None) -> None:
+        self._has_had_settings |= bool(begin and begin.settings)
         if commands := self._opening(statement, begin):
-            self.wait(exchange(self.pgconn, commands))
+            self.wait(self.sender.exchange(commands))
         if self._restart is not None and _SAVEPOINT.match(statement):
             self._restart.append(Command(statement.encode()))
 
@@ -181,7 +188,7 @@ class Postgresql(Engine):
 
     def can_wait_on_loop(self) -> bool:
         """Windows' default loop can't wait on a socket as psycopg needs to."""
-        return not isinstance(asyncio.get_running_loop(), getattr(asyncio, "ProactorEventLoop", ()))
+        return not isinstance(asyncio.get_running_loop(), _WINDOWS_LOOP)
 
     def connect(self) -> _Link:
         try:
@@ -191,6 +198,13 @@ class Postgresql(Engine):
                 "DATABASE_URL has a parameter, or a value, that PostgreSQL's client doesn't know"
             ) from None
         link.patience, link.formats = self.url.timeout, self._formats()
+        try:
+            # A pooler announces a process id of its own making, since its client has no one server process.
+            is_direct = link.execute("SELECT pg_backend_pid()").fetchone() == (link.pgconn.backend_pid,)
+        except BaseException:
+            link.close()
+            raise
+        link.sender = Pipeline(link.pgconn, prepares=is_direct)
         set_json_loads(loads, link)
         set_json_dumps(dumps, link)
         return link

@@ -8,11 +8,13 @@ from ..base.errors import Failure, Kind, left_out
 # States of our own, for what only the client can know.
 NO_ANSWER = "TS001"
 OUTCOME_UNKNOWN = "TS002"
+STALE_STATEMENT = "TS003"
 
 # By SQLSTATE, or else by its class.
 _KINDS: dict[str, Kind] = {
     NO_ANSWER: "no_answer",
     OUTCOME_UNKNOWN: "outcome_unknown",
+    STALE_STATEMENT: "concurrent_change",
     "0A": "bad_statement",
     "21": "bad_value",
     "22": "bad_value",
