@@ -73,8 +73,9 @@ class _Rules:
         """The place and the text of each operation's rule."""
         written, problems = self._source.spec.tables[name].access, self._source.problems
         at: At = ("tables", name, "access")
-        if written == "database" and not self._source.spec.is_external:
-            problems.add(at, "`access: database` is for a spec with `database: {external: true}`")
+        database, is_reported = self._source.spec.database, any(path[0] == "database" for path in self._source.broken)
+        if written == "database" and not (database and database.row_security) and not is_reported:
+            problems.add(at, "`access: database` needs `database.row_security`, whose role the policies are to bind")
         if not isinstance(written, dict) or not written:
             if written != "database":
                 problems.add(at, f"`access` must be `database`, or give a rule for some of {', '.join(_KEYS)}")

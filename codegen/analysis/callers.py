@@ -118,6 +118,7 @@ def caller_claims(source: Source, tools: Iterable[ir.Tool]) -> dict[str, str] | 
     is_needed = (
         spec.audit
         or spec.allow is not None
+        or (spec.database is not None and spec.database.row_security is not None)
         or any(isinstance(table.owner, dict) for table in spec.tables.values())
         or any(tool.policy != ir.Policy() or tool.policy.caller_values for tool in tools)
     )

@@ -23,6 +23,7 @@ from .models import Models
 from .names import QueryNames, check_names, class_stems
 from .policies import check_allow
 from .resources import check_entries
+from .row_security import check_row_security, row_security_of
 from .tables import check_tables
 from .tools import Subject, Tools
 from .toolset import check_setting, check_upstream
@@ -44,6 +45,7 @@ def lower(source: Source) -> ir.Package:
         advice = "add `external: true` and use `import --database`, or choose " + " or ".join(engines.FOR_OWN_TABLES)
         problems.add(("database", "dialect"), f"Toolspec can't create tables in {spec.database.dialect}; {advice}")
     check_names(source, context.tables)
+    check_row_security(source)
     if not spec.lenient:
         _check_types(spec.types, context)
     envelopes = Envelopes(spec.envelope, context.models, problems)
@@ -93,7 +95,7 @@ def lower(source: Source) -> ir.Package:
 
 def _database(spec: language.Spec) -> ir.Database | None:
     written = spec.database
-    return ir.Database(written.dialect, written.external, tuple(written.functions)) if written else None
+    return written and ir.Database(written.dialect, written.external, tuple(written.functions), row_security_of(spec))
 
 
 def _context(source: Source) -> SpecContext:

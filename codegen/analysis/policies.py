@@ -6,14 +6,17 @@ from dataclasses import replace
 from .. import ir
 from ..json_schema.keywords import JsonObject
 from ..problems import At
+from ..runtime.db.row_security import needed_values
 from ..spec import language
 from ..spec.language.team import Allow
 from ..spec.loading import Source
 from .callers import owner_values, used_values
 from .context import SpecContext
 from .envelope import message
+from .row_security import row_security_of
 
 _SECONDS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400}
+_USE_THE_DATABASE = ir.Sql | ir.Query | ir.Handler
 # RFC 6749. A scope is quoted in a response's header.
 _SCOPE = re.compile(r"[!#-\[\]-~]+")
 
@@ -41,6 +44,8 @@ def check_policy(
     needed = used_values(body, text, confirm)
     if not getattr(body, "all_rows", False):
         needed |= owner_values([*body.tables, *_referred_tables(body, spec.tables)], spec.tables)
+    if (security := row_security_of(spec.source.spec)) and (body.tables or isinstance(body, _USE_THE_DATABASE)):
+        needed |= needed_values(security)
     if isinstance(body, ir.Steps):
         needed.update(*(tool.policy.caller_values for tool in body.called))
     if spec.source.spec.identity in schema.get("properties", ()):

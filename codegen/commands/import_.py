@@ -63,6 +63,9 @@ class _Options:
     words: Sequence[str]
     database: str | None
     owner: Sequence[str]
+    shared: Sequence[str]
+    row_security: str | None
+    setting: Sequence[str]
     openapi: str | None
     base_url: str | None
     outputs: bool
@@ -95,6 +98,14 @@ _Importer = Callable[[Project, _Options], Imported]
     multiple=True,
     metavar="TABLE.COLUMN[=CLAIM]",
     help="A column that holds the caller's id, or this claim of their token, such as org_id. Repeatable.",
+)
+@click.option("--shared", multiple=True, metavar="PATTERN", help="Tables that every caller may read. Repeatable.")
+@click.option("--row-security", metavar="ROLE", help="Run as the caller, in this role, under the database's policies.")
+@click.option(
+    "--setting",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help="With --row-security, a setting that the policies read, as app.tenant='$caller.org'. Repeatable.",
 )
 @click.option("--openapi", metavar="DOCUMENT", help="The file or URL of a REST API's Swagger or OpenAPI document.")
 @click.option("--base-url", metavar="URL", help="Where the REST API is, in place of every server in its document.")
@@ -151,8 +162,9 @@ def _check_flags(sources: Sequence[_Options]) -> None:
         raise click.UsageError(_MISPLACED_HEADER)
     if (options.base_url or options.outputs or options.pin) and not is_document:
         raise click.UsageError(_MISPLACED_API_FLAG)
-    if options.owner and all(each.database is None for each in sources):
-        raise click.UsageError("--owner goes with --database.")
+    for name in ("owner", "shared", "row_security", "setting"):
+        if getattr(options, name) and all(each.database is None for each in sources):
+            raise click.UsageError(f"--{name.replace('_', '-')} goes with --database.")
     if (options.include or options.exclude) and len(sources) > 1:
         raise click.UsageError("The spec has two sources, so --include and --exclude need --database or --openapi.")
     if options.check and (options.force or options.keep):
@@ -236,7 +248,17 @@ def _from_database(project: Project, options: _Options) -> Imported:
     from ..importing.database.importer import import_database  # It loads SQLAlchemy, which no other source needs.
 
     selection = Selection(options.include, options.exclude)
-    return import_database(project, options.name, options.database or "", options.owner, selection, options.mode)
+    return import_database(
+        project,
+        options.name,
+        options.database or "",
+        options.owner,
+        selection,
+        options.mode,
+        shared=options.shared,
+        role=options.row_security,
+        settings=options.setting,
+    )
 
 
 def _from_server(project: Project, options: _Options) -> Imported:

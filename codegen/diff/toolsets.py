@@ -28,6 +28,7 @@ def toolset_changes(old: ir.Package, new: ir.Package) -> Iterator[Change]:
         yield Change(rules.IDENTITY_CHANGED, was_and_is("identity", old.identity, new.identity), ("identity",))
     if _database(old) != _database(new) and new.database is not None:
         yield Change(rules.SETTING_CHANGED, f"the tools now need {_database(new)}", ("database",))
+    yield from _row_security(old, new)
     yield from team_changes(old, new)
     yield from _envelope(old, new)
     yield from _settings(old, new)
@@ -51,6 +52,20 @@ def toolset_changes(old: ir.Package, new: ir.Package) -> Iterator[Change]:
 def _database(package: ir.Package) -> str | None:
     database = package.database
     return f"{'an external' if database.external else 'their own'} {database.dialect} database" if database else None
+
+
+def _row_security(old: ir.Package, new: ir.Package) -> Iterator[Change]:
+    """The database's policies go by the role and the settings, so any change may show a caller other rows."""
+    at = ("database", "row_security")
+    was, now = (each.database.row_security if each.database else None for each in (old, new))
+    if was and now:
+        before, after = (_leaves({"role": each.role, "settings": dict(each.settings)}) for each in (was, now))
+        for path in (path for path in {**before, **after} if (before.get(path) or None) != (after.get(path) or None)):
+            message = was_and_is(f"row_security.{_dotted(path)}", before.get(path), after.get(path))
+            yield Change(rules.OWNERSHIP_CHANGED, message, (*at, *path))
+    elif was or now:
+        state = f"now run as {now.role}" if now else "no longer run as the caller"
+        yield Change(rules.OWNERSHIP_CHANGED, f"the tools {state}, under the database's policies", at)
 
 
 def _envelope(old: ir.Package, new: ir.Package) -> Iterator[Change]:

@@ -17,6 +17,10 @@ def described(table: ir.Table) -> str:
     return _call(schema.Table, table, columns=Code(f"by_name({columns})"), checks=messages)
 
 
+def security_call(security: schema.RowSecurity) -> str:
+    return _call(schema.RowSecurity, security)
+
+
 def _call(kind: Any, node: object, **replaced: object) -> str:
     """A call of a dataclass. Its required fields go by position, and those that have their defaults are left out."""
     arguments = []
@@ -50,4 +54,4 @@ def with_all_rows(package: ir.Package) -> list[str]:
     return [tool.name for tool in tools if getattr(tool.body, "all_rows", False)]
 
 
-FILTERS = (described, access_table, with_all_rows)
+FILTERS = (described, security_call, access_table, with_all_rows)

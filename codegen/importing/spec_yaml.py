@@ -36,7 +36,8 @@ def _text(dumper: _Dumper, text: str) -> yaml.Node:
 
 def _mapping(dumper: _Dumper, mapping: JsonObject) -> yaml.Node:
     is_flat = all(not isinstance(value, dict) or _is_short(value) for value in mapping.values())
-    on_one_line = is_flat and _is_short(mapping) and not {"properties", "input"} & mapping.keys()
+    is_holder = {"properties", "input"} & mapping.keys() or isinstance(mapping.get("columns"), dict)
+    on_one_line = is_flat and _is_short(mapping) and not is_holder
     return dumper.represent_mapping("tag:yaml.org,2002:map", mapping.items(), on_one_line)
 
 

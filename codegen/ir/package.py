@@ -5,6 +5,7 @@ from typing import Protocol
 
 from ..json_schema.keywords import JsonObject
 from ..problems import At, Position, Problem
+from ..runtime.db.schema import RowSecurity
 from .bodies import Body
 from .envelope import Envelope
 from .evals import Eval
@@ -39,6 +40,7 @@ class Database:
     dialect: str
     external: bool
     functions: tuple[str, ...]
+    row_security: RowSecurity | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

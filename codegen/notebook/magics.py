@@ -87,6 +87,7 @@ def _shared_options(function: Callable[..., None]) -> Callable[..., None]:
     metavar="TABLE.COLUMN[=CLAIM]",
     help="With --database, a column that holds the caller's id, or this claim.",
 )
+@click.option("--shared", multiple=True, metavar="PATTERN", help="With --owner, tables that every caller may read.")
 @_shared_options
 def _toolspec(
     given: tuple[Workspace, str],
@@ -95,6 +96,7 @@ def _toolspec(
     user: str | None,
     _claims: dict[str, object],
     owner: tuple[str, ...],
+    shared: tuple[str, ...],
     **policy: Any,
 ) -> None:
     """Generate and load the spec in this cell, and bind a client under its name. The rows outlast a re-run.
@@ -107,9 +109,9 @@ def _toolspec(
     if chosen.database is not None:
         from .databases import with_tables  # It loads SQLAlchemy.
 
-        added, review = with_tables(_as_numbered(text, workspace), _CELL, chosen.database, owner)
-    elif owner:
-        raise click.UsageError("--owner goes with --database.")
+        added, review = with_tables(_as_numbered(text, workspace), _CELL, chosen.database, owner, shared)
+    elif owner or shared:
+        raise click.UsageError(f"--{'owner' if owner else 'shared'} goes with --database.")
     text += added
     package = lower(load_text(_as_numbered(text, workspace), _CELL))
     path = saving.destination(package.name, text, place, force=force) if save else None

@@ -136,6 +136,8 @@ class Registry(ABC):
             # A cause that many tools share, such as a missing variable, is said once.
             lines = (f"{tools[0]}: {cause}" if len(tools) == 1 else cause for cause, tools in problems.items())
             raise SetupError("\n".join(lines))
+        if self.toolset.external and self.toolset.catalog.row_security:
+            self.toolset.check_policies()
         # A read-only server changes nothing, even as it starts.
         if self.toolset.on_start is not None and not all(tool.read_only for tool in self):
             resolve(self.toolset.on_start)(self.toolset.settings)

@@ -8,6 +8,7 @@ import importlib
 import os
 import threading
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -18,7 +19,7 @@ from .auth.permissions import Allow
 from .auth.principal import Principal
 from .db import engines
 from .envelope import BaseEnvelope
-from .errors import InvalidInput, SetupError
+from .errors import InvalidInput, SetupError, Unavailable
 from .mcp.upstream import Upstream
 from .settings import Setting, read_settings
 
@@ -171,8 +172,19 @@ class Toolset:
                     dialect=self.dialect,
                     external=self.external,
                     tenants=self.tenants,
+                    settings=self._transaction_settings if self.catalog.row_security else None,
                 )
             return self._database
+
+    def _transaction_settings(self, caller: Principal) -> Mapping[str, str]:
+        from .db.row_security import settings_for
+
+        return settings_for(self.catalog, self.principal(caller))
+
+    def check_policies(self) -> None:
+        """Raise SetupError if a call would get past an external database's policies. This blocks."""
+        with suppress(Unavailable):  # A database that is down is checked before the first statement that it gets.
+            self.database.prepare()
 
     @property
     def store_url(self) -> str:

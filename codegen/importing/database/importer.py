@@ -1,38 +1,37 @@
 """Write, or refresh, the folder of a spec for an existing database."""
 
-from collections.abc import Mapping, Sequence
+import os
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from ...json_schema.keywords import JsonObject
 from ...problems import ProjectError, SpecError
 from ...project import Project
-from ...runtime.db import engines
-from ...runtime.db.engines.base.reflection import LiveTable, Name
-from ...runtime.db.reflection import connect, reflect, with_partition_keys
 from ...runtime.db.types import BIGINT, UUID
-from ...runtime.db.urls import parse_url
-from ...runtime.errors import SetupError
 from ...runtime.testing.samples import sample_text
 from ...spec.loading import load
 from ...spec.reading import read_file
 from ..changes import describe_changes
 from ..install import REFRESH, Imported, Mode, check_spec, install, require_free_name
 from ..merging import merge
-from ..selection import Labels, Selection
+from ..record import Record, read_record, record_path
+from ..selection import Selection
 from ..spec_files import SpecFiles, read_spec_files, top_level
 from ..spec_yaml import spec_text
 from ..yaml_editing import rewritten
-from . import ownership, sampling
-from .starters import IDENTITY, secret_columns, starter_tools
-from .tables import Describer, place_of, spec_names, with_declared_keys
+from .placing import Why, rule_of
+from .proposals import with_comments
+from .reading import Flags, Found, read_database
+from .security import function_tools
+from .starters import IDENTITY, starter_tools
 
 TABLES_FILE, TOOLS_FILE = "tables.yaml", "starters.yaml"
 _HEAD_KEYS = ("spec", "identity", "caller")
 
 _TABLES_HEADER = """\
 # The database's tables. `import --database` refreshes this file: it keeps what you set here, and your comments.
-# Review each `shared: true`, since every caller sees all the rows of such a table.
+# A table with no `owner`, `parent`, `shared` or `access` is closed to tools. Review a proposed rule, then uncomment it.
 """
 _TOOLS_HEADER = "# Tools to start from. `import --database` refreshes those that you haven't changed.\n"
 
@@ -46,84 +45,47 @@ class _Earlier:
     tables_file: JsonObject = field(default_factory=dict)
 
 
-@dataclass(frozen=True)
-class _Found:
-    """A database, as a spec has it."""
-
-    database: JsonObject
-    tables: dict[str, JsonObject]
-    caller: dict[str, str]
-    partitions: set[str]
-    notes: list[str]
-
-
 def import_database(
-    project: Project, name: str, url: str, owner_flags: Sequence[str], selection: Selection, mode: Mode = REFRESH
+    project: Project,
+    name: str,
+    url: str,
+    owner_flags: Sequence[str],
+    selection: Selection,
+    mode: Mode = REFRESH,
+    *,
+    shared: Sequence[str] = (),
+    role: str | None = None,
+    settings: Sequence[str] = (),
 ) -> Imported:
     """Raises ProjectError, and then nothing has been written."""
     folder = project.specs / name
     require_free_name(project, name, folder)
     earlier = _read_folder(folder, name, force=mode.force)
-    found = _read_database(url, owner_flags, selection, earlier)
-    files = _files(folder, name, found, earlier)
-    package = check_spec(earlier.texts | files, is_folder=True)
-    changed = {path: text for path, text in files.items() if earlier.texts.get(path) != text}
+    found = read_database(url, Flags(owner_flags, shared, role, settings, selection), earlier.whole)
+    files, record = _files(folder, name, found, earlier)
     before = top_level(read_spec_files(folder))
     after = top_level({path.name: text for path, text in (earlier.texts | files).items()})
+    if len(found.closed) == len(found.tables) and not after.keys() & {"tools", "resources", "prompts"}:
+        reasons = [f"  {name}: {each.reason}" for name, each in found.closed.items()][:10]
+        raise ProjectError("\n".join(["Every table would be closed, so nothing was written:", *reasons, *found.advice]))
+    package = check_spec(earlier.texts | files, is_folder=True)
+    changed = {path: text for path, text in files.items() if earlier.texts.get(path) != text}
+    if read_record(folder / TOOLS_FILE) != record:
+        changed[record_path(folder / TOOLS_FILE)] = record.text()
+    steps = _next_steps(found, folder, f"{project.out.name}.{name}", after)
+    notes = [*found.notes, *_unused_identity(found.tables, earlier.whole), "Next:"]
+    notes += [f"{number}. {step}" for number, step in enumerate(steps, 1)]
     changes = describe_changes(before, after) if before else []
-    return replace(install(project, package, changed, check=mode.check), notes=found.notes, changes=changes)
+    return replace(install(project, package, changed, check=mode.check), notes=notes, changes=changes)
 
 
-def tables_text(url: str, owner_flags: Sequence[str], written: JsonObject) -> tuple[str, list[str]]:
+def tables_text(
+    url: str, owner_flags: Sequence[str], written: JsonObject, shared: Sequence[str] = ()
+) -> tuple[str, list[str]]:
     """The YAML that a spec needs beyond what is `written`, and what the person should review in it."""
-    found = _read_database(url, owner_flags, Selection(), _Earlier(whole=written))
-    return spec_text({**_who_calls(found, written), "database": found.database, "tables": found.tables}), found.notes
-
-
-def _read_database(url: str, owner_flags: Sequence[str], given: Selection, earlier: _Earlier) -> _Found:
-    stored = earlier.whole.get("database", {})
-    selection = (
-        given if given.include or given.exclude else Selection(stored.get("include", ()), stored.get("exclude", ()))
-    )
-    try:
-        with connect(url) as connection:
-            dialect, live = connection.dialect.name, with_partition_keys(reflect(connection))
-            imported = [place for place in live if selection.admits(_labels(place))]
-            misfits = {place: sampling.misfits(connection, live[place]) for place in imported}
-    except SetupError as error:
-        raise ProjectError(str(error).replace("DATABASE_URL", "--database")) from None
-    if not live:
-        raise ProjectError("The database has no table that this user may read")
-    given.require_matches(map(_labels, live))
-    if not imported:
-        raise ProjectError("--include and --exclude leave no table to import")
-    owners = ownership.owner_columns(owner_flags, live)
-    caller = _caller(owners, earlier.whole)
-    tables = _describe(dialect, live, imported, owners, caller, misfits, earlier)
-    database = {"dialect": dialect, "external": True, "include": [*selection.include], "exclude": [*selection.exclude]}
-    if not engines.dialect(dialect).default_schema:  # Statements qualify a table with its database's name instead.
-        database["name"] = stored.get("name") or parse_url(url).database
-    return _Found(
-        database={key: value for key, value in (stored | database).items() if value},
-        tables=tables,
-        caller=caller,
-        partitions={name for name, table in tables.items() if live[place_of(name, table)].partition_of},
-        notes=_notes(tables, dialect, misfits) + _unused_identity(tables, earlier.whole),
-    )
-
-
-def _caller(owners: Mapping[Name, ownership.Owner], whole: JsonObject) -> dict[str, str]:
-    """A `caller` that the spec has already is the person's, so the import adds no claim to it."""
-    written = whole["caller"] if isinstance(whole.get("caller"), dict) else {}
-    caller = ownership.caller_of(owners.values(), written)
-    if "caller" in whole and (added := [f"`{name}: {caller[name]}`" for name in caller if name not in written]):
-        raise ProjectError(f"--owner names a claim that the spec's `caller` lacks; add {' and '.join(added)} to it")
-    return caller
-
-
-def _labels(place: Name) -> Labels:
-    schema = place[0] or "public"
-    return {"name": [place[1], f"{schema}.{place[1]}"], "schema": [schema]}
+    found = read_database(url, Flags(owner_flags, shared), written)
+    text = spec_text({**_who_calls(found, written), "database": found.database, "tables": found.tables})
+    return _commented(text, found, {}), found.notes + (found.advice if owner_flags else [])
 
 
 def _read_folder(folder: Path, name: str, *, force: bool) -> _Earlier:
@@ -147,60 +109,86 @@ def _read_folder(folder: Path, name: str, *, force: bool) -> _Earlier:
     return _Earlier(texts, source.data, tables_file or {})
 
 
-def _describe(
-    dialect: str,
-    live: dict[Name, LiveTable],
-    imported: Sequence[Name],
-    owners: Mapping[Name, ownership.Owner],
-    caller: Mapping[str, str],
-    misfits: Mapping[Name, list[str]],
-    earlier: _Earlier,
-) -> dict[str, JsonObject]:
-    """The `tables` of the tables' file. One that the person has moved to another file stays there, as it is."""
-    known = earlier.whole.get("tables", {})
-    before = {place_of(name, table): table for name, table in known.items()}
-    names = spec_names(imported, {place_of(name, table): name for name, table in known.items()})
-    for _ in range(2):  # A declared foreign key may lead to a key that is itself only declared.
-        by_name = {name: live[place] for place, name in names.items()}
-        live = live | {place: with_declared_keys(live[place], before.get(place, {}), by_name) for place in names}
-    decided = ownership.decide(live, names, ownership.written_owners(owners, caller, live, before), before)
-    describer = Describer(dialect, live, names)
-    elsewhere = known.keys() - earlier.tables_file.get("tables", {}).keys()
-    return {
-        names[place]: describer.table(live[place], decided[place], misfits.get(place, ()), before.get(place, {}))
-        for place in imported
-        if names[place] not in elsewhere
-    }
-
-
-def _files(folder: Path, name: str, found: _Found, earlier: _Earlier) -> dict[Path, str]:
-    tables, partitions, dialect = found.tables, found.partitions, found.database["dialect"]
+def _files(folder: Path, name: str, found: Found, earlier: _Earlier) -> tuple[dict[Path, str], Record]:
+    """A table that the person has moved to another file stays there, as it is."""
+    before = earlier.tables_file.get("tables", {})
+    elsewhere = earlier.whole.get("tables", {}).keys() - before.keys()
+    tables = {key: table for key, table in found.tables.items() if key not in elsewhere}
     tables_file = earlier.tables_file | {"database": found.database, "tables": tables}
     written = earlier.texts.get(folder / TABLES_FILE)
     text = rewritten(written, tables_file, TABLES_FILE) if written else _TABLES_HEADER + spec_text(tables_file)
-    files = {folder / TABLES_FILE: text}
+    files = {folder / TABLES_FILE: _commented(text, found, before) if tables else text}
     identity = _who_calls(found, earlier.whole)
-
-    def starters(described: Mapping[str, JsonObject]) -> dict[str, JsonObject]:
-        return starter_tools({key: table for key, table in described.items() if key not in partitions}, dialect)
-
     if "spec" not in earlier.whole:
         main = "spec.yaml" if f"{name}.yaml" in (TABLES_FILE, TOOLS_FILE) else f"{name}.yaml"
         files[folder / main] = spec_text({"spec": 1, "name": name, **identity})
-        files[folder / TOOLS_FILE] = _TOOLS_HEADER + spec_text({"tools": starters(tables)})
-        return files
-    if identity:
+    elif identity:
         path = folder / "identity.yaml"
         files[path] = earlier.texts.get(path, "") + spec_text(identity)
-    old = starters(earlier.tables_file.get("tables", {}))
-    return _refreshed(folder, old, starters(tables), earlier) | files
+    starters, record = _starters(folder, tables, found, earlier)
+    return starters | files, record
 
 
-def _who_calls(found: _Found, whole: JsonObject) -> JsonObject:
+def _commented(text: str, found: Found, before: Mapping[str, JsonObject]) -> str:
+    """Only a table that is closed for the first time gets comments, so those that the person deleted stay deleted."""
+    closed = {
+        name: (each.reason, each.proposal.read if each.proposal else None)
+        for name, each in found.closed.items()
+        if name not in before or rule_of(before[name])
+    }
+    return with_comments(text, closed, found.tables.keys() - found.closed.keys())
+
+
+def _starters(
+    folder: Path, tables: Mapping[str, JsonObject], found: Found, earlier: _Earlier
+) -> tuple[dict[Path, str], Record]:
+    """The files of tools, in which each starter that is still as it was written follows its table."""
+    dialect, path = found.database["dialect"], folder / TOOLS_FILE
+    texts = {each.name: text for each, text in earlier.texts.items()}
+    spec, before = SpecFiles(texts), earlier.tables_file.get("tables", {})
+
+    def starters(described: Mapping[str, JsonObject], by_offset: set[str]) -> dict[str, JsonObject]:
+        return starter_tools({k: v for k, v in described.items() if k not in found.partitions}, dialect, by_offset)
+
+    if before and (record := read_record(path)):
+        base = record.base.get("tools", {})
+    else:  # With no record, the starters are those of its tables as they are.
+        paged = {name for name, tool in spec.entries("tools").items() if isinstance(tool, dict) and tool.get("paged")}
+        base = starters(before, starters(before, set()).keys() - paged)
+    by_offset = {name for name, tool in base.items() if tool and "input" in tool}
+    merged = merge(spec, {TOOLS_FILE: {"tools": starters(tables, by_offset)}}, {"tools": base})
+    written = spec.texts()
+    if TOOLS_FILE in written.keys() - texts.keys():
+        written[TOOLS_FILE] = _TOOLS_HEADER + written[TOOLS_FILE]
+    if spec.file_of("tools") and list(top_level({TOOLS_FILE: written.get(TOOLS_FILE, "{}")}))[-1:] == ["tools"]:
+        written[TOOLS_FILE] += function_tools(found.functions, spec.entries("tools"), dialect)
+    changed = (name for name in {*texts, *written} if written.get(name) != texts.get(name))
+    return {folder / name: written.get(name, "") for name in changed}, Record(base=merged.base)
+
+
+def _next_steps(found: Found, folder: Path, package: str, spec: JsonObject) -> Iterator[str]:
+    shown = Path(os.path.relpath(folder)) if folder.resolve().is_relative_to(Path.cwd()) else folder
+    if found.closed:
+        has_proposals = any(each.why is Why.PROPOSED for each in found.closed.values())
+        how = "Uncomment each proposed rule that is right, or write" if has_proposals else "To open one, write"
+        yield f"{shown / TABLES_FILE} says why each table is closed. {how} an `access` rule."
+        yield "Then import again, for the starter tools of the tables that you opened."
+    yield from found.advice
+    if any(each.is_api for each in found.functions):
+        yield f"{shown / TOOLS_FILE} ends with a tool for each of the database's functions. Uncomment those you want."
+    yield f"Add your own tools to any YAML file in {shown}, and run: python -m codegen"
+    user = " --user ID" * bool(spec.keys() & {"identity", "caller"})
+    claims = "".join(f" --claim {claim}=…" for name, claim in found.caller.items() if name not in ("id", "roles"))
+    yield f"With DATABASE_URL set, check the spec: python -m {package} verify"
+    yield f"See what a caller may reach: python -m {package} access{user}{claims}"
+
+
+def _who_calls(found: Found, whole: JsonObject) -> JsonObject:
     """The keys that say who is calling, unless the spec has them."""
     if "caller" in whole:
         return {}
-    if found.caller or any(isinstance(table.get("owner"), dict) for table in found.tables.values()):
+    has_tenants = any(isinstance(table.get("owner"), dict) for table in found.tables.values())
+    if found.caller or has_tenants or "row_security" in found.database:
         return {"caller": found.caller}
     return {} if "identity" in whole else _identity(found.tables)
 
@@ -230,48 +218,3 @@ def _identity(tables: Mapping[str, JsonObject]) -> JsonObject:
     if schema.keys() == {"type", "description"} and schema["type"] == "string":
         schema["examples"] = [example]  # The generated tests store it, and a longer text may not fit the column.
     return {"identity": IDENTITY, "common": {"properties": {IDENTITY: schema}, "required": [IDENTITY]}}
-
-
-def _refreshed(folder: Path, old: JsonObject, new: JsonObject, earlier: _Earlier) -> dict[Path, str]:
-    """The files of tools, in which each starter that is still as it was written follows its table."""
-    texts = {path.name: text for path, text in earlier.texts.items()}
-    spec = SpecFiles(texts)
-    merge(spec, {TOOLS_FILE: {"tools": new}}, {"tools": old})
-    merged = spec.texts()
-    return {folder / name: merged.get(name, "") for name in {*texts, *merged} if merged.get(name) != texts.get(name)}
-
-
-def _notes(tables: Mapping[str, JsonObject], dialect: str, misfits: Mapping[Name, list[str]]) -> list[str]:
-    """What the person should review."""
-
-    shared = {name: each for name, each in tables.items() if each.get("shared")}
-    scopes = (each.get("owner") or each.get("parent") for each in tables.values())
-    scope_names = {scope.lower() for scope in scopes if isinstance(scope, str)} - {"id"}
-
-    def refers_to_owned(table: JsonObject) -> bool:
-        keys = (*table["columns"].values(), *table.get("foreign_keys", ()))
-        return any(key["references"] in tables.keys() - shared.keys() for key in keys if "references" in key)
-
-    lists = {
-        "Limited to the caller's rows": [name for name, each in tables.items() if each.keys() & {"owner", "parent"}],
-        "Shared, so every caller sees all their rows": list(shared),
-        "Of those, these refer to owned rows, and may need a `parent`": [
-            name for name, each in shared.items() if refers_to_owned(each)
-        ],
-        "Of those, these have a column named like another table's owner or parent, and may need an --owner": [
-            f"{name}.{column}"
-            for name, each in shared.items()
-            for column, described in each["columns"].items()
-            if column.lower() in scope_names and "references" not in described
-        ],
-        "Closed to tools until you give each an `owner` or `shared: true`, since they may show owned rows": [
-            name for name, each in tables.items() if not each.keys() & {"owner", "parent", "shared"}
-        ],
-        "Left out of the starter tools, since they look like secrets": [
-            f"{name}.{column}" for name, each in tables.items() for column in secret_columns(each, dialect)
-        ],
-        "Given as they are held, since some of their values are not of their type": [
-            f"{name}.{column}" for (_, name), columns in misfits.items() for column in columns
-        ],
-    }
-    return [f"{heading}: {', '.join(names)}" for heading, names in lists.items() if names]

@@ -1,15 +1,13 @@
-"""Decide whose each table's rows are, from `--owner`, the foreign keys, and what the spec said before."""
+"""`--owner`: the columns that hold the caller, and which of the caller's values each holds."""
 
 import re
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ...json_schema.keywords import JsonObject
 from ...naming import Namespace, snake
 from ...problems import ProjectError, suggestion
-from ...runtime.db.engines.base.reflection import LiveForeignKey, LiveTable, Name
-
-SHARED: JsonObject = {"shared": True}
+from ...runtime.db.engines.base.reflection import LiveTable, Name
 
 
 class Owner(NamedTuple):
@@ -81,58 +79,3 @@ def written_owners(
         value = next(filter(None, map(values.get, [(place, column), *referred])), None)
         written[place] = column if value is None else {column: value}
     return written
-
-
-def decide(
-    tables: Mapping[Name, LiveTable],
-    imported: Collection[Name],
-    owners: Mapping[Name, str | JsonObject],
-    earlier: Mapping[Name, JsonObject],
-) -> dict[Name, JsonObject]:
-    """The `owner`, `parent` or `shared` of each imported table.
-
-    A table that may show owned rows but can't be limited to the caller's gets none of the three.
-    """
-    stated: dict[Name, JsonObject] = {
-        place: {key: table[key] for key in ("owner", "parent", "shared") if key in table}
-        for place, table in earlier.items()
-    }
-    before = {place: each for place, each in stated.items() if place in tables and not each.get("shared")}
-    kept = {place for place, each in stated.items() if each.get("shared")}
-    private: dict[Name, JsonObject] = before | {place: {"owner": owner} for place, owner in owners.items()}
-    # Each round takes the tables that are one step further from an owner, so every table gets its shortest path.
-    while True:
-        # A table stays shared if the person left it so when they could already see why it might not be.
-        new = {place: each for place, each in private.items() if place not in before}
-        reached = {
-            place: ownership
-            for place, table in tables.items()
-            if place not in private
-            and (ownership := _derived(table, new if place in kept else private, imported)) is not None
-        }
-        if not reached:
-            return {place: private.get(place, SHARED) for place in imported}
-        private |= reached
-
-
-def _derived(table: LiveTable, private: Mapping[Name, JsonObject], imported: Collection[Name]) -> JsonObject | None:
-    """What follows for a table from those that are private already. None if nothing does."""
-    if table.view is not None:
-        names = (name.replace('"', '""') for _, name in private)
-        reads_one = any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", table.view, re.IGNORECASE) for name in names)
-        return {} if reads_one or (table.calls_functions and private) else None
-    if table.partition_of and table.partition_of in private:
-        whole = private[table.partition_of]
-        has_key = any(_as_parent(key) == whole for key in table.foreign_keys)
-        return dict(whole) if "owner" in whole or has_key else {}
-    required = [
-        key
-        for key in table.foreign_keys
-        if key.table in private and key.table != table.name and not any(table.columns[n].nullable for n in key.columns)
-    ]
-    usable = (key for key in required if key.table in imported and private[key.table])
-    return next(map(_as_parent, usable), {} if required else None)
-
-
-def _as_parent(key: LiveForeignKey) -> JsonObject:
-    return {"parent": key.columns[0] if len(key.columns) == 1 else list(key.columns)}

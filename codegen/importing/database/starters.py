@@ -1,13 +1,15 @@
 """The tools to start from: for each table, one that pages through its rows and one that fetches a row by its key."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from ...json_schema.keywords import JsonObject
 from ...naming import snake
 from ...runtime.db import engines
 from ...sql.parsing import DIALECTS
 from ..spec_yaml import OneLine
+from .placing import is_readable, shows_all
+from .secret_columns import unsettled
 from .tables import place_of
 
 IDENTITY = "user_id"
@@ -16,38 +18,22 @@ _PAGING = {
     "limit": {"type": "integer", "minimum": 1, "maximum": 200, "default": 50, "description": "The most rows to give."},
     "offset": {"type": "integer", "minimum": 0, "default": 0, "description": "How many rows to skip."},
 }
-_SECRET = re.compile(
-    r"passw(or)?d|passphrase|secret(?!ar)|token|credential|(api|private|access|auth|encryption|session|signing)_?key"
-    r"|(card|cc)_?num|recovery_?code|(?<![a-z])(pass|pwd|pw|salt|hash|digest|ssn|cvv|cvc|t?otp|pin)(?![a-z])"
-)
-# Facts about a secret, such as when it was changed, give nothing away.
-_ABOUT_A_SECRET = re.compile(r"_(id|count|type|name|tokens)$")
-_NEVER_SECRET = ("boolean", "date", "date-time", "local-date-time", "time", "duration")
 _UNSORTABLE = ("json", "other", "array")
 
 
-def secret_columns(table: JsonObject, dialect: str) -> list[str]:
-    """The columns whose names suggest a password, a token or the like."""
-
-    def looks_secret(name: str) -> bool:
-        words = snake(name, "column")
-        return bool(_SECRET.search(words)) and not _ABOUT_A_SECRET.search(words)
-
-    columns = table.get("columns", {})
-    return [name for name in columns if looks_secret(name) and _kind(columns[name], dialect) not in _NEVER_SECRET]
-
-
-def starter_tools(tables: Mapping[str, JsonObject], dialect: str) -> dict[str, JsonObject]:
+def starter_tools(tables: Mapping[str, JsonObject], dialect: str, by_offset: Collection[str]) -> dict[str, JsonObject]:
+    """The lists in `by_offset` are a spec's already, whose callers send `offset` and no `cursor`."""
     tools: dict[str, JsonObject] = {}
     stems: set[str] = set()
     for name, table in tables.items():
-        secrets = secret_columns(table, dialect)
-        shown = [column for column in table.get("columns", ()) if column not in secrets]
-        if not shown or not table.keys() & {"owner", "parent", "shared"}:
+        columns, unsure = table.get("columns", {}), unsettled(name, table, dialect)
+        secrets = [column for column, each in columns.items() if each.get("hidden") or column in unsure]
+        shown = [column for column in columns if column not in secrets]
+        if not shown or not is_readable(table):
             continue
         stem = _unused(snake(name, "table").strip("_")[:50].strip("_"), stems)
         starter = _Starter(name, table, shown, secrets, dialect)
-        tools[f"list_{stem}"] = starter.listing()
+        tools[f"list_{stem}"] = starter.listing_by_offset() if f"list_{stem}" in by_offset else starter.listing()
         if starter.key and set(starter.key) <= set(shown):
             tools[f"get_{stem}"] = starter.getting()
     return tools
@@ -57,15 +43,24 @@ class _Starter:
     def __init__(self, name: str, table: JsonObject, shown: list[str], secrets: list[str], dialect: str) -> None:
         self._name, self._table, self._shown, self._secrets, self._dialect = name, table, shown, secrets, dialect
         self.key = [column for column, each in table["columns"].items() if each.get("key")]
+        self._rows = "the rows" if shows_all(table) else "the caller's rows"
 
     def listing(self) -> JsonObject:
+        order = self._list("ORDER BY", self.key if set(self.key) <= set(self._shown) else [])
+        return {
+            "description": self._described(f"List {self._rows} of {self._name}."),
+            "paged": True,
+            "sql": self._query(*order),
+        }
+
+    def listing_by_offset(self) -> JsonObject:
         columns = self._table["columns"]
         sortable = [name for name in self._shown if _kind(columns[name], self._dialect) not in _UNSORTABLE]
-        order = self._list("ORDER BY", self.key or sortable)
-        rows = "the rows" if self._table.get("shared") else "the caller's rows"
+        is_key_hidden = any(columns[name].get("hidden") for name in self.key)
+        order = self._list("ORDER BY", self.key if self.key and not is_key_hidden else sortable)
         return {
             "description": self._described(
-                f"List {rows} of {self._name}. `truncated` says whether another page follows."
+                f"List {self._rows} of {self._name}. `truncated` says whether another page follows."
             ),
             "input": {
                 "properties": {name: OneLine(each) for name, each in _PAGING.items()},

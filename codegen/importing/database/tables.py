@@ -9,10 +9,13 @@ from ...runtime.db import engines
 from ...runtime.db.engines.base.reflection import LiveColumn, LiveForeignKey, LiveTable, Name
 from ...runtime.db.types import AS_TEXT, SqlType, is_type_name
 from ..spec_yaml import OneLine
+from .placing import RULE_KEYS
 
 # The keys that an import writes. Any other key of a table or a column is the person's.
-_TABLE_KEYS = ("name", "schema", "view", "owner", "parent", "shared", "columns", "foreign_keys", "unique")
+_TABLE_KEYS = ("name", "schema", "view", *RULE_KEYS, "columns", "foreign_keys", "unique")
 _COLUMN_KEYS = ("type", "sql_type", "items", "key", "nullable", "has_default", "references", "on_delete", "on_update")
+# These say who may use a column, which a change of its type doesn't change.
+_FLAGS = ("hidden", "writable", "any_row")
 _PLAIN_KINDS = ("integer", "number", "decimal", "boolean", "array")
 _FORMATS = ("uuid", "date", "date-time")
 
@@ -57,7 +60,7 @@ class Describer:
         self._names = names
 
     def table(
-        self, table: LiveTable, ownership: JsonObject, misfits: Collection[str], earlier: JsonObject
+        self, table: LiveTable, rule: JsonObject, misfits: Collection[str], hidden: Collection[str], earlier: JsonObject
     ) -> JsonObject:
         schema, name = table.name
         keys = [key for key in table.foreign_keys if self._leads_somewhere(key)]
@@ -65,7 +68,8 @@ class Describer:
         plain = {key.columns[0]: key for key in keys if len(key.columns) == 1 and key.targets == self._key_of(key)}
         columns = {}
         for column in table.columns.values():
-            described = self._column(column, column.name in misfits, earlier.get("columns", {}).get(column.name, {}))
+            before = earlier.get("columns", {}).get(column.name, {})
+            described = self._column(column, column.name in misfits, before)
             is_key, key = column.name in table.key, plain.get(column.name)
             facts = {
                 "key": is_key,
@@ -74,14 +78,18 @@ class Describer:
                 "references": key and self._names[key.table],
                 **(_actions(key) if key else {}),
             }
-            columns[column.name] = OneLine(described | _present(facts))
+            flags = {"hidden": True} if column.name in hidden else {}
+            flags |= {
+                flag: before[flag] for flag in _FLAGS if flag in before and (flag != "any_row" or table.foreign_keys)
+            }
+            columns[column.name] = OneLine(described | _present(facts) | flags)
         parts = {
             "name": name if name != self._names[table.name] else None,
             "schema": schema,
             "view": table.view is not None,
             **{key: value for key, value in earlier.items() if key not in _TABLE_KEYS},
             "description": earlier.get("description") or table.comment,
-            **ownership,
+            **rule,
             "columns": columns,
             "unique": [list(names) for names in table.unique],
             "foreign_keys": [
@@ -112,7 +120,11 @@ class Describer:
             described["type"] = "string"  # The person has it travel as text.
             described.pop("items", None)
         is_same_type = earlier.get("sql_type") == sql_type and not is_misfit
-        added = {key: value for key, value in earlier.items() if key not in _COLUMN_KEYS} if is_same_type else {}
+        added = (
+            {key: value for key, value in earlier.items() if key not in (*_COLUMN_KEYS, *_FLAGS)}
+            if is_same_type
+            else {}
+        )
         description = earlier.get("description") or column.comment
         return _present({**described, "sql_type": sql_type, **added, **described, "description": description})
 
@@ -135,4 +147,4 @@ def _schema(sql_type: SqlType | None, labels: tuple[str, ...]) -> JsonObject:
 
 
 def _present(parts: Mapping[str, object]) -> JsonObject:
-    return {key: value for key, value in parts.items() if value or type(value) is int or key == "default"}
+    return {key: value for key, value in parts.items() if value or type(value) is int or key in ("default", "blank")}

@@ -25,9 +25,9 @@ def command(registry: Registry) -> click.Command | None:
             text = "".join(letter if letter.isprintable() else " " for letter in finding.text)
             click.echo(text if finding.is_difference else f"note: {text}")
         if count := sum(finding.is_difference for finding in findings):
-            remedy = "`import --database` refreshes the spec" if toolset.external else "`migrate` changes the database"
-            if all(finding.is_statement for finding in findings if finding.is_difference):
-                remedy = "the tables agree, so correct the SQL"
+            remedies = [finding.remedy for finding in findings if finding.is_difference]
+            usual = "`import --database` refreshes the spec" if toolset.external else "`migrate` changes the database"
+            remedy = remedies[0] if all(remedies) else usual
             raise click.ClickException(f"The spec and the database differ in {count} way{'s' * (count > 1)}; {remedy}")
         click.echo("The database is in line with the spec.")
 

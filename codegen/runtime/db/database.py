@@ -14,7 +14,7 @@ from ..auth.principal import Principal
 from ..errors import SetupError, ToolError
 from ..process.fair_queue import Share
 from ..process.waiting import result
-from . import engines, failures
+from . import engines, failures, row_security
 from .connection import Connection, Part
 from .engines.base.connections import Begin
 from .filling import CallerRows
@@ -69,14 +69,16 @@ class Database:
         self._callers = CallerRows(self.catalog)
         self._lock = threading.Lock()
         self._attempt: Future[None] | None = None
-        self._prepared = external
+        self._prepared = external and not row_security.needs_check(self.catalog, engine.name)
 
     def transaction(self, caller: Caller, *, write: bool, repeatable_read: bool = False) -> Transaction:
         """A call's transaction. With `repeatable_read`, it fails as retryable rather than lose another's update."""
-        principal = Principal.of(caller)
-        settings = () if self._settings is None else tuple(self._settings(principal).items())
-        begin = Begin(write or self.is_new(caller), write and repeatable_read, settings)
-        return Transaction(self, Connection(self, Share.of(principal, self._tenants), begin), caller, write=write)
+        begin = Begin(write or self.is_new(caller), write and repeatable_read, self.settings(caller))
+        return self._transaction(caller, begin, write=write)
+
+    def _transaction(self, caller: Caller, begin: Begin, *, write: bool) -> Transaction:
+        share = Share.of(Principal.of(caller), self._tenants)
+        return Transaction(self, Connection(self, share, begin), caller, write=write)
 
     async def run(self, work: Callable[[sa.Connection], T], caller: Caller, *, write: bool) -> T:
         """A transaction of one piece of work, on a connection that is not confined to the caller's rows."""
@@ -97,7 +99,7 @@ class Database:
 
     async def ping(self) -> None:
         """Raises ToolError or SetupError unless the database is in service."""
-        async with self.transaction(None, write=False) as transaction:
+        async with self._transaction(None, Begin(write=False), write=False) as transaction:
             ping = self.pool.engine.ping
             await transaction.run(lambda connection: connection.execute(ping, read_only=True, alone=True))
 
@@ -113,7 +115,7 @@ class Database:
         return standalone_engine(self.pool.engine)
 
     def prepare(self) -> None:
-        """Bring the tables in line with the spec, once. This is in blocking style."""
+        """Bring the tables in line with the spec, or check an external database's policies, once. In blocking style."""
         if not self._prepared:
             result(self._preparation())
 
@@ -143,8 +145,13 @@ class Database:
 
     def translate(self, error: BaseException, *, is_checked: bool) -> ToolError | None:
         """On an external database, a handler's statement that is refused may be right for the spec's tables."""
+        if self.catalog.row_security and (refusal := row_security.policies_of(self.catalog.dialect).refusal(error)):
+            return refusal
         is_checked = is_checked or any(table.is_external for table in self.catalog)
         return failures.translate(error, self.catalog, is_checked=is_checked)
+
+    def settings(self, caller: Caller) -> tuple[tuple[str, str], ...]:
+        return () if self._settings is None else tuple(self._settings(Principal.of(caller)).items())
 
     def caller_rows(self, caller: Caller) -> Callable[[Connection], None] | None:
         return partial(self._callers.add, Principal.of(caller)) if self._callers else None
@@ -198,13 +205,19 @@ class Database:
                 ).start()
             return self._attempt
 
+    def _ensure_current(self) -> None:
+        source = None
+        if isinstance(self._tables, str):
+            source = starting.source_digest([self._tables, f"{self._tables.rpartition('.')[0]}.catalog"])
+        with failures.tool_errors():
+            starting.ensure_current(self, self.name, source, self._shapes, partial(self.migrate, None))
+
     def _prepare(self, attempt: Future[None]) -> None:
         try:
-            source = None
-            if isinstance(self._tables, str):
-                source = starting.source_digest([self._tables, f"{self._tables.rpartition('.')[0]}.catalog"])
-            with failures.tool_errors():
-                starting.ensure_current(self, self.name, source, self._shapes, partial(self.migrate, None))
+            if self.external:
+                row_security.check(self.pool.engine, self.catalog)
+            else:
+                self._ensure_current()
         except Exception as error:
             attempt.set_exception(error)
         else:

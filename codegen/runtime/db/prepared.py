@@ -15,6 +15,7 @@ from ..errors import Forbidden, InvalidInput
 from .column_rules import check_amount, check_storable
 from .policy.placeholders import Parameters, Placeholders, placeholders
 from .policy.refusal import Refused
+from .row_security import keep_settings
 from .schema import CallerParameter, Catalog, Column, Operation, Table
 
 # Each length of an IN list, and of a multi-row INSERT, is a statement of its own.
@@ -61,6 +62,8 @@ class Preparer:
     def prepare(self, statement: str, style: Style, reading: Operation | None, dialect: sa.Dialect) -> Prepared:
         """`reading` is as for `confine`, which may raise Refused. None stands for `all_rows`."""
         if (prepared := self._kept.get(key := (statement, style, reading))) is None:
+            if self.catalog.row_security is not None:
+                keep_settings(placeholders(statement, self.catalog.dialect, style).named, self.catalog.dialect)
             if reading is None:
                 prepared = self._for_all_rows(statement, style, dialect)
             else:

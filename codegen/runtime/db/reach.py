@@ -43,7 +43,7 @@ def _count(toolset: Toolset, caller: Principal, table: Table, operation: Operati
 
     async def count() -> Result:
         # Only the database's policies need the caller, for whom a transaction might also add a first row.
-        async with database.transaction(caller if _is_the_databases(table) else None, write=False) as transaction:
+        async with database.transaction(caller if toolset.catalog.row_security else None, write=False) as transaction:
             return await transaction.run(
                 lambda each: each.execute(text, values, {"n": "integer"}, read_only=True, timeout=database.timeout)
             )

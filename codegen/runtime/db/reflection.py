@@ -5,13 +5,16 @@ import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
+from typing import Any
 
 import sqlalchemy as sa
 
-from ..errors import SetupError
+from ..errors import SetupError, ToolError
 from . import engines
 from .engines.base.reflection import LiveTable, Name, Reflector
+from .engines.base.row_security import Survey
 from .orm import standalone_engine
+from .row_security import policies_of, take_survey
 from .urls import Url
 
 # What a driver's words for a failure to connect mean.
@@ -52,6 +55,25 @@ def connect(url: str) -> Iterator[sa.Connection]:
 def reflector(connection: sa.Connection) -> Reflector:
     found: Reflector = engines.part(connection.dialect.name, "reflection").REFLECTOR
     return found
+
+
+def survey(url: str, role: str | None) -> Survey:
+    """The database's policies as the role meets them, or else as the URL's user does."""
+    try:
+        return take_survey(engines.for_url(url, external=True), role)
+    except ToolError as error:
+        raise SetupError(error.message) from None
+
+
+@contextmanager
+def as_role(connection: sa.Connection, role: str | None) -> Iterator[None]:
+    if role is None:
+        yield
+        return
+    link: Any = connection.connection.driver_connection
+    policies_of(connection.dialect.name).take_role(link, role)
+    yield
+    policies_of(connection.dialect.name).take_role(link, None)
 
 
 def reflect(connection: sa.Connection) -> dict[Name, LiveTable]:

@@ -155,6 +155,15 @@ class Access:
 
 
 @dataclass(frozen=True)
+class RowSecurity:
+    """What each transaction takes, so that the database's own policies know the caller."""
+
+    role: str
+    settings: Mapping[str, str] = field(hash=False)
+    """By name, in lower case: `$caller.NAME`, or plain text."""
+
+
+@dataclass(frozen=True)
 class Table:
     """A table or a view. Every caller may do anything with its rows, unless it has an owner, a parent or `access`."""
 
@@ -189,6 +198,15 @@ class Table:
     def full_name(self) -> str:
         """Its name with its schema, which is also its key in SQLAlchemy's metadata."""
         return f"{self.schema}.{self.sql_name}" if self.schema else self.sql_name
+
+    @property
+    def place(self) -> tuple[str | None, str]:
+        """Its schema and its name, as reflection has them."""
+        return (None if self.schema == "public" else self.schema, self.sql_name)
+
+    @property
+    def shows_all_rows(self) -> bool:
+        return not (self.scope or self.is_closed) and (self.access is None or self.access.read == EVERY_ROW)
 
     @property
     def scope(self) -> tuple[str, ...]:
@@ -244,6 +262,7 @@ class Catalog(Generic[T_co]):
         functions: Iterable[str] = (),
         dialect: str = PORTABLE[0],
         default_schema: str | None = None,
+        row_security: RowSecurity | None = None,
     ) -> None:
         """`functions` are the database's own that are declared to read no table with a rule."""
         self.tables: Mapping[str, T_co] = {table.name: table for table in tables}
@@ -251,8 +270,10 @@ class Catalog(Generic[T_co]):
         self.syntax = engines.dialect(dialect)
         self.fold = self.syntax.fold
         self._listed = tuple(functions)
-        self.functions = frozenset(map(self.fold, self._listed))
         self._default_schema = default_schema or self.syntax.default_schema
+        in_full = (f"{self._default_schema}.{name}" for name in self._listed if "." not in name)
+        self.functions = frozenset(map(self.fold, (*self._listed, *in_full)))
+        self.row_security = row_security
         self._by_place = {self._place(table.sql_name, table.schema): table for table in self}
 
     def __iter__(self) -> Iterator[T_co]:
@@ -260,7 +281,9 @@ class Catalog(Generic[T_co]):
 
     def on(self, dialect: str, default_schema: str | None = None) -> Catalog[T_co]:
         """The same tables in this kind of database."""
-        return Catalog(self, functions=self._listed, dialect=dialect, default_schema=default_schema)
+        return Catalog(
+            self, functions=self._listed, dialect=dialect, default_schema=default_schema, row_security=self.row_security
+        )
 
     def find(self, name: str, schema: str | None = None) -> T_co | None:
         """The table that a statement means by this name."""

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from ..auth.principal import Principal
-from ..errors import ToolError
+from ..errors import Forbidden, ToolError
 from ..process.waiting import done, spawn, uninterrupted
 from .connection import Connection, Part
 
@@ -23,6 +23,8 @@ class Source(Protocol):
     """What a transaction needs of its database."""
 
     def translate(self, error: BaseException, *, is_checked: bool) -> ToolError | None: ...
+
+    def settings(self, caller: Caller) -> tuple[tuple[str, str], ...]: ...
 
     def caller_rows(self, caller: Caller) -> Callable[[Connection], None] | None: ...
 
@@ -97,6 +99,8 @@ class Transaction:
     @asynccontextmanager
     async def savepoint(self, caller: Caller, *, write: bool) -> AsyncIterator[Transaction]:
         """For a nested call, which has a session of its own. If it fails, only its own changes are rolled back."""
+        if self._source.settings(caller) != self._connection.begin.settings:
+            raise Forbidden("Under `row_security`, a call can't make another call as a different caller")
         try:
             await self._flush()
             sent, inner = (

@@ -128,7 +128,9 @@ class App(FastAPI):
             return
         self._registry.check_setup()
         try:
-            if self._registry.toolset.has_tables:
+            if self._registry.toolset.has_tables and self._registry.toolset.external:
+                self._registry.toolset.check_policies()
+            elif self._registry.toolset.has_tables:
                 self._registry.toolset.database.prepare()
             if self._registry.uses_store:
                 self._registry.toolset.store.prepare()

@@ -12,6 +12,7 @@ from ..db import engines
 from ..db.engines.base.testing import Testing
 from ..db.orm import standalone_engine
 from ..db.policy.lexer import quote_name, quote_text
+from ..db.row_security import policies_of
 from ..db.types import SqlType
 from .samples import sample_text
 
@@ -26,10 +27,18 @@ def create_copy(url: str, metadata: sa.MetaData) -> None:
     engine = standalone_engine(engines.for_url(url))
     try:
         with engine.begin() as db:
-            for statement in _statements(list(metadata.tables.values()), db.dialect.name):
+            for statement in (*_statements(list(metadata.tables.values()), db.dialect.name), *_policies(metadata)):
                 db.exec_driver_sql(statement, execution_options={"no_parameters": True})
     finally:
         engine.dispose()
+
+
+def _policies(metadata: sa.MetaData) -> Iterator[str]:
+    """The real policies aren't known, so the role gets one that lets every row pass."""
+    catalog = metadata.info["catalog"]
+    if catalog.row_security is not None:
+        tables = {table.place: bool(table.access and table.access.by_database) for table in catalog}
+        yield from policies_of(catalog.dialect).in_a_copy(catalog.row_security.role, tables)
 
 
 def _statements(tables: list[sa.Table], dialect: str) -> Iterator[str]:

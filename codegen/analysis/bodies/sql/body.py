@@ -6,14 +6,16 @@ from sqlglot import exp
 
 from .... import ir
 from ....json_schema.keywords import object_of, types_of, without_null
+from ....runtime.db.row_security import keep_settings
 from ....runtime.db.statement import CALLER
 from ....spec import language
 from ....spec.language.sql_body import MAX_ROWS
-from ....sql.checking import Checked, Parameter, StatementError
+from ....sql.checking import Checked, Parameter, StatementError, located_in
 from ....sql.compiling import own_calls
 from ....sql.parsing import offset_of
 from ...context import BodyContext
 from ...expressions import Reported
+from ...row_security import row_security_of
 from .catalogs import dialect_of
 from .finishing import Argument, finish
 from .inputs import check
@@ -34,6 +36,9 @@ def analyse(written: language.Sql, context: BodyContext) -> ir.Sql:
         for index, each in enumerate(checked):
             try:
                 _check_tables(each, context)
+                if row_security_of(spec.source.spec):
+                    with located_in(index):
+                        keep_settings(each.text, dialect_of(spec))
                 statement = finish(
                     each,
                     parameters,

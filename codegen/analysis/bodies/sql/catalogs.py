@@ -34,7 +34,8 @@ def confining_of(spec: SpecContext, *, all_rows: bool) -> dict[str, schema.Catal
     def build() -> dict[str, schema.Catalog[ir.Table]]:
         database, tables = spec.source.spec.database, spec.tables.values()
         catalog = schema.Catalog(tables, functions=database.functions if database else ())
-        return {} if all(table.is_open for table in tables) else {each: catalog.on(each) for each in dialects_of(spec)}
+        is_open = all(table.is_open for table in tables) and not (database and database.row_security)
+        return {} if is_open else {each: catalog.on(each) for each in dialects_of(spec)}
 
     return {} if all_rows else spec.once(confining_of, build)
 

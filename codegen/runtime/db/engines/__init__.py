@@ -17,6 +17,8 @@ from .base.values import Codec
 ENGINES = ("postgresql", "sqlite", "mysql")
 # Those that can hold the tables of a spec or of Toolspec, and so have the modules `columns` and `migrating`.
 FOR_OWN_TABLES = ("postgresql", "sqlite")
+# Those that have policies of their own, and so the module `row_security`.
+WITH_ROW_SECURITY = ("postgresql",)
 # Other schemes that a URL may have.
 _ALIASES = {"postgres": "postgresql", "mariadb": "mysql"}
 

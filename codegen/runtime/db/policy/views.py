@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from ..schema import EVERY_ROW, Catalog, Table
+from ..schema import Catalog, Table
 
 
 def leaks(catalog: Catalog[Table], definitions: Mapping[str, str]) -> Iterator[tuple[Table, str]]:
     """Each such view of the catalog, with what it shows. `definitions` has the SQL of every view, by its name."""
-    for view in (each for each in catalog if each.sql_name in definitions and _shows_all_rows(each)):
+    for view in (each for each in catalog if each.sql_name in definitions and each.shows_all_rows):
         views = [view.sql_name]
         for name in views:
             views += [other for other in definitions if other not in views and _names(definitions[name], other)]
@@ -16,16 +16,12 @@ def leaks(catalog: Catalog[Table], definitions: Mapping[str, str]) -> Iterator[t
         for table in (each for each in catalog if each is not view and _names(text, each.sql_name)):
             shown = {column.name for column in view.columns.values() if not column.hidden}
             hidden = [name for name, column in table.columns.items() if column.hidden]
-            if not (table.is_closed or _shows_all_rows(table)):
+            if not (table.is_closed or table.shows_all_rows):
                 yield view, f"the rows of {table.name}"
             elif named := [
                 name for name in hidden if name in shown or (name not in view.columns and _names(text, name))
             ]:
                 yield view, f"the hidden column {table.name}.{named[0]}"
-
-
-def _shows_all_rows(table: Table) -> bool:
-    return not (table.scope or table.is_closed) and (table.access is None or table.access.read == EVERY_ROW)
 
 
 def _names(definition: str, name: str) -> bool:

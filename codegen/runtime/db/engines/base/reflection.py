@@ -52,6 +52,8 @@ class LiveTable:
     calls_functions: bool = False
     """It is a view that calls a function of the database's own, which could read any table."""
     partition_of: Name | None = None
+    shows: tuple[Name, ...] = ()
+    """The other tables whose rows it gives: those that inherit from it, or that it is a full-text index of."""
 
 
 class Reflector(ABC):

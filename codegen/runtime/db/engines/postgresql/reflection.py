@@ -1,5 +1,6 @@
 """PostgreSQL's catalogue."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -102,10 +103,18 @@ def _tables(connection: sa.Connection) -> dict[Name, LiveTable]:
     for schema, table, column, oid, modifier, dimensions in connection.exec_driver_sql(_COLUMNS).all():
         sql_type, labels = base_type(oid, modifier)
         readable.setdefault(schema, {}).setdefault(table, {})[column] = (sql_type + "[]" * (dimensions > 1), labels)
-    parents = {_name(*row[:2]): _name(*row[2:]) for row in connection.exec_driver_sql(_PARTITIONS)}
+    pairs = [(_name(*row[:2]), _name(*row[2:])) for row in connection.exec_driver_sql(_PARTITIONS)]
+    parents, children = dict(pairs), defaultdict[Name, list[Name]](list)
+    for child, parent in pairs:
+        children[parent].append(child)
     with_functions = {_name(*row) for row in connection.exec_driver_sql(_VIEWS_WITH_FUNCTIONS)}
     return {
-        table.name: replace(table, partition_of=parents.get(table.name), calls_functions=table.name in with_functions)
+        table.name: replace(
+            table,
+            partition_of=parents.get(table.name),
+            shows=tuple(children[table.name]),
+            calls_functions=table.name in with_functions,
+        )
         for schema, types in readable.items()
         for table in inspect_tables(inspector, schema, types, "public")
     }

@@ -1,5 +1,6 @@
 """SQLite's catalogue."""
 
+import re
 from dataclasses import replace
 
 import sqlalchemy as sa
@@ -37,7 +38,28 @@ def _tables(connection: sa.Connection) -> dict[Name, LiveTable]:
                 continue  # A view of a table that is gone, or a virtual table whose module we lack.
     tables = {table.name: table for table in inspect_tables(inspector, None, types)}
     meant = (_as_sqlite_means_it(connection, table, tables) for table in tables.values())
-    return {table.name: _without_null_key(connection, table) for table in meant}
+    indexed = _indexed_tables(connection, [name for _, name in tables])
+    return {
+        table.name: replace(_without_null_key(connection, table), shows=indexed.get(table.name[1], ()))
+        for table in meant
+    }
+
+
+def _indexed_tables(connection: sa.Connection, tables: list[str]) -> dict[str, tuple[Name, ...]]:
+    """For each virtual table: those that it is named after, that it names, or whose triggers name it."""
+
+    def names(text: str, name: str) -> bool:
+        return re.search(rf"(?<![^\W_]){re.escape(name)}(?![^\W_])", text, re.IGNORECASE) is not None
+
+    listed = connection.exec_driver_sql("SELECT type, tbl_name, sql, rootpage FROM sqlite_master").all()
+    triggers = [(table, sql) for kind, table, sql, _ in listed if kind == "trigger"]
+    virtual = {table: sql for kind, table, sql, page in listed if kind == "table" and not page}
+    found = {}
+    for index, definition in virtual.items():
+        feeding = {table.lower() for table, sql in triggers if names(sql, index)}
+        sources = (each for each in tables if names(definition, each) or each.lower() in feeding)
+        found[index] = tuple((None, each) for each in sources if each != index)
+    return found
 
 
 def _without_null_key(connection: sa.Connection, table: LiveTable) -> LiveTable:
