@@ -36,6 +36,9 @@ class Trial:
 
     def run(self) -> None:
         self._import()
+        self._settle_tables()
+        if self._owners:
+            self._import("*")
         accepted = self._accepted_queries()
         self._import()  # A refresh, which must keep the queries, and which generates their code.
         package = f"{self._project.out.name}.{self._database.name}"
@@ -51,9 +54,22 @@ class Trial:
             else:
                 self._without_owners(registry, connection, accepted)
 
-    def _import(self) -> None:
+    def _import(self, *shared: str) -> None:
         flags = [f"{table}.{column}" for table, column in self._owners]
-        import_database(self._project, self._database.name, self._database.url, flags, Selection())
+        import_database(self._project, self._database.name, self._database.url, flags, Selection(), shared=shared)
+
+    def _settle_tables(self) -> None:
+        """The queries may name any column. A table with several possible parents takes the first of the nearest."""
+        path = self._folder / "tables.yaml"
+        spec = yaml.safe_load(path.read_text("utf-8").replace("hidden: true", "hidden: false"))
+        tables = spec["tables"]
+        while owned := {name for name, table in tables.items() if table.keys() & {"owner", "parent"}}:
+            parents = {name: _parent(tables[name], owned) for name in tables.keys() - owned}
+            if not any(parents.values()):
+                break
+            for name in filter(parents.get, parents):
+                tables[name]["parent"] = parents[name]
+        path.write_text(spec_text(spec), "utf-8")
 
     def _accepted_queries(self) -> dict[str, str]:
         queries = {f"query_{number}": query for number, query in enumerate(self._database.queries, 1)}
@@ -132,6 +148,13 @@ class Trial:
         self._counts[f"{figure} of"] += 1
         if not holds:
             print(f"  {self._database.name} {subject} fails '{figure}': {str(detail)[:300]}")
+
+
+def _parent(table: dict[str, Any], owned: set[str]) -> list[str] | None:
+    columns = table["columns"]
+    keys = [{"columns": [name], **column} for name, column in columns.items()] + table.get("foreign_keys", [])
+    usable = (key["columns"] for key in keys if key.get("references") in owned)
+    return next((names for names in usable if not any(columns[name].get("nullable") for name in names)), None)
 
 
 def _comparable(rows: Any) -> oracle.Rows | None:

@@ -4,6 +4,7 @@ import asyncio
 import importlib
 import itertools
 import json
+import re
 import shutil
 import sys
 import textwrap
@@ -15,6 +16,7 @@ from click.testing import CliRunner
 
 from codegen.analysis.package import lower
 from codegen.commands.import_ import command as import_command
+from codegen.importing import install
 from codegen.problems import SpecError
 from codegen.project import Project
 from codegen.runtime import Principal
@@ -42,6 +44,16 @@ class Store:
     def write(self, name, text):
         self.specs.mkdir(parents=True, exist_ok=True)
         (self.specs / name).write_text(textwrap.dedent(text).replace("PACKAGE", f"{self.out}.store"), "utf-8")
+
+    def edit(self, name, old, new, count=1):
+        text = (self.specs / name).read_text("utf-8")
+        assert old in text
+        (self.specs / name).write_text(text.replace(old, new, count), "utf-8")
+
+    def uncomment(self, name):
+        """Every comment that is indented, as a proposed rule or tool is."""
+        text = (self.specs / name).read_text("utf-8")
+        (self.specs / name).write_text(re.sub(r"(?m)^( +)# (?=[a-z ])", r"\1", text), "utf-8")
 
     def imported(self, *flags):
         done = self.run_import(*flags)
@@ -120,10 +132,14 @@ def new_database(pytestconfig):
 def library(new_store, new_database):
     """The tools of library_tools.yaml, on library.sql. A test that writes takes its changes back."""
     store = new_store(new_database())
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(install, "render", lambda packages: {})
+        store.imported("--owner", "members.id", "--owner", "visits.member_id", "--shared", "*")
+    store.edit("tables.yaml", "access: {read: true}", "shared: true", count=-1)
     store.write("mine.yaml", (HERE / "library_tools.yaml").read_text("utf-8"))
     handlers = (HERE / "library_handlers.py.txt").read_text("utf-8").replace("PACKAGE", f"{store.out}.store")
     (store.folder / "library_handlers.py").write_text(handlers, "utf-8")
-    return store.imported("--force", "--owner", "members.id", "--owner", "visits.member_id")
+    return store.imported()
 
 
 @pytest.fixture

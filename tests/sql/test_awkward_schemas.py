@@ -28,7 +28,7 @@ LOOSE_TOOLS = """
 @pytest.fixture(scope="module")
 def awkward(new_store, new_database):
     url = new_database((Path(__file__).parent / "awkward.sql").read_text("utf-8"))
-    return new_store(url).imported("--owner", "customers.code")
+    return new_store(url).imported("--owner", "customers.code", "--shared", "*")
 
 
 @pytest.fixture(scope="module")

@@ -41,8 +41,9 @@ def test_the_starter_tools_only_read_and_are_paged(library):
     assert len(starters) == 16
     assert all(tool.read_only for tool in starters)
     assert "password_hash" in library.schema("list_members")["description"]
-    pages = [library.call("list_books", limit=2, offset=offset) for offset in (0, 2)]
-    assert [(len(page["rows"]), page["truncated"]) for page in pages] == [(2, True), (1, False)]
+    first = library.call("list_books", limit=2)
+    last = library.call("list_books", limit=2, cursor=first["next_cursor"])
+    assert (len(first["rows"]), len(last["rows"]), last["next_cursor"]) == (2, 1, None)
 
 
 def test_a_role_with_only_select_is_enough_and_nothing_is_recorded(library, at_url):

@@ -37,12 +37,6 @@ def files_of(store):
     return {path: path.read_bytes() for path in store.folder.rglob("*") if path.is_file()}
 
 
-def edit(store, name, old, new):
-    text = (store.specs / name).read_text("utf-8")
-    assert old in text
-    (store.specs / name).write_text(text.replace(old, new, 1), "utf-8")
-
-
 @pytest.fixture
 def shop(new_store, tmp_path):
     store = new_store(f"sqlite:///{tmp_path / 'shop.db'}")
@@ -54,12 +48,11 @@ def shop(new_store, tmp_path):
 def test_a_sqlite_file_is_imported_served_and_left_as_it_was(shop):
     before = shop.file.read_bytes()
     said = shop.run_import("--owner", "customer.id").output
-    assert "Shared, so every caller sees all their rows: Review, 商品" in said
-    assert "may need a `parent`: Review" in said
-    assert "may need an --owner: 商品.customerid" in said
-    assert "since they may show owned rows: Names" in said
-    assert "look like secrets: Customer.ApiKey" in said
-    assert "another type than their own: Order Line.Quantity" in said
+    assert "Closed, with a proposed rule: Review, 商品" in said
+    assert "that are kept back: Names" in said
+    assert "no tool returns them: Customer.ApiKey" in said
+    assert "not of their type: Order Line.Quantity" in said
+    assert "tables.yaml says why each table is closed" in said
     assert shop.call("get_customer") == {"Id": 1, "Name": "Ann", "Vip": True, "Photo": "AP8="}
     assert shop.rows("list_order_line") == [(1, 1, "2031-03-09T09:00:00", 3, "", 1.5)]
     assert shop.verify().output == (
@@ -71,12 +64,12 @@ def test_a_sqlite_file_is_imported_served_and_left_as_it_was(shop):
 
 
 def test_a_refresh_follows_the_database_and_keeps_the_persons_work(shop):
-    shop.imported("--owner", "Customer.Id", "--exclude", "商品")
-    edit(shop, "tables.yaml", "  Review:\n    shared: true", "  Review:\n    description: Mine.\n    owner: CustomerId")
-    edit(shop, "starters.yaml", "Fetch one row of Review", "# Mine\n      Look up a review")
+    shop.imported("--owner", "Customer.Id", "--exclude", "商品", "--shared", "Review")
+    shop.edit("tables.yaml", "    access: {read: true}", "    description: Mine.\n    owner: CustomerId")
+    shop.edit("starters.yaml", "Fetch one row of Review", "# Mine\n      Look up a review")
     shop.write("mine.yaml", "tools: {mine: {description: Mine., sql: SELECT Name FROM Customer}}")
     change(shop, "ALTER TABLE Customer DROP Vip; ALTER TABLE Customer ADD City TEXT; CREATE TABLE Tag (Name TEXT)")
-    tables = tables_of(shop.imported())
+    tables = tables_of(shop.imported("--shared", "Tag"))
     assert list(tables) == ["Customer", "Names", "Order Line", "Review", "Tag"]
     assert (tables["Review"]["description"], tables["Review"]["owner"]) == ("Mine.", "CustomerId")
     assert list(shop.call("get_customer")) == ["Id", "Name", "Photo", "City"]
@@ -94,8 +87,8 @@ def test_an_owner_that_is_named_later_reaches_the_tables_below_it(shop):
 
 
 def test_a_table_whose_owner_is_excluded_is_not_shared(shop):
-    tables = tables_of(shop.imported("--owner", "Customer.Id", "--exclude", "Customer"))
-    assert not tables["Order Line"].keys() & {"shared", "parent", "owner"}
+    tables = tables_of(shop.imported("--owner", "Customer.Id", "--exclude", "Customer", "--shared", "商品"))
+    assert not tables["Order Line"].keys() & {"shared", "parent", "owner", "access"}
 
 
 def test_a_dropped_column_is_a_clear_error_everywhere_and_nothing_is_written(shop):
@@ -129,6 +122,9 @@ def test_check_names_what_has_changed_and_an_import_keeps_the_comments(shop):
     [
         (["--owner", "Customer.Idd"], "did you mean `Customer.Id`?"),
         (["--include", "nothing*"], "matches nothing"),
+        (["--owner", "Customer.Id", "--shared", "nothing*"], "matches no table"),
+        (["--row-security", "authenticated"], "sqlite has none"),
+        (["--setting", "app.org=$caller.org"], "goes with --row-security"),
         (["--owner", "Customer.Photo", "--owner", "Customer.Id"], "a table has one owner"),
     ],
 )

@@ -69,7 +69,7 @@ def freight(new_store, url, api):
     store = new_store(url)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(install, "render", lambda packages: {})
-        store.imported(*TENANT, "--owner", "drafts.author")
+        store.imported(*TENANT, "--owner", "drafts.author", "--shared", "ports")
     store.write("mine.yaml", TOOLS)
     import_api(store, "--base-url", api.url, "--header", "X-Shipper: {caller.org_id}")
     return store

@@ -227,9 +227,9 @@ class Placer:
         for each in self._links.memberships:
             if place in (each.table, each.group.table):
                 return (
-                    "it looks like a table of members" if place == each.table else f"{each.table[1]} lists its members"
+                    "it seems to list members" if place == each.table else f"{each.table[1]} lists its members"
                 )
-        parents = self._possible_parents(place, private)
+        parents = self._possible_parents(place, private | (self.names.keys() - self.rules.keys()))
         if len(parents) > 1:
             return f"its parent could be {' or '.join(', '.join(link.columns) for link in parents)}"
         if parents and parents[0].is_declared:

@@ -94,10 +94,7 @@ def obstacles(catalog: Catalog[Table], survey: Survey) -> Iterator[tuple[str, st
         advice = "import with --row-security ROLE, or replace `shared` with an `access` rule"
         for table in filter(_is_shared_unasked, catalog):
             if why := survey.bypass(table.place):
-                yield (
-                    table.name,
-                    f"every caller would get past the database's policies, since {why.partition(';')[0]}; {advice}",
-                )
+                yield table.name, f"it is shared past its policies, since {why.partition(';')[0]}; {advice}"
         return
     if survey.role_fault:
         yield "row_security.role", survey.role_fault
