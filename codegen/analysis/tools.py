@@ -133,7 +133,7 @@ class Tools:
             constant=f"{function.upper()}_SCHEMA",
             method=snake(function, "tool", METHODS),
             wrapper=f"{function}_openai",
-            family=snake(source.families[name], "family") if source.families and subject.is_tool else None,
+            family=snake(source.families[str(at[1])], "family") if source.families and subject.is_tool else None,
         )
         warn_of_unused_parameters(tool, spec)
         return tool

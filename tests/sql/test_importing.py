@@ -97,12 +97,12 @@ def test_a_dropped_column_is_a_clear_error_everywhere_and_nothing_is_written(sho
     change(shop, "ALTER TABLE Customer DROP Vip; ALTER TABLE Review ADD Stars INT")
     assert "unknown column `Vip`" in str(shop.run_import().exception)
     assert files_of(shop) == before
-    assert "no such column: Vip; `verify` compares" in shop.call("vips").message
+    assert "no such column: Customer.Vip; `verify` compares" in shop.call("vips").message
     done = shop.verify()
     assert done.exit_code == 1
     assert "Customer.Vip: the database has no such column" in done.output
     assert "Review.Stars: the spec lacks this column" in done.output
-    assert "vips: the database refuses its SQL: no such column: Vip" in done.output
+    assert "vips: the database refuses its SQL: no such column: Customer.Vip" in done.output
 
 
 def test_check_names_what_has_changed_and_an_import_keeps_the_comments(shop):

@@ -99,7 +99,7 @@ class Links:
 
     def _kind(self, table: LiveTable, column: str) -> str | None:
         found = self._parse_type(table.columns[column].sql_type) if column in table.columns else None
-        return found and found.kind
+        return found.kind if found else None
 
 
 def _noun(place: Name) -> str:

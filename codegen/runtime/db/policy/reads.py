@@ -165,6 +165,8 @@ class Reads:
 
     def _subquery(self, table: Table, name: str, operation: Operation, by_key: bool) -> str:
         shown = [self._statement.syntax.quote(each.name) for each in table.columns.values() if not each.hidden]
+        # SQLite reads a bare name in quotes as a text, if the table has lost that column.
+        shown = [each if each.isidentifier() else f"{name}.{each}" for each in shown]
         condition = self._conditions.reaches(table, operation, name, by_key=by_key)
         columns = "*" if len(shown) == len(table.columns) else ", ".join(shown)
         return f"(SELECT {columns} FROM {name}{f' WHERE {condition}' if condition else ''})"

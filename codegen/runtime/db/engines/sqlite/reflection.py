@@ -54,7 +54,7 @@ def _indexed_tables(connection: sa.Connection, tables: list[str]) -> dict[str, t
     listed = connection.exec_driver_sql("SELECT type, tbl_name, sql, rootpage FROM sqlite_master").all()
     triggers = [(table, sql) for kind, table, sql, _ in listed if kind == "trigger"]
     virtual = {table: sql for kind, table, sql, page in listed if kind == "table" and not page}
-    found = {}
+    found: dict[str, tuple[Name, ...]] = {}
     for index, definition in virtual.items():
         feeding = {table.lower() for table, sql in triggers if names(sql, index)}
         sources = (each for each in tables if names(definition, each) or each.lower() in feeding)
