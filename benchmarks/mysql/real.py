@@ -69,6 +69,8 @@ class Trial:
         import_database(self._project, self._name, self._url, [], Selection())
         refusals = {}
         if queries:
+            tables = self._project.specs / self._name / "tables.yaml"  # The queries may name any column.
+            tables.write_text(tables.read_text("utf-8").replace("hidden: true", "hidden: false"), "utf-8")
             refusals = self._write({name: query for name, (query, _, _) in expected.items()})
             self._project.generate()
         importlib.invalidate_caches()

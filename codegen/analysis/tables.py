@@ -74,7 +74,7 @@ def _table(name: str, spec: language.Table, columns: dict[str, ir.Column], sourc
     return ir.Table(
         name=name,
         class_name=pascal(spec.label or singular(name)),
-        label=spec.label or singular(name).replace("_", " ").capitalize(),
+        label=spec.label or re.sub("_|(?<=[a-z])(?=[A-Z][a-z])", " ", singular(name)).capitalize(),
         description=spec.description,
         columns=columns,
         key=key_of(spec),
@@ -273,6 +273,7 @@ def _check_ownership(table: ir.Table, source: Source) -> None:
         if table.parent and source.spec.tables[table.parent.table].access is not None:
             row = ", ".join((table.parent.table, *table.parent.columns))
             advice = f"; to follow its rules, write `access: {{read: 'can_read({row})', write: 'can_write({row})'}}`"
+            advice += f", or if it holds the caller's id, `owner: {table.parent.columns[0]}`" * (len(scope) == 1)
         names = ", ".join(_scope(spec))
         problems.add(at_scope, f"`{names}` must have `references` to another table that is owned{advice}")
     if not table.is_external:

@@ -29,7 +29,7 @@ MORE = """
 def library(new_store, new_database):  # noqa: F811
     store = new_store(new_database((HERE / "library.sql").read_text("utf-8") + MORE))
     store.write("mine.yaml", TOOL)
-    return store.imported("--force", "--owner", "members.id", "--owner", "visits.member_id")
+    return store.imported("--force", "--owner", "members.id", "--owner", "visits.member_id", "--shared", "*")
 
 
 @pytest.mark.parametrize(
@@ -96,7 +96,7 @@ def shop(new_store, tmp_path_factory):  # noqa: F811
         """)
     store = new_store(f"sqlite:///{path}")
     store.write("mine.yaml", TOOL)
-    return store.imported("--force", "--owner", "files.owner")
+    return store.imported("--force", "--owner", "files.owner", "--shared", "items")
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,14 @@
 """A model's SELECT sees the caller's rows, says what to mend, and keeps to its limits."""
 # ruff: noqa: E501
 
+from pathlib import Path
+
 import pytest
 
 from codegen.analysis.package import lower
 from codegen.problems import SpecError
 from codegen.runtime.testing import rows
-from codegen.spec.loading import load_text
+from codegen.spec.loading import load_text, load_texts
 from tests.querying.conftest import TOKEN
 
 
@@ -98,6 +100,11 @@ async def test_a_second_tool_describes_many_columns(build):
     assert "a_rather_long" not in package.registry.tool_registry.get_tool("ask").schema["description"]
     (line,) = (await package.call("ask_tables", tables=["t3"]))["tables"]
     assert line.startswith("t3(id bigint, a_rather_long_name_0 text")
+
+
+def test_in_a_folder_the_second_tool_is_of_the_first_ones_family():
+    files = {Path("wide/wide.yaml"): WIDE, Path("wide/asking.yaml"): "tools: {ask: {description: Ask., query: {}}}"}
+    assert [tool.family for tool in lower(load_texts(files, is_folder=True)).tools] == ["asking", "asking"]
 
 
 @pytest.mark.parametrize(

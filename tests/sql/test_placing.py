@@ -131,7 +131,9 @@ def test_shared_opens_no_view_or_index_of_what_is_kept_back(app):
 
 def test_shared_opens_no_table_that_an_owned_one_inherits_from(new_store, new_database, monkeypatch):
     monkeypatch.setattr(install, "render", lambda packages: {})
-    script = "CREATE TABLE items (body text); CREATE TABLE notes (who text) INHERITS (items); CREATE TABLE tags (a text)"
+    script = (
+        "CREATE TABLE items (body text); CREATE TABLE notes (who text) INHERITS (items); CREATE TABLE tags (a text)"
+    )
     store = new_store(new_database(script)).imported("--owner", "notes.who", "--shared", "*")
     assert opened(store) == {"notes", "tags"}
 
@@ -177,10 +179,14 @@ def test_what_looks_like_a_secret(table, column, sql_type, is_secret):
 
 def test_an_import_keeps_rules_and_flags_and_the_starters_follow_them(app):
     app.imported(*OWNER, "--shared", "countries", "--shared", "drafts")
-    app.edit("tables.yaml", "  drafts:\n    access: {read: true}", "  drafts:\n    access: {insert: writer = :caller.id}")
+    app.edit(
+        "tables.yaml", "  drafts:\n    access: {read: true}", "  drafts:\n    access: {insert: writer = :caller.id}"
+    )
     app.edit("tables.yaml", "  notes:\n    parent: user_id\n", "  notes:\n")
     app.edit("tables.yaml", "hidden: true", "hidden: false")
-    app.edit("tables.yaml", "name: {type: string, sql_type: TEXT}", "name: {type: string, hidden: true, writable: false}")
+    app.edit(
+        "tables.yaml", "name: {type: string, sql_type: TEXT}", "name: {type: string, hidden: true, writable: false}"
+    )
     change(app, "CREATE TABLE later (id INTEGER PRIMARY KEY); ALTER TABLE users ADD password TEXT")
     tables, tools = tables_of(app.imported()), tools_of(app)
     assert opened(app) == {"users", "countries", "drafts"}

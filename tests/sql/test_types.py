@@ -6,6 +6,7 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from codegen.importing import install
 from codegen.runtime.db.engines.postgresql.types import parse_type
 from codegen.runtime.db.types import SqlType
 from codegen.sql.functions import FUNCTIONS
@@ -29,9 +30,12 @@ EXPECTED = {
 @pytest.fixture(scope="module")
 def store(new_store, library):
     store = new_store(library.url)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(install, "render", lambda packages: {})
+        store.imported().edit("tables.yaml", "hidden: true", "hidden: false")
     tools = {f"q{n}": {"description": "A query.", "sql": query} for n, query in enumerate(QUERIES)}
     store.write("mine.yaml", json.dumps({"tools": tools}))
-    return store.imported("--force")
+    return store.imported()
 
 
 @pytest.mark.parametrize("number", range(len(QUERIES)), ids=lambda number: f"line{number + 1}")

@@ -226,9 +226,7 @@ class Placer:
     def _doubt(self, place: Name, private: set[Name]) -> str:
         for each in self._links.memberships:
             if place in (each.table, each.group.table):
-                return (
-                    "it seems to list members" if place == each.table else f"{each.table[1]} lists its members"
-                )
+                return "it seems to list members" if place == each.table else f"{each.table[1]} lists its members"
         parents = self._possible_parents(place, private | (self.names.keys() - self.rules.keys()))
         if len(parents) > 1:
             return f"its parent could be {' or '.join(', '.join(link.columns) for link in parents)}"

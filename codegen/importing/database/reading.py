@@ -11,6 +11,7 @@ from ...runtime.db.engines.base.row_security import LiveFunction, Survey
 from ...runtime.db.reflection import as_role, connect, reflect, survey, with_partition_keys
 from ...runtime.db.row_security import unsent_settings
 from ...runtime.db.schema import RowSecurity
+from ...runtime.db.urls import parse_url
 from ...runtime.errors import SetupError
 from ..selection import Labels, Selection
 from . import notes, ownership, sampling, security
@@ -72,6 +73,8 @@ def read_database(url: str, flags: Flags, whole: JsonObject) -> Found:
     closed = {placer.names[place]: each for place, each in placer.closed.items()}
     keys, functions, more = _security(live, stored)
     database = {"dialect": live.dialect, "external": True, **keys}
+    if not engines.dialect(live.dialect).default_schema:  # Statements qualify a table with its database's name instead.
+        database["name"] = stored.get("name") or parse_url(url).database
     database |= {"include": [*selection.include], "exclude": [*selection.exclude]}
     more["Given as they are held, since some of their values are not of their type"] = [
         f"{name}.{column}" for (_, name), columns in live.misfits.items() for column in columns
