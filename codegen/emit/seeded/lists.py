@@ -7,7 +7,7 @@ from ... import ir
 from ...json_schema.keywords import JsonObject, values_of, without_null
 from ...runtime.data import as_text, lookup
 from .scene import Call, Scene
-from .values import can_hold
+from .values import can_hold, domain
 
 _WORD = "needle"
 # The word in other letters and inside another, with one typo, and with two.
@@ -43,6 +43,9 @@ def _by_conditions(body: ir.List, least: JsonObject, scene: Scene) -> Iterator[C
     optional = [each for each in body.where if each.may_be_absent]
     for each in optional:
         yield f"by {each.value.parameter}", scene.compared(least, [each])
+        # One value of a short enum may have no other on one side of it.
+        if each.operator != "in" and 1 < len(values := domain(each.column)) <= 6:
+            yield f"by {each.value.parameter}, at one end", scene.fill(least, each.value, [min(values)])
     for rule in body.filters:
         applying = scene.compared(least, rule.where)
         for test in rule.when:

@@ -8,7 +8,7 @@ from ...json_schema.keywords import JsonObject, values_of, without_null
 from ...runtime.data import lookup
 from .rows import NoRow, is_private, reference
 from .scene import Call, Scene
-from .values import Row, as_stored, domain, is_exact, middle_first
+from .values import Open, Row, Unpredictable, around, as_stored, domain, is_exact, middle_first
 
 
 def create_calls(body: ir.Create, least: JsonObject, scene: Scene) -> Iterator[Call]:
@@ -32,6 +32,12 @@ def targeted_calls(body: ir.Targeted, least: JsonObject, scene: Scene) -> Iterat
     least = scene.compared(least, conditions)
     full = _with_values(body, least, scene) if isinstance(body, ir.Update) else least
     usual = seeds.on_both_sides(table, scene.evaluator(full).tests(conditions), dict(_old_values(body, full, scene)))
+    # Only a row that fails a requirement shows whether the statement that checks it sees another tenant's.
+    for column, _, operand in scene.evaluator(full).tests(each for rule in body.require for each in rule.conditions):
+        with suppress(Unpredictable):
+            for value in (None, *around(column, operand[0] if isinstance(operand, list) and operand else operand)):
+                if not isinstance(value, Open):
+                    seeds.like(table, usual, {column.name: value}, theirs=True)
     for each in ir.find(body, ir.Assignment):
         if each.operation != "set":
             for value in (*middle_first(domain(each.column))[:2], None):
@@ -73,6 +79,7 @@ def _other_values(body: ir.Create | ir.Update, full: JsonObject, least: JsonObje
         if body.clear:
             for name in values_of(without_null(body.clear.schema).get("items", {})) or ():
                 yield f"clearing {name}", scene.choose(least, body.clear.path, [[name]])
+                yield f"clearing {name} and giving all values", scene.choose(full, body.clear.path, [[name]])
     for key in (key for key in body.table.foreign_keys if any(each.column.name in key.columns for each in body.set)):
         target = scene.tables[key.table]
         with suppress(NoRow):
