@@ -42,8 +42,8 @@ def breaks_of(module: ModuleType, engine: str) -> Iterator[Break]:
             filters += [_with_text(node, unfiltered)] if (unfiltered := _without_filters(text, edits)) != text else []
         elif isinstance(node, ast.FunctionDef):
             yield from _function_breaks(tool, node)
-            if filters:  # One filter may stand in for another, but nothing stands in for all.
-                yield Break(tool, f"{node.name}: every tenant filter", tuple(filters), True, True)
+            if filters:  # One filter may stand in for another, so they are also dropped together.
+                yield Break(tool, f"{node.name}: every tenant filter", tuple(filters), is_tenant_filter=True)
             filters = []
 
 

@@ -23,6 +23,9 @@ MINE = {
 THEIRS = {
     'tickets': [
         {'id': 2, 'org_id': 'someone-else', 'subject': 'subject-02', 'status': 'resolved', 'reporter': 'reporter-02', 'assignee': 'assignee-31', 'opened_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+        {'id': 8, 'org_id': 'someone-else', 'subject': 'subject-08', 'status': 'closed', 'reporter': 'reporter-08', 'assignee': 'assignee-31', 'opened_at': '2001-01-08T09:30:00Z', 'updated_at': '2001-01-08T09:30:00Z'},
+        {'id': 9, 'org_id': 'someone-else', 'subject': 'subject-09', 'status': 'assigned', 'reporter': 'reporter-09', 'assignee': 'assignee-31', 'opened_at': '2001-01-09T09:30:00Z', 'updated_at': '2001-01-09T09:30:00Z'},
+        {'id': 10, 'org_id': 'someone-else', 'subject': 'subject-10', 'status': 'open', 'reporter': 'reporter-10', 'assignee': 'assignee-31', 'opened_at': '2001-01-10T09:30:00Z', 'updated_at': '2001-01-10T09:30:00Z'},
     ],
 }
 CASES = [
@@ -45,6 +48,12 @@ CASES = [
          updated={'tickets': [{'id': 30, 'status': 'assigned', 'assignee': 'assignee-59', 'updated_at': NOW}]}),
     Case('another tenant\'s row 2', {'id': 2, 'assignee': 'assignee-59'},
          error=('not_found', 'Ticket 2 not found')),
+    Case('another tenant\'s row 8', {'id': 8, 'assignee': 'assignee-59'},
+         error=('not_found', 'Ticket 8 not found')),
+    Case('another tenant\'s row 9', {'id': 9, 'assignee': 'assignee-59'},
+         error=('not_found', 'Ticket 9 not found')),
+    Case('another tenant\'s row 10', {'id': 10, 'assignee': 'assignee-59'},
+         error=('not_found', 'Ticket 10 not found')),
 ]
 # fmt: on
 GIVEN = MINE

@@ -21,6 +21,7 @@ MINE = {
 THEIRS = {
     'tasks': [
         {'id': '00000000-0000-4000-8000-000000000002', 'user_id': 'someone-else', 'title': 'title-02', 'is_deleted': True, 'created_at': '2001-01-02T09:30:00Z', 'updated_at': '2001-01-02T09:30:00Z'},
+        {'id': '00000000-0000-4000-8000-000000000006', 'user_id': 'someone-else', 'title': 'title-06', 'is_deleted': False, 'created_at': '2001-01-06T09:30:00Z', 'updated_at': '2001-01-06T09:30:00Z'},
     ],
 }
 CASES = [
@@ -37,6 +38,8 @@ CASES = [
          updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000030', 'is_deleted': False, 'updated_at': NOW}]}),
     Case('another tenant\'s row 00000000-0000-4000-8000-000000000002', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000002'},
          error=('not_found', 'Task 00000000-0000-4000-8000-000000000002 not found')),
+    Case('another tenant\'s row 00000000-0000-4000-8000-000000000006', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000006'},
+         error=('not_found', 'Task 00000000-0000-4000-8000-000000000006 not found')),
 ]
 # fmt: on
 GIVEN = {

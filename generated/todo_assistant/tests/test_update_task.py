@@ -43,6 +43,8 @@ CASES = [
     Case('clearing description', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 31, 'clear': ['description']},
          response={'success': True, 'message': ANY, 'data': {'id': 31, 'title': 'title-31', 'description': None, 'completed': False}},
          updated={'tasks': [{'id': 31, 'description': None}]}),
+    Case('clearing description and giving all values', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 31, 'title': 'title-60', 'description': 'description-59', 'clear': ['description']},
+         error=('invalid_input', ANY)),
     Case('the row 32', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 32, 'title': 'title-60', 'description': 'description-59'},
          response={'success': True, 'message': ANY, 'data': {'id': 32, 'title': 'title-60', 'description': 'description-59', 'completed': False}},
          updated={'tasks': [{'id': 32, 'title': 'title-60', 'description': 'description-59'}]}),

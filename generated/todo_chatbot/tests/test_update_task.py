@@ -37,6 +37,8 @@ CASES = [
     Case('clearing description', {'user_id': 'ziakhan', 'task_id': 31, 'clear': ['description']},
          response={'task_id': 31, 'status': 'updated', 'title': 'title-31'},
          updated={'tasks': [{'id': 31, 'description': None}]}),
+    Case('clearing description and giving all values', {'user_id': 'ziakhan', 'task_id': 31, 'title': 'title-60', 'description': 'description-59', 'clear': ['description']},
+         error=('invalid_input', ANY)),
     Case('the row 32', {'user_id': 'ziakhan', 'task_id': 32, 'title': 'title-60', 'description': 'description-59'},
          response={'task_id': 32, 'status': 'updated', 'title': 'title-60'},
          updated={'tasks': [{'id': 32, 'title': 'title-60', 'description': 'description-59'}]}),
