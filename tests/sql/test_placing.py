@@ -37,6 +37,19 @@ APP = """
     INSERT INTO drafts VALUES (1, 1), (2, NULL);
 """
 OWNER = ("--owner", "users.id")
+OWN_TABLES = """
+    spec: 1
+    name: store
+    caller: {}
+    tables:
+      pages:
+        access: {read: "author = :caller.id OR id IN (SELECT page_id FROM readers WHERE person = :caller.id)"}
+        columns: {id: {type: integer, key: true}, author: {type: string, index: true}}
+      readers:
+        access: {read: "can_read(pages, page_id)"}
+        columns: {page_id: {references: pages, key: true}, person: {type: string, key: true}}
+    tools: {pages: {description: Pages., sql: SELECT id FROM pages}}
+"""
 # As release 9e77610 wrote them.
 RELEASED_TABLES = """
     database: {dialect: sqlite, external: true, include: [users, drafts]}
@@ -121,6 +134,47 @@ def test_what_nothing_places_is_closed_and_each_proposed_rule_works_when_uncomme
     unindexed += "messages.receiver drafts.writer notes.user_id"
     assert notes == {"note: {}: no index starts with {}".format(*each.split(".")) for each in unindexed.split()}
     assert done.exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("table", "columns"),
+    [
+        ("memberships", "invited_by_id INT NOT NULL REFERENCES users, user_id INT, {club}"),
+        ("app_clubmember", "user_id INT REFERENCES users, note_id INT NOT NULL REFERENCES notes, {club}"),
+        ("clubs_users", "user_id INT NOT NULL, {club}"),
+        ("seats", "user_id INT NOT NULL, role TEXT, {club}, UNIQUE (club_id, user_id)"),
+    ],
+)
+def test_a_table_of_members_is_known_by_the_usual_conventions(app, table, columns):
+    columns = columns.format(club="club_id INT NOT NULL")
+    change(app, f"CREATE TABLE clubs (id INTEGER PRIMARY KEY); CREATE TABLE {table} ({columns})")
+    app.imported(*OWNER, *(each for name in ("users", "notes", "clubs", table) for each in ("--include", name)))
+    assert opened(app) == {"users", "notes"}
+    app.uncomment("tables.yaml")
+    assert tables_of(app)["clubs"]["access"] == {
+        "read": f"id IN (SELECT club_id FROM {table} WHERE user_id = :caller.id)"
+    }
+
+
+def test_opening_a_table_takes_away_its_comments_and_no_others(app):
+    change(app, "CREATE TABLE dice (face INT); CREATE TABLE zones (code TEXT)")
+    before = (app.imported(*OWNER).specs / "tables.yaml").read_text()
+    app.imported("--shared", "dice", "--shared", "zones", "--shared", "visits")
+    after = (app.specs / "tables.yaml").read_text()
+    assert [before.count(each) - after.count(each) for each in ("# Closed", "# access")] == [3, 1]
+    assert "# access: {read: 'writer = :caller.id'}" in after
+
+
+def test_verify_notes_a_rules_column_with_no_index_in_a_specs_own_table(new_store, tmp_path):
+    store = new_store(f"sqlite:///{tmp_path / 'own.db'}")
+    store.write("store.yaml", OWN_TABLES)
+    store.project.generate()
+    assert store.rows("pages") == []
+    assert store.verify().output.splitlines() == [
+        "note: readers: no index starts with person, so each caller's query reads every caller's rows; "
+        "give the column `index: true`",
+        "The database is in line with the spec.",
+    ]
 
 
 def test_shared_opens_no_view_or_index_of_what_is_kept_back(app):

@@ -11,7 +11,8 @@ from ...runtime.db.engines.base.reflection import LiveTable, Name
 
 _ID = re.compile(r"_?(uuid|uid|id)$")
 _PERSON = re.compile(r"(^|_)(user|owner|author|creator|created_by|sender|recipient|receiver|assignee|member)$")
-_OF_MEMBERS = re.compile(r"(^|_)(member|membership|collaborator|participant)s?($|_)")
+_AUTHOR = re.compile(r"(^|_)(by|author|creator|inviter)($|_)")
+_OF_MEMBERS = {"member", "membership", "collaborator", "participant"}
 _ROLE = re.compile(r"(^|_)(role|role_id|access_level|is_admin)$")
 
 
@@ -23,6 +24,10 @@ class Link(NamedTuple):
     is_declared: bool
     caller: str | None
     """The name of the caller's value, if it leads to an owner column and so holds that value too."""
+
+    @property
+    def names_author(self) -> bool:
+        return _AUTHOR.search(snake(self.columns[0])) is not None
 
 
 class Membership(NamedTuple):
@@ -45,26 +50,34 @@ class Links:
 
     @cached_property
     def memberships(self) -> list[Membership]:
-        return [
-            Membership(place, user, group)
-            for place, links in self.of.items()
-            for user in [each for each in links if each.caller == "id" and each.is_required][:1]
-            for group in links
-            if group.is_required and not group.caller and len(group.columns) == 1 and group.table != user.table
-            if self._is_of_members(self._tables[place], user, group)
+        return [each for place in self.of for each in self._memberships(place)]
+
+    def _memberships(self, place: Name) -> list[Membership]:
+        """A member may be null until they accept an invitation. Whoever added the row is not the member."""
+        links = self.of[place]
+        users = [each for each in links if each.caller == "id" and not each.names_author]
+        if (user := max(users, key=lambda each: each.is_required, default=None)) is None:
+            return []
+        groups = [
+            each
+            for each in links
+            if each.is_required and not each.caller and len(each.columns) == 1 and each.table != user.table
+            if not _ROLE.search(snake(each.columns[0])) and self._is_of_members(self._tables[place], user, each)
         ]
+        # `project_members` may also hold its project's workspace.
+        named = [each for each in groups if _noun(each.table).rpartition("_")[2] in place[1].lower()]
+        return [Membership(place, user, group) for group in named or groups]
 
     def _is_of_members(self, table: LiveTable, user: Link, group: Link) -> bool:
         """Its shape alone won't tell: a table of favourites also pairs users with rows."""
-        words = {singular(word) for word in snake(table.name[1]).split("_")}
-        pair = [_noun(each).rpartition("_")[2] for each in (user.table, group.table)]
-        has_both_names = words - {"to", *_noun(group.table).split("_")} in ({pair[0]}, {"user"}) and pair[1] in words
+        words, of_users, of_groups = _words(table.name), _words(user.table), _words(group.table)
+        has_both_names = words - {"to"} in (of_users | of_groups, {"user"} | of_groups)
+        is_glued = (
+            table.name[1].lower().endswith(("member", "membership")) and "member" not in of_users
+        )  # As in Django.
         is_pair = {*user.columns, *group.columns} in map(set, (table.key, *table.unique))
         has_role = any(_ROLE.search(snake(name)) for name in table.columns)
-        is_role = bool(_ROLE.search(snake(group.columns[0])))
-        return not is_role and bool(
-            _OF_MEMBERS.search(snake(table.name[1])) or has_both_names or (is_pair and has_role)
-        )
+        return bool(_OF_MEMBERS & (words - of_users)) or is_glued or has_both_names or (is_pair and has_role)
 
     def _links(self, table: LiveTable) -> Iterator[Link]:
         found = [(key.columns, key.table, key.targets, True) for key in table.foreign_keys]
@@ -104,3 +117,7 @@ class Links:
 
 def _noun(place: Name) -> str:
     return singular(snake(place[1]).strip("_"))
+
+
+def _words(place: Name) -> set[str]:
+    return {singular(word) for word in snake(place[1]).split("_") if word}

@@ -14,7 +14,6 @@ from .links import Link, Links
 
 _MARK = "  # Closed: "
 _DELETED = re.compile(r"(is_)?(soft_)?(deleted|discarded|removed)(_at|_on)?")
-_AUTHOR = re.compile(r"(^|_)(by|author|creator|inviter)($|_)")
 
 
 class Proposal(NamedTuple):
@@ -53,7 +52,7 @@ class Proposer:
     def _propose(self, place: Name) -> Proposal | None:
         links, members = self._links.of[place], list(self._members_of(place))
         people = [each for each in links if each.caller]
-        owners = [each for each in people if not _AUTHOR.search(snake(each.columns[0]))]
+        owners = [each for each in people if not each.names_author]
         holders = [] if members else [each for each in links if not each.caller and self._can_ask(each)]
         required = [each for each in holders if each.is_required]
         is_of_members = any(each.table == place for each in self._memberships)
@@ -114,7 +113,7 @@ def with_comments(text: str, closed: Mapping[str, tuple[str, str | None]], opene
         if _MARK in lines[at] and (name in opened or name in closed):
             lines[at] = lines[at].partition(_MARK)[0] + end
             proposed = (n for n in range(at + 1, len(lines)) if lines[n].startswith(f"{indent}# access:"))
-            if (start := next(proposed, len(lines))) <= first.line + 3:
+            if (start := next(proposed, len(lines))) <= first.line:
                 stop = next(n for n in range(start + 1, len(lines)) if not lines[n].startswith(f"{indent}#   "))
                 del lines[start:stop]
         if name in closed:
