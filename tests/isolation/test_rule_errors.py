@@ -72,7 +72,7 @@ def problems(access, body="sql: SELECT 1 AS one", more=""):
         ("raed: true", "raed", "did you mean `read`"),
         ("read: 7", "7", "a rule is a SQL condition"),
         ("update: {check: true}", "update", "needs `using`"),
-        ("database", "database", "is for a spec with"),
+        ("database", "database", "needs `database.row_security`"),
     ],
 )
 def test_a_mistake_in_a_rule(access, place, message):

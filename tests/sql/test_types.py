@@ -48,7 +48,9 @@ def test_each_column_has_the_type_that_postgresql_gives_it(store, number):
             name, category = connection.execute(query, [result.ftype(place)]).fetchone()
             kinds = schema.get("type", [None, "null"])
             kind = kinds if isinstance(kinds, str) else kinds[0]
-            assert (kind, schema.get("format")) == EXPECTED.get(name, EXPECTED.get(category, ("string", None))), place
+            expected = EXPECTED.get(name, EXPECTED.get(category, ("string", None)))
+            is_infinite = any(result.get_value(row, place) == b"infinity" for row in range(result.ntuples))
+            assert (kind, schema.get("format")) == (("string", "text") if is_infinite else expected), place
             has_null = any(result.get_value(row, place) is None for row in range(result.ntuples))
             assert not has_null or not isinstance(kinds, str), place
     assert len(store.rows(f"q{number}")) == result.ntuples

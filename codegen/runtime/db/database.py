@@ -69,7 +69,9 @@ class Database:
         self._callers = CallerRows(self.catalog)
         self._lock = threading.Lock()
         self._attempt: Future[None] | None = None
-        self._prepared = external and not row_security.needs_check(self.catalog, engine.name)
+        # A program that gives settings of its own chooses the role too, so the login's policies say nothing of it.
+        has_own_role = settings is not None and self.catalog.row_security is None
+        self._prepared = external and (has_own_role or not row_security.needs_check(self.catalog, engine.name))
 
     def transaction(self, caller: Caller, *, write: bool, repeatable_read: bool = False) -> Transaction:
         """A call's transaction. With `repeatable_read`, it fails as retryable rather than lose another's update."""
