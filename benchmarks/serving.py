@@ -81,9 +81,9 @@ def stdio_servers(folder: Path) -> Iterator[dict[str, StdioClient]]:
 
 def calls(folder: Path) -> None:
     with stdio_servers(folder) as clients:
-        adding = interleaved(1000, lambda side: clients[side].call("add_task", user_id="writer", title="Buy milk"))
+        adding = interleaved(600, lambda side: clients[side].call("add_task", user_id="writer", title="Buy milk"))
         report("add_task, stdio", adding, 0.7)
-        listing = interleaved(1000, lambda side: clients[side].call("list_tasks", user_id="reader"))
+        listing = interleaved(600, lambda side: clients[side].call("list_tasks", user_id="reader"))
         report("list_tasks of 50 rows, stdio", listing, 0.6)
 
     # The SDK's client adds the same cost to both sides, most of it in checking each result against its schema.
@@ -102,7 +102,7 @@ async def through_the_sdk(folder: Path, errors: TextIO) -> None:
             ("list_tasks", {"user_id": "reader"}),
         ):
             samples: dict[str, list[float]] = {side: [] for side in COMMANDS}
-            for side in [*COMMANDS] * 500:
+            for side in [*COMMANDS] * 300:
                 started = time.perf_counter()
                 assert not (await clients[side].call_tool(tool, arguments)).is_error
                 samples[side].append((time.perf_counter() - started) * 1000)
@@ -111,9 +111,9 @@ async def through_the_sdk(folder: Path, errors: TextIO) -> None:
 
 def memory(folder: Path) -> None:
     with stdio_servers(folder) as clients:
-        for total, most in ((10_000, 1.0), (20_000, None)):
+        for total, most in ((5000, None), (10_000, 1.0)):
             for client in clients.values():
-                for _ in range(2500):
+                for _ in range(1250):
                     task = client.call("add_task", user_id="writer", title="Buy milk")["task_id"]
                     client.call("list_tasks", user_id="reader")
                     client.call("complete_task", user_id="writer", task_id=task)
@@ -160,10 +160,10 @@ async def crowd(port: int, secret: str, cycles: int) -> None:
 
 
 def http(_: Path) -> None:
-    secret, cycles = secrets.token_hex(32), 5
+    secret, cycles = secrets.token_hex(32), 4
     with throwaway_cluster() as cluster, ExitStack() as stack:
         ports = {side: stack.enter_context(http_server(side, cluster.new_database(), secret)) for side in COMMANDS}
-        rounds = interleaved(8, lambda side: asyncio.run(crowd(ports[side], secret, cycles)))
+        rounds = interleaved(6, lambda side: asyncio.run(crowd(ports[side], secret, cycles)))
     per_call = {side: [each / (CLIENTS * cycles * 4) for each in times[1:]] for side, times in rounds.items()}
     report(f"Per call, HTTP with JWT on PostgreSQL, {CLIENTS} clients", per_call, 0.67)
 

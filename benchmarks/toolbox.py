@@ -137,7 +137,10 @@ async def crowd(port: int, token: Callable[[str], str], cycles: int) -> None:
 
 
 def http(servers: Servers) -> Iterator[Row]:
-    """Our side checks a JWT on each request. Toolbox has no such check for a shared secret, and ignores the token."""
+    """Our side checks a JWT on each request. Toolbox has no such check for a shared secret, and ignores the token.
+
+    The `bench` extra installs the `fast` one, which our side then uses.
+    """
 
     def token(name: str) -> str:
         return jwt.encode({"sub": name, "exp": time.time() + 3600}, servers.environment["JWT_SECRET"])

@@ -47,7 +47,7 @@ class _PromptServer(uvicorn.Server):
 
 @contextmanager
 def _running(app, listener=None):
-    server = _PromptServer(uvicorn.Config(app, log_config=None, access_log=False, lifespan="on", ws="none"))
+    server = _PromptServer(uvicorn.Config(app, log_config=None, access_log=False, lifespan="on", ws="none", http="h11"))
     with listener or socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"

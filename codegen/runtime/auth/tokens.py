@@ -72,9 +72,8 @@ class Verifier:
 
     async def principal(self, token: str) -> Principal:
         """Whom the token stands for. Raises Unauthenticated, or Unavailable if the provider's keys can't be had."""
-        principal, until = self._trusted.get(token, (Principal(), 0))
-        if time.time() < until:
-            return principal
+        if (trusted := self._trusted.get(token)) is not None and time.time() < trusted[1]:
+            return trusted[0]
         if len(token) > MAX_TOKEN_LENGTH:
             raise InvalidToken(f"The token is longer than {MAX_TOKEN_LENGTH:,} characters")
         try:

@@ -9,6 +9,7 @@ import sys
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
+from importlib.util import find_spec
 from typing import Any
 
 import uvicorn
@@ -94,6 +95,7 @@ def run(recipe: Recipe, host: str, port: int, workers: int) -> None:
         workers=workers,
         lifespan="on",
         ws="none",
+        http=f"{__package__}.fast_parser:FastProtocol" if find_spec("httptools") else "h11",
         log_config=None,
         access_log=False,
         server_header=False,

@@ -5,6 +5,7 @@ way, so the same code serves that too.
 """
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
@@ -59,7 +60,7 @@ def result(future: Future[T], timeout: float | None = None) -> T:
 async def done(future: Future[Any], timeout: float | None = None) -> None:
     """Return once the future is done, or the time is up."""
     loop = asyncio.get_running_loop()
-    woken = loop.create_future()
+    woken, thread = loop.create_future(), threading.get_ident()
 
     def wake() -> None:
         if not woken.done():
@@ -67,7 +68,10 @@ async def done(future: Future[Any], timeout: float | None = None) -> None:
 
     def wake_from_any_thread(_: object) -> None:
         with suppress(RuntimeError):  # The loop has closed.
-            loop.call_soon_threadsafe(wake)
+            if threading.get_ident() == thread:
+                wake()
+            else:
+                loop.call_soon_threadsafe(wake)
 
     future.add_done_callback(wake_from_any_thread)
     timer = None if timeout is None else loop.call_later(timeout, wake)

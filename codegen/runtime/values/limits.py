@@ -2,6 +2,7 @@
 
 import asyncio
 import math
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -57,7 +58,7 @@ def read_request(text: bytes) -> Any:
     # Counting is enough for most texts. One that fails may only have punctuation in its strings.
     if len(text) > MAX_CONTAINERS and _holds_too_many([text]) and _holds_too_many(_without_string_contents(text)):
         raise _too_many_values()
-    return loads(text.decode("utf-8-sig", "surrogatepass"))
+    return loads(text.removeprefix(BOM_UTF8).decode("utf-8", "surrogatepass"))
 
 
 def _holds_too_many(pieces: Iterable[bytes]) -> bool:
