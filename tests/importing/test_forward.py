@@ -256,7 +256,9 @@ async def test_the_error_of_a_generated_upstream_keeps_its_code(build):
     gateway = build(f"""
         spec: 1
         name: gateway
-        upstream: {{command: ["{sys.executable}", -m, generated.todo_chatbot], env: [PYTHONPATH, XDG_DATA_HOME]}}
+        upstream:
+          command: ["{sys.executable}", -m, generated.todo_chatbot, --no-auth]
+          env: [PYTHONPATH, XDG_DATA_HOME]
         tools: {{delete_task: {{description: Delete., input: {{type: object}}, forward: true}}}}
     """)
     error = await gateway.call("delete_task", user_id="ann", task_id=9)
