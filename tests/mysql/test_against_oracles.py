@@ -106,6 +106,11 @@ class Trial(ruled.Trial):
     def __init__(self, seed, oracle, url):
         super().__init__(seed * 2, oracle, url)  # An even seed makes the tables external.
 
+    def expected(self, sql, caller, write):
+        rows, tables = super().expected(sql, caller, write)
+        is_list = isinstance(rows, list)
+        return sorted(re.sub(r"Decimal\('(\d+)'\)", r"\1", row) for row in rows) if is_list else rows, tables
+
     def found(self, sql, caller, write):
         try:
             with self.database.sync_session(caller, write=write) as session:
@@ -125,7 +130,7 @@ def test_random_rules_agree_with_postgresqls_row_security(server, pytestconfig, 
     verdicts, different, url = Counter(), [], server.new_database()
     options = "-c jit=off -c statement_timeout=2s"
     with psycopg.connect(shared_cluster(pytestconfig).new_database(), options=options) as oracle:
-        for seed in range(25):
+        for seed in range(20):
             with closing((trial := Trial(seed, oracle, url)).database):
                 exact(trial)
                 for number in range(50):

@@ -160,6 +160,7 @@ def test_a_handler_reaches_only_the_callers_rows(office):
         "SELECT @kept := title FROM notes",
         "SELECT id FROM notes INTO OUTFILE 'rows'",
         "SELECT load_file('rows')",
+        "SELECT normalize(title) FROM notes",
         "SELECT n.id FROM visits STRAIGHT_JOIN notes AS n",
         "SELECT id FROM NOTES",
         "SELECT table_name FROM information_schema.tables",
@@ -251,6 +252,19 @@ def test_a_call_survives_the_loss_of_an_idle_connection(office):
     for (number,) in office.direct.run(others):
         office.direct.run(f"KILL {number}")
     assert office.call("add_note", "ann", title="After")["title"] == "After"
+
+
+@pytest.mark.parametrize("mode", ["disabled", "required", "verify_identity"])
+def test_the_url_decides_on_tls(generated_office, mode):
+    """MySQL makes itself a certificate that nobody vouches for, and this MariaDB may have none."""
+    try:
+        link = engines.for_url(f"{generated_office.url}?ssl-mode={mode}", external=True).connect()
+    except Exception as error:
+        assert mode != "disabled" and "SSL" in engines.diagnose(error).message
+    else:
+        cipher = link.send("SHOW SESSION STATUS LIKE 'Ssl_cipher'").texts[0][1]
+        link.close()
+        assert (mode, bool(cipher)) in [("disabled", False), ("required", True)]
 
 
 def test_a_set_up_that_cannot_work_says_what_to_do(monkeypatch):

@@ -28,7 +28,7 @@ T = TypeVar("T")
 
 # What is made anew on each call: UUIDs, times, request ids and times in milliseconds.
 _VOLATILE = re.compile(
-    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)|\b[0-9a-f]{16}\b|\b\d{13}\b"
+    r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\d{4}-\d\d-\d\dT[\d:.]+(Z|\+00:00)?|\b[0-9a-f]{16}\b|\b\d{13}\b"
 )
 _NO_SUCH_FUNCTION = re.compile(r"(?<=The database refuses the statement: )(function|schema|type) .* does not exist")
 

@@ -10,7 +10,7 @@ QUERYING = Querying(
     # A subquery with a LIMIT is never merged, and no condition is pushed into it.
     fence=f"(SELECT {{columns}} FROM {{table}} WHERE {{condition}}{{order}} LIMIT {NO_LIMIT})",
     bounded="{query}",
-    functions=HARMLESS | {"div", "xor"},
+    functions=HARMLESS | {"div", "interval", "xor"},
     # Any word that stands before a text counts as a type.
     types=words("""
         binary char date datetime decimal div double float int integer interval json separator signed time timestamp

@@ -14,6 +14,8 @@ from .respelling import NO_LIMIT
 from .search import condition, pattern
 
 _INTEGERS = range(-(2**63), 2**64)
+_BITS = {"bit": 1, "tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "integer": 32, "bigint": 64}
+_FLAGS = {"true": 1, "false": 0}
 _DECIMAL_DIGITS = 65
 # The instants that every server can convert to its zone.
 _EPOCH, _SECONDS = datetime(1970, 1, 1, tzinfo=UTC), 2**31
@@ -78,12 +80,12 @@ def _number(name: str, value: object, *, is_exact: bool) -> Decimal | float:
     return float(number)
 
 
-def _integer(name: str, value: object) -> int:
+def _integer(name: str, value: object, allowed: range = _INTEGERS) -> int:
     number = values.as_decimal(name, value)
     if number != number.to_integral_value():
         raise InvalidInput(f"{name} must be a whole number")
-    if not _INTEGERS.start <= number < _INTEGERS.stop:
-        raise InvalidInput(f"{name} must be between {_INTEGERS.start} and {_INTEGERS.stop - 1}")
+    if not allowed.start <= number < allowed.stop:
+        raise InvalidInput(f"{name} must be between {allowed.start} and {allowed.stop - 1}")
     return int(number)
 
 
@@ -132,8 +134,8 @@ class _Codec(Codec):
                 return seconds
             case "raw" if isinstance(value, dict) and re.fullmatch("([0-9a-f]{2})*", str(value.get("hex"))):
                 return bytes.fromhex(value["hex"])
-            case "boolean" if not isinstance(value, bool):
-                return _integer(name, value)
+            case "boolean" if not isinstance(value, bool):  # A column that holds other numbers too travels as text.
+                return _integer(name, _FLAGS.get(str(value), value))
             case "boolean" | "any" | "raw" | "literal" if isinstance(value, int | float | Decimal):
                 return value if isinstance(value, int) else _number(name, value, is_exact=False)
         return values.as_plain_text(name, value if isinstance(value, str) else as_text(value))
@@ -191,9 +193,13 @@ class _Codec(Codec):
                 raise InvalidInput(f"{name} must have at most {size or 0} digits after the seconds")
         elif kind == "date":
             self._date(name, str(value).removesuffix("T00:00:00"))
-        elif kind in ("tinyint", "smallint", "mediumint", "int", "integer", "bigint", "bit", "year"):
-            if _integer(name, value) in range(1, 100) and kind == "year":
+        elif kind == "year":
+            if _integer(name, value) in range(1, 100):
                 raise InvalidInput(f"{name} must be a year of four digits")
+        elif kind in _BITS:
+            bits = int(size or 1) if kind == "bit" else _BITS[kind]
+            least = 0 if kind == "bit" or "unsigned" in sql_type.lower() else -(2 ** (bits - 1))
+            _integer(name, _FLAGS.get(str(value), value), range(least, least + 2**bits))
         elif kind == "char" and str(value).endswith(" "):
             raise InvalidInput(f"{name} must not end in a space, which its column would drop")
         elif kind == "binary" and len(values.as_bytes(name, value)) != int(size or 1):

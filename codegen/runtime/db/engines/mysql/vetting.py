@@ -5,6 +5,7 @@ from ...schema import Catalog, Table
 from ...search import fold
 from .writes import Write, find_write
 
+_SYNTAX_ELSEWHERE = "array bernoulli conflict filter first glob ilike next normalize overlaps overlay repeatable zone"
 _REFUSED: dict[tuple[str, ...], str] = {
     ("on", "duplicate", "key"): "ON DUPLICATE KEY UPDATE changes any row in its way, whoever owns it",
     ("ignore",): "IGNORE turns a failed check into a warning",
@@ -12,6 +13,8 @@ _REFUSED: dict[tuple[str, ...], str] = {
     ("value", "for"): "A sequence can't be confined",
     ("on", "conflict"): "MySQL has no ON CONFLICT",
     **{(word,): f"{word.upper()} is not understood here" for word in ("straight_join", "procedure", "partition")},
+    # These are syntax elsewhere. Here they would call a function of the application's.
+    **{(word, "("): f"{word} is not a known built-in function" for word in _SYNTAX_ELSEWHERE.split()},
 }
 _FIRST_WORDS = {keys[0] for keys in _REFUSED}
 
