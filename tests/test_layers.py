@@ -62,7 +62,7 @@ def test_a_generated_package_imports_only_itself_and_the_runtime():
         assert {name for name in ours(imports(package)) if not name.startswith(allowed)} == set()
 
 
-def test_no_module_of_the_runtime_outside_engines_asks_which_database_it_is():
+def test_no_module_outside_engines_asks_which_database_it_is():
     def asks(node):
         if isinstance(node, ast.Compare | ast.Dict | ast.MatchValue):
             parts = node.keys if isinstance(node, ast.Dict) else [node]
@@ -71,16 +71,17 @@ def test_no_module_of_the_runtime_outside_engines_asks_which_database_it_is():
         return any(f"is_{name}" in str(getattr(node, field, "")) for name in ENGINES for field in ("id", "attr"))
 
     assert asks(ast.parse("dialect.name in ('sqlite',)").body[0].value)
-    files = [path for path in (ROOT / "codegen/runtime").rglob("*.py") if "engines" not in path.relative_to(ROOT).parts]
+    files = [path for path in (ROOT / "codegen").rglob("*.py") if "engines" not in path.relative_to(ROOT).parts]
     folders = tuple(f"codegen.runtime.db.engines.{name}" for name in ENGINES)
-    drivers = ("psycopg", *(f"sqlalchemy.dialects.{name}" for name in ENGINES))
+    drivers = ("psycopg", "pymysql", *(f"sqlalchemy.dialects.{name}" for name in ENGINES))
     found = {
-        path.relative_to(ROOT / "codegen/runtime").as_posix()
+        path.relative_to(ROOT / "codegen").as_posix()
         for path in files
         if any(map(asks, ast.walk(ast.parse(path.read_text("utf-8")))))
         or any(name.startswith(folders + drivers) for name in imports_of(path))
     }
-    assert found == {"testing/postgres.py"}  # The throwaway cluster, which is public.
+    # The throwaway cluster is public, and the other turns PostgreSQL's SQL into SQLite's.
+    assert found == {"runtime/testing/postgres.py", "sql/portability.py"}
 
 
 def test_a_server_whose_tables_are_current_needs_neither_sqlalchemy_nor_the_sql_parser(database_url):

@@ -2,6 +2,7 @@
 
 import asyncio
 import itertools
+import logging
 import random
 import sys
 import tempfile
@@ -69,6 +70,7 @@ async def _run(server: Server, load: Load) -> None:
 
 
 def main() -> None:
+    logging.getLogger("toolspec").setLevel(logging.ERROR)
     with tempfile.TemporaryDirectory() as folder, throwaway_server() as server:
         url = server.new_database()
         load = Load(registry := open_ledger(Path(folder), url))

@@ -108,7 +108,7 @@ def setting_options(toolset: Toolset) -> Decorator:
                 described = f"{setting.description} [env: {setting.env}]"
                 function = click.option(flag, setting.name, default=None, help=described)(function)
         if toolset.has_tables or has_agent(toolset):
-            described = "A SQLite or PostgreSQL URL. Default: a file in your data folder. [env: DATABASE_URL]"
+            described = "A SQLite, PostgreSQL or MySQL URL. Default: a file in your data folder. [env: DATABASE_URL]"
             function = click.option("--database-url", metavar="URL", help=described)(function)
         return function
 

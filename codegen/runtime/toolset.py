@@ -55,7 +55,7 @@ class Toolset:
     audit: bool = False
     has_tables: bool = False
     dialect: str | None = None
-    """`postgresql` or `sqlite`, where the tools work on that kind of database only."""
+    """`postgresql`, `mysql` or `sqlite`, where the tools work on that kind of database only."""
     external: bool = False
     """The tables are in a database that already exists, in which nothing is created, altered or recorded."""
     envelope: BaseEnvelope = field(default_factory=BaseEnvelope)

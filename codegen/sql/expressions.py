@@ -72,6 +72,7 @@ class Expressions:
             (exp.Array, lambda node, scope: self._array(node.expressions, scope)),
             (exp.Bracket, self._subscript),
             (nodes.JSON_PATHS, self._json_path),
+            (exp.MatchAgainst if self._converts else (), self._relevance),
             (nodes.OTHER_PREDICATES, lambda node, scope: replace(self._unknown(node, scope), type=types.BOOLEAN)),
         ]
 
@@ -234,6 +235,12 @@ class Expressions:
             else:
                 self.need(operand, Value(types.TEXT))
         return Value(types.BOOLEAN, any(value.nullable for value in values))
+
+    def _relevance(self, node: exp.Expr, scope: Scope) -> Value:
+        """`MATCH (columns) AGAINST (text)` gives a score."""
+        self._children(node, scope)
+        self.need(node.this, Value(types.TEXT))
+        return Value(types.DOUBLE)
 
     def _is(self, node: exp.Is, scope: Scope) -> Value:
         self._children(node, scope)

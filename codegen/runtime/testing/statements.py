@@ -10,7 +10,7 @@ from ..toolset import Toolset
 
 # The generator has checked the tables, so a missing relation is a sequence.
 _NOT_IN_A_COPY = re.compile(
-    r"(function|operator|type|collation|schema|constraint|relation|text search) .*does not exist"
+    r"(?i)(function|operator|type|collation|schema|constraint|relation|text search) .*does not exist"
     r"|no such (function|collation|index)"
 )
 _FULL_TEXT = re.compile(r"\bMATCH\b", re.IGNORECASE)

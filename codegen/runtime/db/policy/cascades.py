@@ -69,7 +69,8 @@ def _is_above(
         f"SELECT {first} FROM {name} AS {row} WHERE {is_mine} AND ({danger}) "
         f"UNION SELECT {others} FROM {above} JOIN {name} AS {inner} ON {links}"
     )
-    is_this = " AND ".join(f"{above}.{column} <=> {alias}.{column}" for column in columns)
+    same = "{0}.{2} = {1}.{2}" if len(columns) == 1 else "({0}.{2} = {1}.{2} OR {1}.{2} IS NULL)"
+    is_this = " AND ".join(same.format(above, alias, column) for column in columns)
     return f"EXISTS (WITH RECURSIVE {above} AS ({tree}) SELECT 1 FROM {above} WHERE {is_this})"
 
 

@@ -65,7 +65,9 @@ DIALECT = Dialect(
     clause_words=words("for lock"),
     source_prefixes=words("lateral"),
     allows_bare_columns=True,
-    syntax_words=words("against binary char convert datetime div group_concat match mod rlike xor"),
+    syntax_words=words(
+        "against binary char convert datetime div group_concat match mod position rlike substring trim xor"
+    ),
     functions=functions.BUILT_IN,
     volatile_functions=functions.VOLATILE,
     vet=vet,

@@ -85,12 +85,13 @@ def _place_nulls(statement: Statement, nulls: int) -> None:
 def _lock_subqueries(statement: Statement) -> None:
     """FOR UPDATE doesn't reach into the subquery that the policy puts in the place of a table."""
     top = list(statement.top_level(statement.whole))
-    if any(statement.matches(index, "for", "update") for index in top):
+    for lock in (index for index in top if statement.matches(index, "for", "update")):
+        clause = statement.text(statement.rest(lock)) if statement[lock + 2].key != "of" else "FOR UPDATE"
         for index in top:
             if statement[index - 1].key in ("from", "join", ",") and statement.matches(index, "(", "select"):
                 inner = statement.inside(index)
                 if not any(statement[each].key in ("for", "lock") for each in statement.top_level(inner)):
-                    statement.append(inner[-1], " FOR UPDATE")
+                    statement.append(inner[-1], f" {clause}")
 
 
 def _keep_index(statement: Statement, parameter: int) -> None:
