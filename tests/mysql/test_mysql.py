@@ -35,8 +35,12 @@ def everything(office):
     return [office.direct.run(f"SELECT * FROM {table} ORDER BY 1, 2") for table in ("notes", "comments", "Members")]
 
 
-def test_an_import_describes_the_tables_and_verifies(office, new_store):
-    store = new_store(office.url.replace("mysql://", "mariadb://")).imported("--owner", "notes.author")
+def test_an_import_by_a_user_who_may_only_read_describes_the_tables(office, new_store):
+    office.direct.run("CREATE USER IF NOT EXISTS reader@'127.0.0.1' IDENTIFIED BY 'pé@w'")
+    office.direct.run(f"GRANT SELECT ON {office.direct.name}.* TO reader@'127.0.0.1'")
+    store = new_store(f"mariadb://reader:p%C3%A9%40w@{office.url.partition('@')[2]}").imported(
+        "--owner", "notes.author"
+    )
     tables = yaml.safe_load((store.specs / "tables.yaml").read_text("utf-8"))["tables"]
     written = yaml.safe_load((HERE / "office.yaml").read_text("utf-8"))["tables"]
     written["notes"]["columns"]["secret"]["hidden"] = tables["notes"]["columns"]["secret"].setdefault("hidden", True)

@@ -20,7 +20,8 @@ EXPRESSIONS = """
     CASE urgency WHEN 'low' THEN urgency END
     CAST(price AS SIGNED); CAST(id AS UNSIGNED); CAST(id AS CHAR); CAST(title AS DATE); CAST(id AS DECIMAL(5, 1))
     CAST('2030-01-01' AS DATETIME); CONVERT(id, CHAR); CONVERT(title USING utf8mb4); round(price); round(score, 1)
-    floor(price); floor(score); abs(pinned); truncate(price, 1); mod(price, 2); concat(id, title); substring(title, 1, 2)
+    floor(price); floor(score); abs(pinned); truncate(price, 1); mod(price, 2); concat(id, title)
+    substring(title, 1, 2)
     substring(title FROM 2); trim(LEADING 'C' FROM title); left(title, 1); locate('a', title); position('a' IN title)
     current_date; current_timestamp; now(6); curtime(); current_date - INTERVAL 1 DAY; current_date + INTERVAL 1 HOUR
     date_sub(now(), INTERVAL id WEEK); adddate(current_date, 1); '2030-01-01' + INTERVAL 1 DAY; current_date + 1

@@ -16,6 +16,7 @@ from ..base.connections import Engine, Link
 _SETTINGS = (
     "sql_mode = 'STRICT_ALL_TABLES,ERROR_FOR_DIVISION_BY_ZERO,NO_AUTO_VALUE_ON_ZERO'",
     "sql_auto_is_null = 0, sql_safe_updates = 0, foreign_key_checks = 1, completion_type = 0",
+    "sql_quote_show_create = 1",
     # Each of these cuts a result short without an error.
     "sql_select_limit = 18446744073709551615, group_concat_max_len = 1073741824",
 )

@@ -12,12 +12,12 @@ NO_ANSWER = 2901
 OUTCOME_UNKNOWN = 2902
 DUPLICATE = 1062
 DEADLOCK = 1213
-DENIALS = (1044, 1142, 1143, 1227, 1370)
+DENIALS = (1142, 1143, 1227, 1370)
 
 _CODES: dict[Kind, tuple[int, ...]] = {
     "no_answer": (NO_ANSWER,),
     "outcome_unknown": (OUTCOME_UNKNOWN,),
-    "unreachable": (0, 1040, 1045, 1047, 1049, 1053, 1129, 1130, 1203, 1226, 1698, 1927, 3159, 4031),
+    "unreachable": (0, 1040, 1044, 1045, 1047, 1049, 1053, 1129, 1130, 1203, 1226, 1698, 1927, 3159, 4031),
     "locked": (1205, 3572),
     "concurrent_change": (1020, DEADLOCK),
     "stopped": (1028, 1317, 1969, 3024),

@@ -71,11 +71,7 @@ class Link(Wire):
             answer = self._execute(planned, values, as_objects=False)
         if query.value_bytes is not None:
             query = with_own_columns(query, (field.name for field in answer.fields))
-        readers = list(map(loading.reader, answer.fields, query.columns.values()))
-        rows = [
-            [None if value is None else read(value) for read, value in zip(readers, row, strict=False)]
-            for row in answer.rows[: query.max_rows]
-        ]
+        rows = loading.as_data(answer.rows[: query.max_rows], answer.fields, query.columns.values())
         return as_result(query, rows, len(answer.fields), len(answer.rows), answer.affected if planned.written else 0)
 
     def expect(self, statement: str, begin: Begin | None) -> None:

@@ -1,16 +1,19 @@
 """Read MySQL's text for a value as JSON data, or as a literal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from pymysql.constants import FIELD_TYPE, FLAG
+from pymysql.constants import FIELD_TYPE
 
 from ....data import loads, read_number
+from ....errors import Unavailable
 from ...values import binary_form
 from .values import timestamp
 
 Reader = Callable[[Any], object]
 
+# The character set of bytes.
+_BINARY = 63
 _FORMS = {
     **dict.fromkeys([FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG], "integer"),
     **dict.fromkeys([FIELD_TYPE.LONGLONG, FIELD_TYPE.YEAR, FIELD_TYPE.BIT], "integer"),
@@ -46,13 +49,31 @@ def _text(value: str | bytes) -> str:
 
 
 def _digits(field: Any) -> Callable[[Any], str]:
-    """A BIT comes as its bytes from a column, and as digits from an expression."""
-    if field.type_code != FIELD_TYPE.BIT:
-        return str
-    return bytes.decode if field.flags & FLAG.BINARY else lambda bits: str(int.from_bytes(bits))
+    """A BIT comes as its bytes from a column, and may come as digits from an expression."""
+
+    def from_bits(value: bytes) -> str:
+        number = int.from_bytes(value)
+        may_be_bytes = len(value) == (field.length + 7) // 8 and number.bit_length() <= field.length
+        if not may_be_bytes:
+            return value.decode()
+        if value.isdigit() and not field.org_name:
+            raise Unavailable("MySQL gives a computed BIT in either of two forms; add `+ 0` to it", retryable=False)
+        return str(number)
+
+    return from_bits if field.type_code == FIELD_TYPE.BIT else str
 
 
-def reader(field: Any, form: str) -> Reader:
+def as_data(rows: Sequence[Sequence[Any]], fields: Sequence[Any], forms: Iterable[str]) -> list[Sequence[Any]]:
+    columns = []
+    for values, field, form in zip(zip(*rows, strict=True), fields, forms, strict=False):
+        if (read := _reader(field, form)) is _text and field.charsetnr != _BINARY:
+            columns.append(values)
+        else:
+            columns.append(tuple([None if value is None else read(value) for value in values]))
+    return list(zip(*columns, strict=True))
+
+
+def _reader(field: Any, form: str) -> Reader:
     """A value that its form can't hold is left as the server's text."""
     sent = _FORMS.get(field.type_code)
     if sent in _NUMBERS:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
 import pymysql
@@ -10,6 +11,7 @@ import sqlalchemy as sa
 from ...policy.refusal import Refused
 from ..base.reflection import LiveColumn, LiveForeignKey, LiveTable, Name, Reflector, action
 from . import stepping
+from .dialect import DIALECT
 from .errors import DENIALS, diagnose
 from .link import Link
 from .plans import filled, plan
@@ -33,10 +35,6 @@ _KEY_COLUMNS = f"""
     SELECT table_name, constraint_name, column_name, referenced_table_name, referenced_column_name
     FROM information_schema.key_column_usage WHERE {_HERE} AND referenced_table_schema = DATABASE()
     ORDER BY ordinal_position
-"""
-_ACTIONS = """
-    SELECT table_name, constraint_name, delete_rule, update_rule FROM information_schema.referential_constraints
-    WHERE constraint_schema = DATABASE()
 """
 # MariaDB's JSON is text with this check.
 _JSON_CHECKS = """
@@ -90,7 +88,7 @@ def _tables(link: Link) -> dict[Name, LiveTable]:
             found[table].append(row)
         return found
 
-    columns, indexes, keys, actions, views = map(by_table, (_COLUMNS, _INDEXES, _KEY_COLUMNS, _ACTIONS, _VIEWS))
+    columns, indexes, keys, views = map(by_table, (_COLUMNS, _INDEXES, _KEY_COLUMNS, _VIEWS))
     checks = by_table(_JSON_CHECKS) if link.is_mariadb else defaultdict(list)
     routines = [name.lower() for (name,) in link.send(_ROUTINES).texts]
     tables: dict[Name, LiveTable] = {}
@@ -111,7 +109,7 @@ def _tables(link: Link) -> dict[Name, LiveTable]:
             name=(None, name),
             columns=readable,
             key=key,
-            foreign_keys=tuple(k for k in _foreign_keys(keys[name], actions[name]) if readable.keys() >= {*k.columns}),
+            foreign_keys=tuple(k for k in _foreign_keys(link, name, keys[name]) if readable.keys() >= {*k.columns}),
             unique=tuple(sorted(set(unique.values()) - {key})),
             indexed=frozenset(filter(None, first.values())),
             comment=comment if comment and view is None else None,
@@ -138,12 +136,18 @@ def _column(row: list[Any], checks: list[list[Any]], is_mariadb: bool) -> LiveCo
     return LiveColumn(name, sql_type.partition(" /*")[0], nullable == "YES", has_default, comment or None, labels)
 
 
-def _foreign_keys(columns: list[list[Any]], actions: list[list[Any]]) -> list[LiveForeignKey]:
-    """MariaDB shows a key's actions only to one who may change its table. Unknown ones are taken to spread."""
-    known = {name: rules for name, *rules in actions}
-    keys = []
+def _foreign_keys(link: Link, table: str, columns: list[list[Any]]) -> Iterator[LiveForeignKey]:
+    """MariaDB's catalogue shows a key's actions only to one who may change its table, so its definition is read."""
+    try:
+        lines = link.send(f"SHOW CREATE TABLE {DIALECT.quote(table)}").texts[0][1].split("\n") if columns else []
+    except pymysql.OperationalError as error:
+        if error.args[0] not in DENIALS:
+            raise
+        lines = []
     for name in sorted({row[0] for row in columns}):
         _, own, tables, targets = zip(*(row for row in columns if row[0] == name), strict=True)
-        on_delete, on_update = map(action, known.get(name, ("CASCADE", "CASCADE")))
-        keys.append(LiveForeignKey(own, (None, tables[0]), targets, on_delete, on_update))
-    return keys
+        start = f"  CONSTRAINT `{name.replace('`', '``')}` FOREIGN KEY"
+        # Actions that can't be seen are taken to spread.
+        line = next((each for each in lines if each.startswith(start)), "ON DELETE CASCADE ON UPDATE CASCADE")
+        actions = dict(re.findall(r"ON (DELETE|UPDATE) (\w+)", line.rpartition(")")[2]))
+        yield LiveForeignKey(own, (None, tables[0]), targets, *map(action, map(actions.get, ("DELETE", "UPDATE"))))

@@ -7,6 +7,7 @@ import ssl
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from io import BytesIO
 from typing import Any, TypeVar
 
 import pymysql
@@ -23,7 +24,7 @@ T = TypeVar("T")
 
 # How often a wait looks at the clock.
 _INTERVAL = 0.1
-_CHUNK = 256 * 1024
+_CHUNK = 64 * 1024
 _Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
@@ -53,14 +54,14 @@ class Wire(pymysql.connections.Connection):
     _sock: Any
     _result: Any
     _force_close: Callable[[], None]
-    _received: bytearray | None = None
+    _received: BytesIO | None = None
     _deadline = math.inf
 
     def stop_blocking(self) -> None:
         """For once it is connected."""
         self.is_mariadb = "mariadb" in self.get_server_info().lower()
         self._sock.setblocking(False)
-        self._received = bytearray()
+        self._received = BytesIO()
 
     def send(self, statement: str, *, as_objects: bool = False) -> Answer:
         """Its values are the server's text, or bytes, unless they are wanted as the driver's objects."""
@@ -104,14 +105,17 @@ class Wire(pymysql.connections.Connection):
         if self.bytes_left < 0:
             self._abandon()
             raise reply_too_large()
-        while len(received) < num_bytes:
+        if len(data := received.read(num_bytes)) == num_bytes:
+            return data
+        chunks, missing = [data], num_bytes - len(data)
+        while missing > 0:
             if not (chunk := self._when_ready(self._sock.recv, _CHUNK, selectors.EVENT_READ)):
                 self._force_close()
                 raise pymysql.OperationalError(CR.CR_SERVER_LOST, "The server closed the connection")
-            received += chunk
-        data = bytes(received[:num_bytes])
-        del received[:num_bytes]
-        return data
+            chunks.append(chunk)
+            missing -= len(chunk)
+        self._received = BytesIO(b"".join(chunks))
+        return self._received.read(num_bytes)
 
     def _write_bytes(self, data: bytes) -> None:
         if self._received is None:
