@@ -81,7 +81,7 @@ def main() -> None:
             rows, version = cursor.fetchall(), connection.get_server_info()
     stored, counts = Counter(token for _, token, _ in rows), {key: n for key, _, n in rows}
     # For each thing that was written: how often that was acknowledged, left open, and done.
-    tallies = [(code == "done", code == "outcome_unknown", stored[token]) for token, code in load.added.items()]
+    tallies = [(int(code == "done"), int(code == "outcome_unknown"), stored[key]) for key, code in load.added.items()]
     tallies += [(each["done"], each["outcome_unknown"], counts.get(key, 0)) for key, each in load.counted.items()]
     lost = sum(max(done - found, 0) for done, _, found in tallies)
     extra = sum(max(found - done - unknown, 0) for done, unknown, found in tallies)

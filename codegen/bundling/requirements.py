@@ -30,7 +30,7 @@ _SERVER = (
     "typing-extensions",
     "uvicorn",
 )
-_DATABASE = ("alembic", "platformdirs", "psycopg", "rapidfuzz", "sqlalchemy", "sqlmodel")
+_DATABASE = ("alembic", "platformdirs", "rapidfuzz", "sqlalchemy", "sqlmodel")
 _ISOLATION = ("sqlglot",)
 _API = ("socksio",)
 _OAUTH = ("authlib",)
@@ -57,6 +57,8 @@ def _libraries(package: ir.Package) -> Iterator[str]:
     yield from _SERVER
     if package.tables or package.keeps_records:
         yield from _DATABASE
+        if package.keeps_records or not (package.database and extra_requirements(package.database.dialect)):
+            yield "psycopg"
     confines = any(isinstance(body, ir.Handler | ir.Query) for body in package.bodies)
     has_hooks = any(tool.policy.before or tool.policy.after for tool in package.served)
     if package.tables and (confines or has_hooks):

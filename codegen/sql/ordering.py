@@ -81,6 +81,12 @@ def ordered(checked: Checked, catalog: Catalog) -> Ordered:
             raise SqlError(
                 f"rows that have no key are paged by all their columns, and `{column.name}` has no order", tree
             )
+    is_plain = isinstance(tree, exp.Select) and not any(each.is_star for each in tree.expressions)
+    if identifying is None and catalog.syntax.equates_texts and is_plain and not tree.args.get("distinct"):
+        # Rows that differ only by case would tie, and the cursor would lose count of them.
+        for place, column in enumerate(checked.columns, 1):
+            if column.value.kind == "string":
+                add(f"hex({_selected(statement, top, place, tree)})", column.value)
     if added:
         statement.append(_results(statement, top).stop - 1, "".join(f", {each}" for each in added))
     # DISTINCT ON picks its rows by the order.

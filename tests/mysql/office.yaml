@@ -52,6 +52,11 @@ tools:
     description: The caller's notes, a page at a time.
     paged: true
     sql: SELECT n.id, c.id FROM notes n LEFT JOIN comments c ON c.note_id = n.id ORDER BY n.score DESC, urgency
+  page_users:
+    description: Rows with no key, a page at a time.
+    paged: true
+    all_rows: true
+    sql: SELECT m.user FROM (SELECT `user` FROM Members) AS m ORDER BY 1
   add_note:
     description: Add a note.
     input:

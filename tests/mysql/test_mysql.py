@@ -2,13 +2,17 @@
 
 import asyncio
 import time
+import tomllib
 from decimal import Decimal
+from importlib import metadata
 
 import pytest
 import sqlalchemy as sa
 import yaml
 
 from codegen.analysis.package import lower
+from codegen.bundling.requirements import requirements
+from codegen.bundling.user_code import UserCode
 from codegen.problems import SpecError
 from codegen.runtime import Forbidden, Principal
 from codegen.runtime.call import ALL_ROWS
@@ -145,6 +149,22 @@ def test_pages_follow_floats_and_enums_as_they_sort(office):
         page = office.call("page_notes", "ann", limit=1, **cursor)
         seen, cursor = seen + ids(page["rows"]), {"cursor": page["next_cursor"]}
     assert (seen, cursor) == ([2, 1, 7, 6], {"cursor": None})
+
+
+def test_pages_give_once_each_of_the_rows_that_a_collation_takes_for_equal(office):
+    seen, cursor = [], {}
+    for _ in range(4):
+        page = office.call("page_users", "ann", limit=1, **cursor)
+        seen, cursor = seen + [row["user"] for row in page["rows"]], {"cursor": page["next_cursor"]}
+    assert (sorted(seen), cursor) == (["ANN", "ann", "ann ", "bob"], {"cursor": None})
+
+
+def test_a_bundle_takes_only_the_driver_that_it_needs(generated_office, monkeypatch):
+    project = tomllib.loads((HERE.parents[1] / "pyproject.toml").read_text("utf-8"))["project"]
+    extra = [f"{each}; extra == 'mysql'" for each in project["optional-dependencies"]["mysql"]]
+    monkeypatch.setattr(metadata, "requires", lambda _: [*project["dependencies"], *extra])
+    needed = " ".join(requirements(generated_office.project.packages(), UserCode()))
+    assert "pymysql" in needed and "psycopg" not in needed
 
 
 def test_a_handler_reaches_only_the_callers_rows(office):

@@ -100,7 +100,7 @@ def _may_be_others(catalog: Catalog[Table], table: Table, child: Table, key: For
     """Whether a row that refers to one of the caller's through this key may have another owner."""
     if child.owner is None:
         return child.parent not in (None, key)
-    if catalog.syntax.keys_ignore_case and child.columns[child.owner].kind == "string":
+    if catalog.syntax.equates_texts and child.columns[child.owner].kind == "string":
         return True
     pairs = list(zip(key.columns, key.targets, strict=True))
     return table.owner_value != child.owner_value or (child.owner, table.owner) not in pairs

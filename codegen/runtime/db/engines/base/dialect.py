@@ -110,8 +110,8 @@ class Dialect:
     """Otherwise the engine reads the rows back after the write, when the tables have changed."""
     caps_rows: bool = False
     """The engine adds a query's LIMIT itself."""
-    keys_ignore_case: bool = False
-    """A foreign key's text may differ from that of the row that it refers to."""
+    equates_texts: bool = False
+    """Two texts that differ may be equal, as in case: in a foreign key, and in an order."""
     sort_keys: Mapping[str, str] = field(default_factory=dict)
     """By the name of a type whose values, sent back, don't compare as they sort: an expression of `{}` that does."""
     conversions: Conversions | None = None

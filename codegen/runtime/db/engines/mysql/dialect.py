@@ -82,7 +82,7 @@ DIALECT = Dialect(
     has_returning=False,
     correlates_from=False,
     caps_rows=True,
-    keys_ignore_case=True,
+    equates_texts=True,
     sort_keys={"enum": "({}) + 0", "set": "({}) + 0", "real": "({}) + 0e0"},
     # The error for a number that is too large quotes the expression.
     failing_check="exp(length({marker}) * CASE WHEN {condition} THEN 0 ELSE 1000 END)",
