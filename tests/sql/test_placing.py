@@ -259,7 +259,9 @@ def test_a_spec_of_the_last_release_keeps_its_choices_and_its_offsets(app):
     app.write("starters.yaml", RELEASED_STARTERS)
     change(app, "ALTER TABLE users ADD city TEXT")
     said = app.run_import().output
-    assert "may need a rule: drafts" in said
+    assert "delete a table's own and import again: drafts" in said
     assert "or else `hidden: false`: users.refresh_token" in said
     assert (tables_of(app)["drafts"]["shared"], list(tools_of(app))) == (True, ["list_users"])
+    app.edit("tables.yaml", "    shared: true\n", "")
     assert app.generated().rows("list_users", 2, offset=0) == [(2, "Ben", None)]
+    assert "# access: {read: 'writer = :caller.id'}" in (app.specs / "tables.yaml").read_text()

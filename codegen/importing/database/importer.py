@@ -1,7 +1,7 @@
 """Write, or refresh, the folder of a spec for an existing database."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,13 +14,13 @@ from ...spec.loading import load
 from ...spec.reading import read_file
 from ..changes import describe_changes
 from ..install import REFRESH, Imported, Mode, check_spec, install, require_free_name
-from ..merging import merge
+from ..merging import Entries, merge
 from ..record import Record, read_record, record_path
 from ..selection import Selection
 from ..spec_files import SpecFiles, read_spec_files, top_level
 from ..spec_yaml import spec_text
 from ..yaml_editing import rewritten
-from .placing import Why, rule_of
+from .placing import Why
 from .proposals import with_comments
 from .reading import Flags, Found, read_database
 from .security import function_tools
@@ -85,7 +85,7 @@ def tables_text(
     """The YAML that a spec needs beyond what is `written`, and what the person should review in it."""
     found = read_database(url, Flags(owner_flags, shared), written)
     text = spec_text({**_who_calls(found, written), "database": found.database, "tables": found.tables})
-    return _commented(text, found, {}), found.notes + (found.advice if owner_flags else [])
+    return _commented(text, found, ()), found.notes + (found.advice if owner_flags else [])
 
 
 def _read_folder(folder: Path, name: str, *, force: bool) -> _Earlier:
@@ -117,7 +117,9 @@ def _files(folder: Path, name: str, found: Found, earlier: _Earlier) -> tuple[di
     tables_file = earlier.tables_file | {"database": found.database, "tables": tables}
     written = earlier.texts.get(folder / TABLES_FILE)
     text = rewritten(written, tables_file, TABLES_FILE) if written else _TABLES_HEADER + spec_text(tables_file)
-    files = {folder / TABLES_FILE: _commented(text, found, before) if tables else text}
+    record = read_record(folder / TOOLS_FILE) if before else None
+    explained = record.choices.get("closed", ()) if record else ()
+    files = {folder / TABLES_FILE: _commented(text, found, explained) if tables else text}
     identity = _who_calls(found, earlier.whole)
     if "spec" not in earlier.whole:
         main = "spec.yaml" if f"{name}.yaml" in (TABLES_FILE, TOOLS_FILE) else f"{name}.yaml"
@@ -125,32 +127,32 @@ def _files(folder: Path, name: str, found: Found, earlier: _Earlier) -> tuple[di
     elif identity:
         path = folder / "identity.yaml"
         files[path] = earlier.texts.get(path, "") + spec_text(identity)
-    starters, record = _starters(folder, tables, found, earlier)
-    return starters | files, record
+    starters, base = _starters(folder, tables, found, earlier, record)
+    return starters | files, Record(base=base, choices={"closed": list(found.closed)})
 
 
-def _commented(text: str, found: Found, before: Mapping[str, JsonObject]) -> str:
+def _commented(text: str, found: Found, explained: Collection[str]) -> str:
     """Only a table that is closed for the first time gets comments, so those that the person deleted stay deleted."""
     closed = {
         name: (each.reason, each.proposal.read if each.proposal else None)
         for name, each in found.closed.items()
-        if name not in before or rule_of(before[name])
+        if name not in explained
     }
     return with_comments(text, closed, found.tables.keys() - found.closed.keys())
 
 
 def _starters(
-    folder: Path, tables: Mapping[str, JsonObject], found: Found, earlier: _Earlier
-) -> tuple[dict[Path, str], Record]:
+    folder: Path, tables: Mapping[str, JsonObject], found: Found, earlier: _Earlier, record: Record | None
+) -> tuple[dict[Path, str], Entries]:
     """The files of tools, in which each starter that is still as it was written follows its table."""
-    dialect, path = found.database["dialect"], folder / TOOLS_FILE
+    dialect = found.database["dialect"]
     texts = {each.name: text for each, text in earlier.texts.items()}
     spec, before = SpecFiles(texts), earlier.tables_file.get("tables", {})
 
     def starters(described: Mapping[str, JsonObject], by_offset: set[str]) -> dict[str, JsonObject]:
         return starter_tools({k: v for k, v in described.items() if k not in found.partitions}, dialect, by_offset)
 
-    if before and (record := read_record(path)):
+    if record is not None:
         base = record.base.get("tools", {})
     else:  # With no record, the starters are those of its tables as they are.
         paged = {name for name, tool in spec.entries("tools").items() if isinstance(tool, dict) and tool.get("paged")}
@@ -163,7 +165,7 @@ def _starters(
     if spec.file_of("tools") and list(top_level({TOOLS_FILE: written.get(TOOLS_FILE, "{}")}))[-1:] == ["tools"]:
         written[TOOLS_FILE] += function_tools(found.functions, spec.entries("tools"), dialect)
     changed = (name for name in {*texts, *written} if written.get(name) != texts.get(name))
-    return {folder / name: written.get(name, "") for name in changed}, Record(base=merged.base)
+    return {folder / name: written.get(name, "") for name in changed}, merged.base
 
 
 def _next_steps(found: Found, folder: Path, package: str, spec: JsonObject) -> Iterator[str]:

@@ -8,16 +8,16 @@ from .secret_columns import unsettled
 
 
 def review(
-    tables: Mapping[str, JsonObject], closed: Mapping[str, Closed], dialect: str, more: Mapping[str, list[str]]
+    tables: Mapping[str, JsonObject],
+    closed: Mapping[str, Closed],
+    suspect: list[str],
+    dialect: str,
+    more: Mapping[str, list[str]],
 ) -> list[str]:
     """`more` has further lists, by their headings."""
     shared = [name for name, table in tables.items() if shows_all(table)]
     by_database = [name for name, table in tables.items() if table.get("access") == "database"]
     limited = [name for name in tables if name not in {*shared, *by_database, *closed}]
-
-    def refers_to_limited(table: JsonObject) -> bool:
-        keys = (*table["columns"].values(), *table.get("foreign_keys", ()))
-        return any(key.get("references") in (*limited, *by_database) for key in keys)
 
     def closed_for(why: Why) -> list[str]:
         return [name for name, each in closed.items() if each.why is why]
@@ -26,9 +26,7 @@ def review(
         "Limited to the caller's rows": limited,
         "Left to the database's policies": by_database,
         "Shared, so every caller sees all their rows": shared,
-        "Of those, these refer to rows that are not shared, and may need a rule": [
-            name for name in shared if refers_to_limited(tables[name])
-        ],
+        "Of those, these look private. For a proposed rule, delete a table's own and import again": suspect,
         "Closed, with a proposed rule": closed_for(Why.PROPOSED),
         "Closed, since the database's policies would not bind the caller": closed_for(Why.POLICIES),
         "Closed, since they may show rows or columns that are kept back": closed_for(Why.SHOWS_ROWS),

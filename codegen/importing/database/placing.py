@@ -98,6 +98,17 @@ class Placer:
             self.rules.pop(place, None)
             self.closed[place] = Closed(Why.SHOWS_ROWS, reason)
 
+    def shared_but_suspect(self) -> list[Name]:
+        """The shared tables that lead, by keys of any kind, to rows that are not shared or to a group of members."""
+        private = self._narrow(self.rules) | {each.group.table for each in self._links.memberships}
+        while reached := {
+            place
+            for place, links in self._links.of.items()
+            if place not in private and private.intersection([*self._sources[place], *(link.table for link in links)])
+        }:
+            private |= reached
+        return [place for place in self.names if place in private and shows_all(self.rules.get(place, {}))]
+
     def _kept(self, stated: Mapping[Name, JsonObject], *, had_rules: bool) -> dict[Name, JsonObject]:
         """What the spec says stays, unless it was said before there was a reason to say otherwise."""
         before = self._narrow(stated)
@@ -231,7 +242,8 @@ class Placer:
         if len(parents) > 1:
             return f"its parent could be {' or '.join(', '.join(link.columns) for link in parents)}"
         if parents and parents[0].is_declared:
-            return f"its parent {parents[0].table[1]} has no `owner`"
+            is_owned = self.rules.get(parents[0].table, {}).keys() & {"owner", "parent"}
+            return "the spec gives it no rule" if is_owned else f"its parent {parents[0].table[1]} has no `owner`"
         guessed = [link.columns[0] for link in parents or self._links.of[place] if not link.is_declared]
         return f"{guessed[0]} looks like a key, but isn't declared" if guessed else "its keys may be null"
 

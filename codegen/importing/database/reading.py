@@ -86,7 +86,9 @@ def read_database(url: str, flags: Flags, whole: JsonObject) -> Found:
         caller=caller,
         partitions={name for name, table in tables.items() if live.tables[place_of(name, table)].partition_of},
         functions=functions,
-        notes=notes.review(tables, closed, live.dialect, more),
+        notes=notes.review(
+            tables, closed, [placer.names[each] for each in placer.shared_but_suspect()], live.dialect, more
+        ),
         advice=list(notes.advice(closed, for_many=placer.for_many, has_role=live.security is not None)),
     )
 
