@@ -99,6 +99,7 @@ def make_project(tmp_path_factory):
             (folder / f"specs/{name}.yaml").write_text(text)
             for module, source in modules.items():
                 (folder / f"{module}.py").write_text(source)
+                patch.delitem(sys.modules, module, raising=False)
             Project(folder / "specs", folder / out).generate()
             patch.syspath_prepend(folder)
             return folder

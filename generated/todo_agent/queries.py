@@ -80,7 +80,7 @@ LIMIT :filters_limit OFFSET :filters_offset
 """,
     tool="list_tasks",
     parameters={
-        "caller.id": "string",
+        "caller.id": Parameter("string", label="user_id"),
         "filters_priority": Parameter("string", label="filters.priority"),
         "filters_due_before": Parameter("date", label="filters.due_before"),
         "filters_due_after": Parameter("date", label="filters.due_after"),
@@ -112,7 +112,7 @@ WHERE tasks.user_id = :caller.id
 """,
     tool="list_tasks",
     parameters={
-        "caller.id": "string",
+        "caller.id": Parameter("string", label="user_id"),
         "filters_priority": Parameter("string", label="filters.priority"),
         "filters_due_before": Parameter("date", label="filters.due_before"),
         "filters_due_after": Parameter("date", label="filters.due_after"),
@@ -155,7 +155,7 @@ FROM tasks
 WHERE tasks.user_id = :caller.id AND id = :task_id
 """,
     tool="get_task",
-    parameters={"caller.id": "string", "task_id": "uuid"},
+    parameters={"caller.id": Parameter("string", label="user_id"), "task_id": "uuid"},
     columns=TASK_COLUMNS,
     read_only=True,
     alone=True,
@@ -218,7 +218,7 @@ RETURNING id, user_id, title, description, priority, due_date, is_completed, is_
         "due_date": "date",
         "is_completed": "boolean",
         "now": Parameter("date-time", varies=True),
-        "caller.id": "string",
+        "caller.id": Parameter("string", label="user_id"),
         "task_id": "uuid",
     },
     optional={
@@ -278,7 +278,7 @@ FROM tasks
 WHERE tasks.user_id = :caller.id AND id = :task_id
 """
     },
-    parameters={"caller.id": "string", "task_id": "uuid"},
+    parameters={"caller.id": Parameter("string", label="user_id"), "task_id": "uuid"},
     columns={"id": "uuid", "allowed": "boolean"},
 )
 DELETE_TASK_SQL = Statement(
@@ -289,7 +289,11 @@ WHERE tasks.user_id = :caller.id AND id = :task_id
 RETURNING id
 """,
     tool="delete_task",
-    parameters={"now": Parameter("date-time", varies=True), "caller.id": "string", "task_id": "uuid"},
+    parameters={
+        "now": Parameter("date-time", varies=True),
+        "caller.id": Parameter("string", label="user_id"),
+        "task_id": "uuid",
+    },
     columns={"id": "uuid"},
 )
 
@@ -317,7 +321,7 @@ FROM tasks
 WHERE tasks.user_id = :caller.id AND id = :task_id
 """
     },
-    parameters={"caller.id": "string", "task_id": "uuid"},
+    parameters={"caller.id": Parameter("string", label="user_id"), "task_id": "uuid"},
     columns={"id": "uuid", "allowed": "boolean"},
 )
 RESTORE_TASK_SQL = Statement(
@@ -328,7 +332,11 @@ WHERE tasks.user_id = :caller.id AND id = :task_id
 RETURNING id
 """,
     tool="restore_task",
-    parameters={"now": Parameter("date-time", varies=True), "caller.id": "string", "task_id": "uuid"},
+    parameters={
+        "now": Parameter("date-time", varies=True),
+        "caller.id": Parameter("string", label="user_id"),
+        "task_id": "uuid",
+    },
     columns={"id": "uuid"},
 )
 
@@ -350,7 +358,11 @@ RETURNING id, user_id, title, description, priority, due_date, is_completed, is_
   updated_at
 """,
     tool="complete_task",
-    parameters={"now": Parameter("date-time", varies=True), "caller.id": "string", "task_id": "uuid"},
+    parameters={
+        "now": Parameter("date-time", varies=True),
+        "caller.id": Parameter("string", label="user_id"),
+        "task_id": "uuid",
+    },
     columns=TASK_COLUMNS,
 )
 

@@ -21,7 +21,7 @@ RETURNING id, title, description, completed
     parameters={
         "title": Parameter("string", stored_in=["tasks.title"]),
         "description": Parameter("string", stored_in=["tasks.description"]),
-        "caller.id": "uuid",
+        "caller.id": Parameter("uuid", label="user_id"),
     },
     columns=TASK_COLUMNS,
 )
@@ -43,7 +43,7 @@ WHERE tasks.user_id = :caller.id
 ORDER BY id
 """,
     tool="list_tasks",
-    parameters={"caller.id": "uuid", "if_status": "boolean", "if_status_2": "boolean"},
+    parameters={"caller.id": Parameter("uuid", label="user_id"), "if_status": "boolean", "if_status_2": "boolean"},
     columns=TASK_COLUMNS,
     read_only=True,
     alone=True,
@@ -57,7 +57,7 @@ WHERE tasks.user_id = :caller.id
   AND (:if_status_2 IS NULL OR completed = TRUE)
 """,
     tool="list_tasks",
-    parameters={"caller.id": "uuid", "if_status": "boolean", "if_status_2": "boolean"},
+    parameters={"caller.id": Parameter("uuid", label="user_id"), "if_status": "boolean", "if_status_2": "boolean"},
     columns={"total": "integer"},
     read_only=True,
     alone=True,
@@ -82,7 +82,7 @@ WHERE tasks.user_id = :caller.id AND id = :task_id
 RETURNING id, title, description, completed
 """,
     tool="complete_task",
-    parameters={"caller.id": "uuid", "task_id": "integer"},
+    parameters={"caller.id": Parameter("uuid", label="user_id"), "task_id": "integer"},
     columns=TASK_COLUMNS,
 )
 
@@ -131,7 +131,7 @@ RETURNING id, title, description, completed
         "title": Parameter("string", stored_in=["tasks.title"]),
         "clear_description": "boolean",
         "description": Parameter("string", stored_in=["tasks.description"]),
-        "caller.id": "uuid",
+        "caller.id": Parameter("uuid", label="user_id"),
         "task_id": "integer",
     },
     optional={"title": ["title"], "description": ["description", "clear_description"]},
@@ -159,7 +159,7 @@ WHERE tasks.user_id = :caller.id AND id = :task_id
 RETURNING id, title, description, completed
 """,
     tool="delete_task",
-    parameters={"caller.id": "uuid", "task_id": "integer"},
+    parameters={"caller.id": Parameter("uuid", label="user_id"), "task_id": "integer"},
     columns=TASK_COLUMNS,
 )
 

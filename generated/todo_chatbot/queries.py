@@ -45,7 +45,7 @@ WHERE tasks.user_id = :caller.id
 ORDER BY id
 """,
     tool="list_tasks",
-    parameters={"caller.id": "string", "if_status": "boolean", "if_status_2": "boolean"},
+    parameters={"caller.id": Parameter("string", label="user_id"), "if_status": "boolean", "if_status_2": "boolean"},
     columns=TASK_COLUMNS,
     read_only=True,
     alone=True,
@@ -68,7 +68,7 @@ WHERE tasks.user_id = :caller.id AND id = :task_id
 RETURNING id, title
 """,
     tool="complete_task",
-    parameters={"caller.id": "string", "task_id": "integer"},
+    parameters={"caller.id": Parameter("string", label="user_id"), "task_id": "integer"},
     columns={"id": "integer", "title": "string"},
 )
 
@@ -86,7 +86,7 @@ WHERE tasks.user_id = :caller.id AND id = :task_id
 RETURNING id, title
 """,
     tool="delete_task",
-    parameters={"caller.id": "string", "task_id": "integer"},
+    parameters={"caller.id": Parameter("string", label="user_id"), "task_id": "integer"},
     columns={"id": "integer", "title": "string"},
 )
 
@@ -110,7 +110,7 @@ RETURNING id, title
         "title": Parameter("string", stored_in=["tasks.title"]),
         "clear_description": "boolean",
         "description": "string",
-        "caller.id": "string",
+        "caller.id": Parameter("string", label="user_id"),
         "task_id": "integer",
     },
     optional={"title": ["title"], "description": ["description", "clear_description"]},

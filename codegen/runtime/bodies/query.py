@@ -38,7 +38,7 @@ class Query(Body):
         def work(connection: Connection) -> Reply:
             return Reply(invocation.respond(query.run(connection, call.principal, seconds)))
 
-        return await invocation.transaction.run(work, commit=invocation.commits_at_once)
+        return await invocation.run(work)
 
 
 @dataclass(frozen=True)

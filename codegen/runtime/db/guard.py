@@ -148,7 +148,7 @@ class Guard:
 
 
 def refuse_write() -> SetupError:
-    return SetupError("This tool's spec says `read_only: true`, but its handler tried to write; nothing was changed")
+    return SetupError("This tool's spec says `read_only: true`, but its handler tried to write to the database")
 
 
 def obey_guards(engine: sa.Engine) -> None:

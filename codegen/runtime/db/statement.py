@@ -121,7 +121,7 @@ class Result:
         """The one row that was found or changed."""
         if self.truncated or len(self.rows) > 1:
             raise Conflict(
-                "The change would reach more than one row, so nothing was changed"
+                "The change would reach more than one row, so the database was not changed"
                 if self.affected
                 else "More than one row matches, where the tool gives one"
             )

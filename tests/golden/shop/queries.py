@@ -167,7 +167,7 @@ FROM orders
 WHERE orders.customer = :caller.id AND id = :order_id
 """,
     tool="add_line",
-    parameters={"caller.id": "string", "order_id": "integer"},
+    parameters={"caller.id": Parameter("string", label="customer"), "order_id": "integer"},
     columns={"found": "integer"},
     read_only=True,
 )
@@ -219,7 +219,7 @@ RETURNING id, order_id, product_id, quantity
     },
     parameters={
         "order_id": "integer",
-        "caller.id": "string",
+        "caller.id": Parameter("string", label="customer"),
         "product_id": "integer",
         "quantity": Parameter("integer", stored_in=["order_lines.quantity"]),
     },
@@ -245,7 +245,7 @@ WHERE EXISTS (SELECT 1 FROM orders AS o1 WHERE o1.id = order_lines.order_id AND 
 ORDER BY id
 """,
     tool="list_lines",
-    parameters={"caller.id": "string", "order_id": "integer"},
+    parameters={"caller.id": Parameter("string", label="customer"), "order_id": "integer"},
     columns=LINE_COLUMNS,
     read_only=True,
     alone=True,
@@ -263,7 +263,7 @@ DELETE FROM orders
 WHERE orders.customer = :caller.id AND status = 'open'
 """,
     tool="abandon_orders",
-    parameters={"caller.id": "string"},
+    parameters={"caller.id": Parameter("string", label="customer")},
 )
 
 

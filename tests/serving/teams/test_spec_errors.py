@@ -14,9 +14,6 @@ tables:
   tickets:
     owner: {org: $caller.org}
     columns: {id: {type: integer, key: true}, org: {type: string}, note: {type: string, nullable: true}}
-  stars:
-    owner: user
-    columns: {id: {type: integer, key: true}, user: {type: string}, ticket: {references: tickets}}
 tools:
   read:
     description: Read.
@@ -40,7 +37,6 @@ tools:
         ("title: Read", "rate: 30", "as 30/minute"),
         ("title: Read", "confirm: no", "the question to ask, or true or false"),
         ("title: Read", "returns: {email: $caller.email}", "add `caller: {email: CLAIM}`"),
-        ("title: Read", "returns: {stars: $row.stars}", "must have its `parent` in `tickets`"),
         ("$caller.org}", "$caller.org, note: $caller.id}", "`owner` is one column"),
         ("$caller.org}", "$caller.roles}", "is a list"),
     ],

@@ -168,7 +168,8 @@ def _parameter(
         stored = [column for each in arguments.values() if _is(each, meaning) for column in each.stored_in]
         ruled = _with_rules([*stored, *_filled_by(meaning, checked)]) if checked.writes else []
         parameter = replace(_typed(meaning.type), optional=meaning.is_optional, labels=meaning.labels)
-        parameter = replace(parameter, stored_in=ruled, label=ruled[0].partition(".")[2]) if ruled else parameter
+        identity = context.spec.source.spec.identity if meaning.name == "id" else None
+        parameter = replace(parameter, stored_in=ruled or (), label=ruled[0].partition(".")[2] if ruled else identity)
         return parameter, ir.CallerBinding(meaning.name, parameter.form)
     if meaning.endswith(LITERAL) and meaning not in parameters:
         if meaning.startswith(runtime.CALLER):
