@@ -16,8 +16,8 @@ BREAKS = {
     "no_roles": ("tools.py", ADMINS, "", "delete_ticket without the role"),
     "more_roles": ("tools.py", ADMINS, 'roles=["admin", "agent"], ', "delete_ticket without the role"),
     "fewer_roles": ("tools.py", '["agent", "admin"]', '["admin"]', "tag_ticket as agent"),
-    "owner": ("tables.py", '"owner": "org_id"', '"unused": 1', "the_rows_of_tickets"),
-    "parent": ("tables.py", '"parent": "ticket_id"', '"unused": 1', "the_rows_of_comments"),
+    "owner": ("catalog.py", 'owner="org_id",', "", "the_rows_of_tickets"),
+    "parent": ("catalog.py", " parent=ForeignKey(", " # parent=ForeignKey(", "the_rows_of_comments"),
 }
 MIXED = """
 spec: 1

@@ -49,9 +49,10 @@ class Case:
 
 def first_failure(harness: Harness, tool: str, given: Iterable[Rows], cases: Iterable[Case]) -> str | None:
     """What is wrong in the first case that fails. Each starts from the given rows."""
-    rows, before, after = _together(given), None, None
+    rows, before, after, error = _together(given), None, None, None
     for case in cases:
-        if before is None or after != before:
+        # A refused insert may have used up the next key.
+        if before is None or after != before or (error and case.inserted):
             harness.reseed(rows)
             before = harness.rows()
         outcome = harness.dispatch(tool, case.arguments)
