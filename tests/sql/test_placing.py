@@ -206,6 +206,11 @@ def test_verify_names_each_shared_view_and_index_of_a_table_that_got_an_owner_by
     assert (done.exit_code, leaking) == (1, {"bodies", "short_bodies", "note_words", "finder"})
 
 
+def test_a_table_of_nothing_but_secrets_is_closed(app):
+    change(app, "CREATE TABLE api_keys (key TEXT PRIMARY KEY, secret TEXT)")
+    assert opened(app.imported("--include", "api_keys", "--include", "users")) == {"users"}
+
+
 def test_a_secret_is_hidden_from_every_tool(app):
     app.imported(*OWNER, "--include", "users")
     app.write("mine.yaml", "tools: {token: {description: Mine., sql: SELECT refresh_token FROM users}}")

@@ -69,9 +69,13 @@ def _aimed(
 
 
 def may_clash(body: ir.Sql, arguments: JsonObject, theirs: Rows, tables: dict[str, ir.Table]) -> bool:
-    """Whether the call may store what another tenant has in a unique column, which only an owned table keeps apart."""
+    """Whether the call may rightly meet another tenant's row: in a unique column, or through a key with `any_row`."""
     for parameter, (name, column) in body.compared.items() if body.writes & {"insert", "update"} else ():
         table = tables[name]
+        if table.columns[column].any_row and (key := table.foreign_key(column)):
+            target = key.targets[key.columns.index(column)]
+            if any(row.get(target) == arguments.get(parameter) for row in theirs.get(key.table, ())):
+                return True
         is_made = table.columns[column].is_generated or table.columns[column].has_default
         sets = table.unique_sets if "insert" in body.writes and not is_made else table.unique
         is_shared = (table.is_external or not table.scope) and any(column in names for names in sets)
