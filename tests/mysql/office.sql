@@ -18,6 +18,7 @@ CREATE TABLE comments (
   `text` text,
   FOREIGN KEY (note_id) REFERENCES notes (id) ON DELETE CASCADE
 );
+CREATE TABLE votes (comment char(36) PRIMARY KEY, FOREIGN KEY (comment) REFERENCES comments (id) ON DELETE CASCADE);
 CREATE TABLE `Members` (team int NOT NULL, `user` varchar(20) NOT NULL, role varchar(10), PRIMARY KEY (team, `user`));
 CREATE TABLE visits (id int PRIMARY KEY, day date NOT NULL, flag tinyint(1), extra json) ENGINE = MyISAM;
 CREATE VIEW titles AS SELECT author, title FROM notes;

@@ -23,6 +23,10 @@ tables:
       id: {type: string, sql_type: char(36), key: true, has_default: true}
       note_id: {type: integer, sql_type: int unsigned, references: notes, on_delete: cascade}
       text: {type: string, sql_type: text, nullable: true}
+  votes:
+    parent: comment
+    columns:
+      comment: {type: string, sql_type: char(36), key: true, references: comments, on_delete: cascade}
   members:
     name: Members
     access:

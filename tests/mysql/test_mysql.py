@@ -14,7 +14,7 @@ from codegen.analysis.package import lower
 from codegen.bundling.requirements import requirements
 from codegen.bundling.user_code import UserCode
 from codegen.problems import SpecError
-from codegen.runtime import Forbidden, Principal
+from codegen.runtime import Forbidden, NotFound, Principal
 from codegen.runtime.call import ALL_ROWS
 from codegen.runtime.db import engines
 from codegen.runtime.db.guard import UnscopedStatement
@@ -73,6 +73,16 @@ def test_no_collation_merges_two_callers(office):
     assert office.call("delete_note", "ann", id=3).code == "not_found"
     with session(office) as handler:
         assert handler.scalars(sa.text("SELECT id FROM notes WHERE author = 'ANN' ORDER BY id")).all() == ANNS
+
+
+def test_a_number_for_a_text_key_is_checked_as_the_text_that_it_becomes(office):
+    office.direct.run("INSERT INTO comments (id, note_id) VALUES ('05', 1), ('5', 3)")
+    vote = sa.text("INSERT INTO votes (comment) VALUES (:key)")
+    with pytest.raises(NotFound), session(office) as handler:
+        handler.execute(vote, {"key": 5})
+    with session(office) as handler:
+        handler.execute(vote, {"key": "05"})
+    assert office.direct.run("SELECT * FROM votes") == [("05",)]
 
 
 def test_an_owner_of_another_character_set_is_found_by_its_index(office):

@@ -255,6 +255,9 @@ class RowChecks:
         if column == self.table.owner:
             return self.conditions.owner(self.table)
         if self._can_compare(column, values):
+            held = self._column(column).type
+            if self.conditions.catalog.syntax.conversions and held and held.kind == "string":
+                return f"concat({values[column].sql})"  # As a number, 5 would equal the key '05' and be stored as '5'.
             return f"({values[column].sql})" if values[column].form == "expression" else values[column].sql
         if column not in values and self.alias is not None:
             return f"{self.alias}.{self.conditions.quote(column)}"
