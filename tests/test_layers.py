@@ -107,3 +107,16 @@ def test_a_stdio_server_lists_its_tools_without_the_heavy_libraries():
     assert "add_task" in done.stdout
     assert "codegen.runtime.tool" in loaded
     assert loaded.isdisjoint({"agents", "fastapi", "sqlalchemy", "jinja2", "yaml", "codegen.spec", "codegen.analysis"})
+
+
+def test_the_sdks_models_are_built_at_their_first_use_and_no_others_are():
+    script = """
+from codegen.runtime.mcp.preloading import import_sdk
+import_sdk()
+from mcp_types import TextContent
+from pydantic import RootModel, create_model
+assert not TextContent.__pydantic_complete__
+assert TextContent(text="a").model_dump(exclude_none=True) == {"type": "text", "text": "a"}
+assert create_model("Own", a=int).__pydantic_complete__ and RootModel[int].__pydantic_complete__
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)

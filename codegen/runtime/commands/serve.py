@@ -22,6 +22,7 @@ from ..cli import (
 from ..discovery.flags import discovery_options
 from ..discovery.subsets import only_these
 from ..mcp.access import Access
+from ..mcp.preloading import import_sdk
 from ..process import shutdown
 from ..process.handler_threads import shared_pool
 from ..registry import Registry
@@ -70,6 +71,7 @@ def command(registry: Registry) -> click.Command:
         # A bad limit is refused now, and not at the first call.
         max_reply_bytes()
         shared_pool()
+        import_sdk()
         if http:
             from ..http.running import Recipe, run
 
