@@ -10,7 +10,7 @@ from .tables import ACTIONS, column_annotation, column_info, table_options
 
 _TYPES = {
     "integer": "columns.Integer",
-    "number": "sa.Double",
+    "number": "external.Double",
     "decimal": "external.Numeric",
     "boolean": "sa.Boolean",
     "uuid": "sa.Uuid",

@@ -34,6 +34,9 @@ class ContentBlocks(list[JsonObject]):
 class LocalDateTime(datetime):
     """A timestamp that a database holds with no zone. None is claimed for it in JSON."""
 
+    exact: str | None = None
+    """Its text, if that has more digits than a `datetime` holds."""
+
 
 class Blob(bytes):
     """The value of a binary column. In JSON it is base64, where other bytes are taken for UTF-8 text."""
@@ -116,6 +119,8 @@ def to_data(value: object, keep_bytes: bool = False) -> Any:
         return to_jsonable_python(value) if isinstance(value, Enum) else str.__str__(value)
     if isinstance(value, Blob):
         return base64_text(value)
+    if isinstance(value, LocalDateTime) and value.exact:
+        return value.exact
     if isinstance(value, datetime) and value.tzinfo is None and not isinstance(value, LocalDateTime):
         value = value.replace(tzinfo=UTC)
     if isinstance(value, bytes | bytearray | memoryview):

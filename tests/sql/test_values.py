@@ -117,6 +117,11 @@ POSTGRESQL = {
     "bytea": (lambda chance: base64.b64encode(chance.randbytes(chance.randrange(9))).decode(), base64.b64decode),
     "jsonb": (lambda chance: {"n": digits(chance, 25, 25), "t": chance.choice(TEXTS)}, dict),
     "text[]": (lambda chance: chance.sample([*TEXTS, None], 3), list),
+    "integer[]": (lambda chance: [chance.randrange(99), None], list),
+    "numeric(6,2)[]": (lambda chance: [digits(chance, 4, 2)], lambda items: [*map(number, items)]),
+    "bytea[]": (lambda _: ["AP8="], lambda items: [*map(base64.b64decode, items)]),
+    "interval[]": (lambda _: ["P3D"], lambda items: [timedelta(int(each[1:-1])) for each in items]),
+    "timestamp[]": (lambda chance: [moment(chance).isoformat()], lambda items: [*map(datetime.fromisoformat, items)]),
     "numeric[]": (lambda chance: [digits(chance, 25, 20)], lambda items: [*map(number, items)]),
     "timestamptz[]": (lambda chance: [instant(chance)], lambda items: [*map(datetime.fromisoformat, items)]),
 }
@@ -133,9 +138,19 @@ SETTINGS = {
     ],
     "western": ["TimeZone = 'America/St_Johns'", "DateStyle = German", "IntervalStyle = iso_8601"],
 }
-NAMES = {f"t{place}": sql_type for place, sql_type in enumerate(POSTGRESQL)}
+# For each type: a value that it holds, and one that PostgreSQL would change without saying so.
+NARROW = {
+    "interval(0)": ("PT1M2S", "PT1.5S"),
+    "interval day": ("P1Y2D", "P1DT5H"),
+    "interval day to minute": ("P1DT1H2M", "PT1M30S"),
+    "money": ("$1.50", "1.005"),
+    "name": ("x" * 63, "x" * 64),
+    "varchar(3)[]": (["ab "], ["ab   "]),
+    "tsrange": ('["2031-03-09 09:00:00",)', "[2031-03-09T09:00:00+02:00,)"),
+}
+NAMES = {f"t{place}": sql_type for place, sql_type in enumerate([*POSTGRESQL, *NARROW])}
 SCRIPT = "".join(f"CREATE TABLE {name} (id integer PRIMARY KEY, v {each} NOT NULL);" for name, each in NAMES.items())
-COMPARABLE = {name for name, each in NAMES.items() if each not in ("jsonb", "bytea") and "[" not in each}
+COMPARABLE = {name for name, each in NAMES.items() if each not in ("jsonb", "bytea", *NARROW) and "[" not in each}
 BY_TYPE = {sql_type: name for name, sql_type in NAMES.items()}
 
 
@@ -157,8 +172,8 @@ def with_settings(typed, new_database, settings):
 def test_postgresql_values_never_change(typed, new_database, settings):
     chance = random.Random(settings)
     with with_settings(typed, new_database, settings) as driver:
-        for name, sql_type in NAMES.items():
-            make, meaning = POSTGRESQL[sql_type]
+        for sql_type, (make, meaning) in POSTGRESQL.items():
+            name = BY_TYPE[sql_type]
             written = dict(enumerate(make(chance) for _ in range(6)))
             for key, value in written.items():
                 added = call(typed, WAYS[key % 3], "add", name, id=key, v=value)
@@ -183,10 +198,20 @@ def test_postgresql_refuses_what_it_would_round(typed, new_database, way):
             ("real", 16777217),
             ("double precision", 2**53 + 1),
             ("timestamp", "2031-03-09T09:00:00.1234567"),
+            ("timestamp", "2031-03-09T23:59:60"),
+            ("time", "09:00:00+02:00"),
+            ("interval", "PT0.0000001S"),
+            ("numeric(6,2)[]", [1.005]),
+            *((sql_type, changed) for sql_type, (_, changed) in NARROW.items()),
         ]:
             refusal = call(typed, way, "add", BY_TYPE[sql_type], id=1, v=value)
             assert isinstance(refusal, ToolError) and refusal.code == "invalid_input", (sql_type, refusal)
             assert not driver.execute(f"SELECT FROM {BY_TYPE[sql_type]}").rowcount
+        for sql_type, (held, _) in NARROW.items():
+            call(typed, way, "add", BY_TYPE[sql_type], id=1, v=held)
+            assert call(typed, way, "get", BY_TYPE[sql_type], id=1)["rows"] == [{"id": 1, "v": held}]
+        for sql_type, value in [("real", 2**24 + 1), ("double precision", 2**53 + 1)]:
+            assert call(typed, way, "find", BY_TYPE[sql_type], v=value).code == "invalid_input"
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -194,6 +219,8 @@ def test_a_time_with_an_offset_is_moved_to_the_zone_of_the_database(typed, new_d
     with with_settings(typed, new_database, "unusual") as driver:
         call(typed, way, "add", BY_TYPE["timestamp"], id=1, v="2031-03-09T09:00:00+02:00")
         assert driver.execute(f"SELECT v FROM {BY_TYPE['timestamp']}").fetchall() == [(datetime(2031, 3, 9, 16),)]
+        call(typed, way, "add", BY_TYPE["timestamp[]"], id=1, v=["2031-03-09T09:00:00+02:00"])
+        assert driver.execute(f"SELECT v FROM {BY_TYPE['timestamp[]']}").fetchall() == [([datetime(2031, 3, 9, 16)],)]
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -214,7 +241,9 @@ SQLITE = {
     "unknown": ("FANCY", ["a", 2], ["b c", 3, 2.5, "2031-03-09T08:00:00.000Z"]),
     "mixed": ("INTEGER", [1, "n/a"], ["none", 2**53 + 1, "a'b"]),
     "money": ("DECIMAL(10,2)", [1.25], [0.1 + 0.2, 2**53 + 1, 19.99, 3]),
-    "floats": ("REAL", [0.5], [0.1 + 0.2, 1e300, 2.0]),
+    "floats": ("REAL", [0.5, 2.0**53], [0.1 + 0.2, 1e300, 2.0]),
+    "epochs": ("DATETIME", [1930809600000], [1930809600001]),
+    "days": ("DATETIME", ["2031-03-09"], ["2031-03-10"]),
     "words": ("VARCHAR(9)", ["a"], TEXTS),
     "guid": ("UUID", [str(uuid.UUID(int=1))], [str(uuid.UUID(int=2**100))]),
     "spellings": (
@@ -228,10 +257,12 @@ SPELLINGS = {
     "seconds": lambda at: at.isoformat(" ", "seconds"),
     "orm": lambda at: at.isoformat(" ", "microseconds"),
     "millis": lambda at: at.isoformat(" ", "milliseconds"),
+    "go": lambda at: at.isoformat(" ", "seconds") + " +0000 UTC",
     "iso": lambda at: at.isoformat("T", "seconds"),
     "eastern": lambda at: (at + timedelta(hours=9)).isoformat("T", "seconds") + "+09:00",
 }
 FIRST = datetime(2031, 3, 9, 8)
+AMONG = "  among: {description: A tool., sql: 'SELECT id FROM blobs WHERE v IN (:values)'}"
 
 
 @pytest.fixture(scope="module")
@@ -241,6 +272,7 @@ def loose(new_store, tmp_path_factory):
     tables |= {
         name: ("DATETIME", [spell(FIRST + timedelta(hours=h)) for h in range(3)]) for name, spell in SPELLINGS.items()
     }
+    tables |= {"blobs": ("BLOB", [b"\0\xff", b"a"]), "ticks": ("DATETIME", ["2031-03-09 08:00:00.1234567"])}
     with closing(sqlite3.connect(path, isolation_level=None)) as driver:
         for name, (declared, values) in tables.items():
             driver.execute(f"CREATE TABLE {name} (id INTEGER PRIMARY KEY, v {declared} NOT NULL)")
@@ -250,7 +282,7 @@ def loose(new_store, tmp_path_factory):
             f"  since_{name}: {{description: A tool., sql: 'SELECT id FROM {name} WHERE v >= :at'}}"
             for name in SPELLINGS
         )
-        store.write("since.yaml", "\n".join(["tools:", *since]))
+        store.write("since.yaml", "\n".join(["tools:", *since, AMONG]))
         store.driver = driver
         yield store_with(store, tables, tables)
 
@@ -269,16 +301,28 @@ def test_sqlite_values_never_change(loose, name):
             assert found == {other for other in held if held[other] == value}, (way, value)
 
 
-@pytest.mark.parametrize("way", WAYS[:2])
+@pytest.mark.parametrize("way", WAYS)
 def test_sqlite_refuses_what_it_would_change(loose, way):
     for name, value in [
         ("unknown", "007"),
         ("money", Decimal("12345678.123456789012345678")),
         ("floats", 2**53 + 1),
         ("none", 2**63),
+        ("mixed", "007"),
+        ("epochs", "2031-03-09T08:00:00Z"),
     ]:
         refusal = call(loose, way, "add", name, id=1000, v=value)
         assert isinstance(refusal, ToolError) and refusal.code == "invalid_input", (name, refusal)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_sqlite_filter_matches_just_its_own_rows(loose, way):
+    assert call(loose, way, "find", "floats", v=2**53 + 1)["rows"] == []
+    assert call(loose, way, "find", "epochs", v="2031-03-09").code == "invalid_input"
+    assert call(loose, way, "find", "days", v="2031-03-09T00:00:00Z")["rows"] == [{"id": 1, "v": "2031-03-09"}]
+    time = "2031-03-09T08:00:00.1234567"
+    assert call(loose, way, "find", "ticks", v=time)["rows"] == [{"id": 1, "v": time}]
+    assert loose.rows("among", values=["AP8="]) == [(1,)]
 
 
 @pytest.mark.parametrize("name", SPELLINGS)

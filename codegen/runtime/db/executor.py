@@ -121,6 +121,8 @@ class Executor:
             items = value if isinstance(value, list) else [value]
             times = [LocalTime.of(each, label, item, column) if isinstance(each, str) else each for each in items]
             value = settled(times if isinstance(value, list) else times[0], self.connection)
+        if parameter.type:
+            codec.check_compared(label, value, parameter.type)
         return (codec.bind_caller if name.startswith(CALLER) else codec.bind)(label, value, form)
 
     def _column(self, place: str) -> Column:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,6 +12,7 @@ from sqlalchemy.types import UserDefinedType
 from ..data import Blob, LocalDateTime, to_data
 from . import engines
 from .local_times import LocalTime
+from .values import fraction_of
 
 Processor = Callable[[Any], Any]
 
@@ -34,11 +36,32 @@ class Numeric(sa.TypeDecorator[Decimal]):
         return lambda stored: Decimal(str(stored)) if isinstance(stored, int | float) else stored
 
 
+class Double(sa.TypeDecorator[float]):
+    """SQLAlchemy's own would round a number to a double before anything could refuse it."""
+
+    impl = sa.Double
+    cache_ok = True
+
+    def bind_processor(self, dialect: sa.Dialect) -> Processor:
+        return partial(_unrounded, dialect, "double precision")
+
+
+def _unrounded(dialect: sa.Dialect, sql_type: str, value: Any) -> object:
+    data, codec = to_data(value), engines.codec(dialect.name)
+    codec.check_compared("A value", data, sql_type)
+    if isinstance(data, Decimal) and engines.dialect(dialect.name).is_loosely_typed:
+        return codec.bind("A value", data, "decimal")
+    return data
+
+
 class Real(sa.TypeDecorator[float]):
     """A number of single precision, which equals no double that prints as it does."""
 
     impl = sa.REAL
     cache_ok = True
+
+    def bind_processor(self, dialect: sa.Dialect) -> Processor:
+        return partial(_unrounded, dialect, "real")
 
     def bind_expression(self, bindparam: sa.BindParameter[float]) -> sa.ColumnElement[float]:
         return sa.cast(bindparam, sa.REAL)
@@ -78,6 +101,8 @@ class Converted(UserDefinedType[Any]):
             data = _data(value)
             if isinstance(data, str) and (self.times or form == "local-date-time"):
                 return LocalTime.of(str(codec.bind("A value", data, form)), "A value", form, self.times)
+            if isinstance(data, list) and form == "local-date-time[]":
+                return [each and LocalTime.of(each, "A value", "local-date-time", None) for each in data]
             return value if isinstance(value, bytes) and form == "any" else codec.bind("A value", data, form)
 
         return bind
@@ -88,7 +113,11 @@ class Converted(UserDefinedType[Any]):
         def read(stored: Any) -> object:
             value = None if stored is None else decode(stored)
             is_time = self.form == "local-date-time" and isinstance(value, str) and not self.as_text
-            return LocalDateTime.fromisoformat(str(value)) if is_time and str(value)[4:5] == "-" else value
+            if not is_time or str(value)[4:5] != "-":
+                return value
+            time = LocalDateTime.fromisoformat(str(value).removesuffix(" UTC"))
+            time.exact = str(value) if len(fraction_of(str(value))) > 6 else None
+            return time
 
         return read
 
@@ -98,5 +127,5 @@ def _data(value: object) -> Any:
     if isinstance(value, list | tuple):
         return [_data(item) for item in value]
     if isinstance(value, datetime):
-        return value.isoformat()
+        return (isinstance(value, LocalDateTime) and value.exact) or value.isoformat()
     return to_data(Blob(value) if isinstance(value, bytes) else value)

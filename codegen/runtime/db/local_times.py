@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from . import engines
@@ -30,15 +31,19 @@ class LocalTime(str):
 def settled(value: Any, connection: Connection) -> Any:
     """A value, or any nesting of a statement's values, with each `LocalTime` as its column takes it."""
 
-    def ask(query: str, given: str | None) -> list[Any]:
+    @cache  # A long list of times asks the same for each.
+    def ask(query: str, given: str | None) -> tuple[Any, ...]:
         form = "string" if given is None else "local-date-time"
         statement = Statement(query, tool="", parameters={"value": "string"}, columns={"answer": form})
         text, names = print_statement(statement, connection.engine.name)
         result = connection.execute(text, [given] * len(names), statement.columns, read_only=True)
-        return [row["answer"] for row in result.rows]
+        return tuple(row["answer"] for row in result.rows)
 
-    if type(value) is LocalTime:
-        return engines.codec(connection.engine.name).local_time(value.name, str(value), value.form, value.column, ask)
-    if type(value) in (list, tuple):
-        return type(value)(settled(item, connection) for item in value)
-    return {key: settled(item, connection) for key, item in value.items()} if isinstance(value, Mapping) else value
+    def settle(each: Any) -> Any:
+        if type(each) is LocalTime:
+            return engines.codec(connection.engine.name).local_time(each.name, str(each), each.form, each.column, ask)
+        if type(each) in (list, tuple):
+            return type(each)(map(settle, each))
+        return {key: settle(item) for key, item in each.items()} if isinstance(each, Mapping) else each
+
+    return settle(value)

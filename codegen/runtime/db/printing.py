@@ -41,7 +41,8 @@ def print_statement(
         placeholder = codec.placeholder(number, parameter.form, dict(types).get(name, parameter.type))
         if parameter.form.endswith("[]") and (text.key(index - 2), before, text.key(index + 1)) == ("in", "(", ")"):
             negated = text.key(index - 3) == "not"
-            text.replace(index - 2 - negated, index + 1, codec.in_list(placeholder, negated=negated))
+            in_list = codec.in_binary_list if parameter.form == "binary[]" else codec.in_list
+            text.replace(index - 2 - negated, index + 1, in_list(placeholder, negated=negated))
         else:
             text.replace(index, index, placeholder)
     for index in text.calls(MATCHES):

@@ -28,6 +28,10 @@ class Codec(ABC):
     def in_list(self, placeholder: str, *, negated: bool) -> str:
         """What follows a value to ask whether a list parameter holds it."""
 
+    def in_binary_list(self, placeholder: str, *, negated: bool) -> str:
+        """The same for a list of bytes."""
+        return self.in_list(placeholder, negated=negated)
+
     @abstractmethod
     def matches(self, search: str, *texts: str) -> str:
         """The condition that the texts between them have the words of a parameter of the form `words`."""
@@ -47,6 +51,9 @@ class Codec(ABC):
     def bind_caller(self, name: str, value: Any, form: str) -> object:
         """The same as `bind`, for one of the caller's values, which must never equal another caller's."""
         return self.bind(name, value, form)
+
+    def check_compared(self, name: str, value: Any, sql_type: str) -> None:  # noqa: B027
+        """Raise InvalidInput if a parameter of this type would become another value, and match that one's rows."""
 
     def reader(self, form: str) -> Callable[[Any], object]:
         """Makes JSON data of one value that a handler's session has fetched."""

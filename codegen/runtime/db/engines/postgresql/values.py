@@ -36,6 +36,20 @@ _INTERVAL = re.compile(
 _OFFSET = re.compile(r"\d:\d\d(\.\d+)? ?([zZ]|[+-]\d[\d:]*)$")
 _SIZED = re.compile(r"([a-z]+)[a-z ]*(?:\( *(\d+) *(?:, *(-?\d+) *)?\))?")
 
+_DURATION = re.compile(r"P[^T]*(?:T(?:([-+\d.]+)H)?(?:([-+\d.]+)M)?(?:([-+\d.]+)S)?)?")
+_LAST_FIELD = re.compile(r"(year|month|day|hour|minute)$")
+_LOCAL_TYPES = ("time", "tsrange", "tsmultirange")
+_ROUNDING = ("real", "double precision", "time")
+_ANY_OFFSET = re.compile(r"\d:\d\d(\.\d+)? ?([zZ]|[+-]\d)")
+# The most bytes that these types keep.
+_CUT_AT = {"name": 63, '"char"': 1}
+
+
+class _Array(str):
+    """An array's text. A handler's statement is checked once its values are bound, so the items are kept."""
+
+    items: list[Any]
+
 
 def _timestamp(text: str) -> str:
     """PostgreSQL leaves out a fraction's closing zeros. A year beyond 1 to 9999, or `infinity`, stays as it is."""
@@ -124,13 +138,19 @@ class _Codec(Codec):
         if form == "words":
             value, form = patterns(value), "string[]"
         if form.endswith("[]") and isinstance(value, list):
-            return "{" + ",".join(self._item(name, item, form) for item in value) + "}"
+            array = _Array("{" + ",".join([self._item(name, item, form) for item in value]) + "}")
+            array.items = value
+            return array
         if form == "binary":
             return "\\x" + values.as_bytes(name, value).hex()
         if form == "json":
             return values.as_json_text(name, value)
         if form in ("integer", "count"):
             return str((values.as_integer if form == "integer" else values.as_count)(name, value))
+        if form == "number":
+            self.check_compared(name, value, "double precision")
+        if form.endswith("date-time") and isinstance(value, str):
+            self.check_stored(name, value, "timestamptz")
         if form == "date-time" and isinstance(value, str) and value[:1].isdecimal():
             values.as_instant(name, value)
         return values.as_plain_text(name, value if isinstance(value, str) else dumps(value))
@@ -138,6 +158,8 @@ class _Codec(Codec):
     def _item(self, name: str, item: object, form: str) -> str:
         if item is None:
             return "NULL"
+        if type(item) is int and form == "integer[]" and item in values.INTEGERS:
+            return str(item)
         if isinstance(item, list) and form != "json[]":
             return self.bind(name, item, form)
         return '"' + self.bind(name, item, form.removesuffix("[]")).replace("\\", "\\\\").replace('"', '\\"') + '"'
@@ -146,20 +168,49 @@ class _Codec(Codec):
         """PostgreSQL would drop the offset. The time is moved to the zone in which the database writes its own."""
         if form != "local-date-time" or not _OFFSET.search(text):
             return text
+        self.check_stored(name, text, "timestamptz")
         return str(ask("SELECT CAST(CAST(:value AS timestamptz) AS timestamp)", text)[0])
 
     def reader(self, form: str) -> Callable[[Any], object]:
+        if form.rstrip("[]") in ("binary", "duration") and form.endswith("[]"):  # Their JSON has the database's text.
+            item = self.reader(form.rstrip("[]"))
+
+            def read(value: Any) -> object:
+                return [*map(read, value)] if isinstance(value, list) else None if value is None else item(value)
+
+            return read
         return FROM_TEXT.get(_TYPES.get(form, ""), lambda value: value)
 
+    def check_compared(self, name: str, value: Any, sql_type: str) -> None:
+        """A fraction is compared at the precision of its type, as users expect of floats."""
+        item = sql_type.rstrip("[]")
+        for each in (value if isinstance(value, list) else [value]) if item in _ROUNDING else ():
+            if item == "time" or (type(each) is int and abs(each) < 2**64):
+                self.check_stored(name, each, item)
+
     def check_stored(self, name: str, value: Any, sql_type: str) -> None:
+        value = value.items if isinstance(value, _Array) else value
         if sql_type.endswith("[]") and isinstance(value, list):
             for item in value:
                 self.check_stored(name, item, sql_type if isinstance(item, list) else sql_type.rstrip("[]"))
             return
-        if value is None or (found := _SIZED.match(sql_type.lower())) is None:
+        if sql_type in _CUT_AT and len(str(value or "").encode()) > _CUT_AT[sql_type]:
+            raise InvalidInput(f"{name} must take at most {_CUT_AT[sql_type]} bytes")
+        # An array that is written as the database's text is left to the database.
+        if value is None or sql_type.endswith("[]") or (found := _SIZED.match(sql_type.lower())) is None:
             return
         kind, size, scale = found.groups()
-        if kind in ("timestamp", "timestamptz", "time", "timetz"):
+        if kind in _LOCAL_TYPES and "with time" not in sql_type.lower() and _ANY_OFFSET.search(str(value)):
+            raise InvalidInput(f"{name} must have no offset, since its column would drop it")
+        if kind == "interval":
+            _check_interval(name, str(value), sql_type.lower(), int(size or 6))
+        elif kind in ("character", "varchar", "char", "bpchar") and size and len(str(value)) > int(size):
+            raise InvalidInput(f"{name} must have at most {size} characters")  # PostgreSQL would cut closing spaces.
+        elif kind == "money" and re.fullmatch(r"[^\d,.]*[\d,]*\.\d\d0*[1-9]\d*\D*", str(value)):
+            raise InvalidInput(f"{name} must have at most 2 digits after the point")
+        elif kind in ("timestamp", "timestamptz", "time", "timetz"):
+            if re.search(r"\d:\d\d:60", str(value)):
+                raise InvalidInput(f"{name} must not be a leap second")
             if len(values.fraction_of(str(value))) > int(size or 6):
                 raise InvalidInput(f"{name} must have at most {size or 6} digits after the seconds")
         elif str(value).lower().lstrip("+-") in ("nan", "infinity"):
@@ -173,6 +224,22 @@ class _Codec(Codec):
             is_real = kind == "real" or sql_type.lower() == "float4"
             if (stored := _as_real(float(number)) if is_real else Decimal(repr(float(number)))) != number:
                 raise InvalidInput(f"{name} has more digits than its column holds; the nearest value is {stored}")
+
+
+def _check_interval(name: str, text: str, sql_type: str, digits: int) -> None:
+    """PostgreSQL rounds the seconds, and drops what is finer than the last field of a type such as `interval day`."""
+    found, last = _DURATION.fullmatch(text), _LAST_FIELD.search(sql_type)
+    if found is None:
+        is_exact = len(values.fraction_of(text)) <= digits and not last
+    else:
+        parts = zip(found.groups("0"), (3600, 60, 1), strict=True)
+        seconds = sum((values.as_decimal(name, amount) * unit for amount, unit in parts), Decimal(0))
+        dropped = {"year": "[MWD.]", "month": "[WD.]", "day": r"\."}.get(last[1] if last else "")
+        step = {"hour": 3600, "minute": 60}.get(last[1]) if last else None
+        is_exact = values.digits_after_point(seconds) <= (0 if last else digits) and not (step and int(seconds) % step)
+        is_exact &= not (dropped and (seconds or re.search(dropped, text.partition("T")[0])))
+    if not is_exact:
+        raise InvalidInput(f"{name} must be an ISO 8601 duration that its column, an {sql_type}, holds exactly")
 
 
 CODEC = _Codec()

@@ -1,5 +1,6 @@
 """Connections to SQLite: durable, with foreign keys on, and safe among several processes."""
 
+import base64
 import math
 import os
 import re
@@ -59,6 +60,7 @@ class _Link(sqlite3.Connection):
         self._is_closed = False
         self.set_progress_handler(lambda: self.is_interrupted or time.monotonic() > self._deadline, _INSTRUCTIONS)
         self.create_function("toolspec_matches", -1, matches, deterministic=True)
+        self.create_function("toolspec_bytes", 1, _bytes, deterministic=True)
         self.create_function(SHORT, 2, _short, deterministic=True)
         # SQLAlchemy's dialect counts on these two.
         self.create_function("regexp", 2, _regexp, deterministic=True)
@@ -204,6 +206,10 @@ def _begin(write: bool) -> str:
 
 def _regexp(pattern: str, text: str | None) -> bool | None:
     return None if text is None else re.search(pattern, text) is not None
+
+
+def _bytes(text: str | None) -> bytes | None:
+    return None if text is None else base64.b64decode(text)
 
 
 def _short(value: object, most: int) -> object:

@@ -3,9 +3,10 @@
 import math
 import re
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import date, datetime
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from ....data import dumps, loads
@@ -14,7 +15,8 @@ from ... import values
 from ...values import binary_form, when
 from ..base.values import Ask, Codec
 
-_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d(:\d\d)?(?:\.(\d+))?( ?(?:Z|[+-]\d\d(?::?\d\d)?))?")
+_TIME = re.compile(r"\d{4}-\d\d-\d\d([ T])\d\d:\d\d(:\d\d)?(?:\.(\d+))?( ?(?:Z|[+-]\d\d(?::?\d\d)?)(?: UTC)?)?")
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _NUMBER = re.compile(r"\s*[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?\s*")
 _SAMPLE_ROWS = 200
 
@@ -79,6 +81,9 @@ class _Codec(Codec):
     def in_list(self, placeholder: str, *, negated: bool) -> str:
         return f"{'NOT IN' if negated else 'IN'} (SELECT value FROM json_each({placeholder}))"
 
+    def in_binary_list(self, placeholder: str, *, negated: bool) -> str:
+        return f"{'NOT IN' if negated else 'IN'} (SELECT toolspec_bytes(value) FROM json_each({placeholder}))"
+
     def matches(self, search: str, *texts: str) -> str:
         """Calling Python costs ten times as much as `instr`, which rules out most text that is all ASCII."""
         word = f"json_extract({search}, '$[0]')"
@@ -99,7 +104,9 @@ class _Codec(Codec):
         if form == "count":
             return values.as_count(name, value)
         if form == "number":
-            return float(values.as_decimal(name, value))
+            # SQLite compares an integer with a double exactly.
+            is_long = type(value) is int and value in values.INTEGERS and float(value) != value
+            return value if is_long else float(values.as_decimal(name, value))
         if form == "integer" or (type(value) is int and form != "decimal"):
             return values.as_integer(name, value)
         if isinstance(value, Decimal) or (form == "decimal" and not isinstance(value, float)):
@@ -115,13 +122,16 @@ class _Codec(Codec):
 
     def local_time(self, name: str, text: str, form: str, column: tuple[str, str] | None, ask: Ask) -> str:
         """SQLite compares times as text, so one is spelled as those that the column holds, if they are all alike."""
-        if form != "local-date-time" and not _TIME.fullmatch(text):
+        if form != "local-date-time" and not (_TIME.fullmatch(text) or _DAY.fullmatch(text)):
             return text
         sample = "SELECT {1} FROM {0} WHERE {1} IS NOT NULL LIMIT {2}"
-        held = [_TIME.fullmatch(each) for each in ask(sample.format(*column, _SAMPLE_ROWS), None)] if column else []
-        spellings = {each and (each[1], bool(each[2]), each[4] or "") for each in held}
-        if len(spellings) == 1 and (spelling := spellings.pop()):
-            return _spelled(name, text, *spelling, widths={len(each[3] or "") for each in held if each})
+        spelling, widths = _spelling(tuple(ask(sample.format(*column, _SAMPLE_ROWS), None)) if column else ())
+        if spelling == "number":  # Any text is greater than any number, and the number's unit is unknown.
+            raise InvalidInput(f"{name} must be a number, since its column holds times as numbers")
+        if spelling == "day":
+            return _spelled(name, text, " ", True, "", widths=set()).removesuffix(" 00:00:00")
+        if isinstance(spelling, tuple):
+            return _spelled(name, text, *spelling, widths=widths)
         return _spelled(name, text, " ", True, "", widths=set()) if form == "local-date-time" else text
 
     def check_stored(self, name: str, value: Any, sql_type: str) -> None:
@@ -135,16 +145,29 @@ class _Codec(Codec):
             raise InvalidInput(f"{name} is text that SQLite would store as a number; send a number, or other text")
         if isinstance(value, str | int | Decimal):
             number = _number(name, value)
+            if isinstance(value, str) and "int" in declared and str(number) != value:
+                raise InvalidInput(f"{name} is text that SQLite would store as the number {number}")
             if "int" not in declared and re.search("real|floa|doub", declared) and float(number) != number:
                 raise InvalidInput(f"{name} has more digits than its column holds")
+
+
+@lru_cache(maxsize=16)
+def _spelling(held: Sequence[str]) -> tuple[tuple[str, bool, str] | str | None, set[int]]:
+    """How all of these times are written, if they are alike, and the lengths of their fractions."""
+    for kind, pattern in (("number", _NUMBER), ("day", _DAY)):
+        if held and all(map(pattern.fullmatch, held)):
+            return kind, set()
+    times = [_TIME.fullmatch(each) for each in held]
+    spellings = {each and (each[1], bool(each[2]), each[4] or "") for each in times}
+    return spellings.pop() if len(spellings) == 1 else None, {len(each[3] or "") for each in times if each}
 
 
 def _spelled(name: str, text: str, separator: str, has_seconds: bool, zone: str, *, widths: set[int]) -> str:
     """A time with an offset is moved to the column's zone. Without one that is UTC, as for SQLite's own functions."""
     given = _TIME.fullmatch(text.upper())
-    moment = values.as_instant(name, text)
+    moment = values.as_instant(name, text.removesuffix(" UTC"))
     if zone and given and given[4]:
-        moment = moment.astimezone(datetime.fromisoformat(f"2000-01-01T00:00{zone.strip()}").tzinfo)
+        moment = moment.astimezone(datetime.fromisoformat(f"2000-01-01T00:00{zone.split()[0]}").tzinfo)
     fraction = values.fraction_of(text)
     wide_enough = [width for width in widths if width >= len(fraction)]
     as_given = len(given[3] or "") if given else len(fraction)
