@@ -68,6 +68,11 @@ def as_decimal(name: str, value: object) -> Decimal:
     return number
 
 
+def is_whole(value: Any) -> bool:
+    """Whether it is a 64-bit integer, in any of the classes that a number may have."""
+    return type(value) in (int, float, Decimal) and abs(float(str(value))) < 2**63 and value == int(value)
+
+
 def digits_after_point(number: Decimal) -> int:
     """Without its closing zeros. `normalize` would round to the context's 28 digits."""
     _, digits, exponent = number.as_tuple()

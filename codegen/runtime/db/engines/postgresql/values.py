@@ -185,7 +185,7 @@ class _Codec(Codec):
         """A fraction is compared at the precision of its type, as users expect of floats."""
         item = sql_type.rstrip("[]")
         for each in (value if isinstance(value, list) else [value]) if item in _ROUNDING else ():
-            if item == "time" or (type(each) is int and abs(each) < 2**64):
+            if item == "time" or values.is_whole(each):
                 self.check_stored(name, each, item)
 
     def check_stored(self, name: str, value: Any, sql_type: str) -> None:

@@ -105,8 +105,8 @@ class _Codec(Codec):
             return values.as_count(name, value)
         if form == "number":
             # SQLite compares an integer with a double exactly.
-            is_long = type(value) is int and value in values.INTEGERS and float(value) != value
-            return value if is_long else float(values.as_decimal(name, value))
+            is_long = values.is_whole(value) and float(value) != value
+            return int(value) if is_long else float(values.as_decimal(name, value))
         if form == "integer" or (type(value) is int and form != "decimal"):
             return values.as_integer(name, value)
         if isinstance(value, Decimal) or (form == "decimal" and not isinstance(value, float)):
