@@ -15,7 +15,7 @@ from .values import differ, new_gone_or_changed, spelling, was_and_is
 
 # Where the spec writes those fields of a body that don't stand directly under its key.
 _ON_THE_TOOL = ("returns", "all_rows")
-_UNDER = {"limit": "page", "offset": "page"}
+_UNDER = {"limit": "page", "offset": "page", "offered": "tables"}
 
 
 def body_changes(old: ir.Body, new: ir.Body, at: At, renames: Renames) -> Iterator[Change]:
@@ -62,6 +62,12 @@ def _sql(body: ir.Sql, key: str, was: Any, now: Any) -> tuple[Rule, str]:
     if key == "rows" or (key == "missing" and now is not None):
         return rules.BODY_STRICTER, was_and_is(key, was, now)
     return rules.BODY_CHANGED, "the SQL changed" if key == "query" else f"`{key}` changed"
+
+
+@judge.register
+def _query(body: ir.Query, key: str, was: Any, now: Any) -> tuple[Rule, str]:
+    is_wider = set(was) <= set(now) if key == "offered" else key != "max_rows" or now > was
+    return rules.BODY_CHANGED if is_wider else rules.BODY_STRICTER, was_and_is(_UNDER.get(key, key), was, now)
 
 
 @judge.register

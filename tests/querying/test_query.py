@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 
 from codegen.analysis.package import lower
+from codegen.diff.comparing import compare
+from codegen.diff.rules import BREAKING
 from codegen.problems import SpecError
 from codegen.runtime.testing import rows
 from codegen.spec.loading import load_text, load_texts
@@ -118,6 +120,14 @@ def test_in_a_folder_the_second_tool_is_of_the_first_ones_family():
 def test_a_mistake_in_the_spec_is_reported(tools, problem):
     with pytest.raises(SpecError, match=problem):
         lower(load_text(f"{WIDE}tools:\n  {tools}\n", "wide.yaml"))
+
+
+@pytest.mark.parametrize("less", ["{tables: [t1]}", "{tables: [t1, t2], max_rows: 5}"])
+def test_fewer_tables_or_rows_are_a_breaking_change(less):
+    texts = (f"{WIDE}tools:\n  ask: {{description: Ask., query: {body}}}\n" for body in ("{tables: [t1, t2]}", less))
+    wide, narrow = (lower(load_text(text, "wide.yaml")) for text in texts)
+    assert any(each.rule.level == BREAKING for each in compare(wide, narrow))
+    assert not any(each.rule.level == BREAKING for each in compare(narrow, wide))
 
 
 STAFF = """
