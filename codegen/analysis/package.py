@@ -95,7 +95,9 @@ def lower(source: Source) -> ir.Package:
 
 def _database(spec: language.Spec) -> ir.Database | None:
     written = spec.database
-    return written and ir.Database(written.dialect, written.external, tuple(written.functions), row_security_of(spec))
+    if written is None:
+        return None
+    return ir.Database(written.dialect, written.external, tuple(written.functions), row_security_of(spec))
 
 
 def _context(source: Source) -> SpecContext:

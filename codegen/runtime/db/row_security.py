@@ -83,7 +83,7 @@ def needs_check(catalog: Catalog[Table], engine: str) -> bool:
 
 def check(engine: Engine, catalog: Catalog[Table]) -> None:
     """Raise SetupError if a call would get past a policy."""
-    survey = take_survey(engine, catalog.row_security and catalog.row_security.role)
+    survey = take_survey(engine, catalog.row_security.role if catalog.row_security else None)
     if found := [f"{subject}: {why}" for subject, why in obstacles(catalog, survey)]:
         raise SetupError("\n  ".join(["The database's policies would not bind these tools:", *found]))
 

@@ -212,7 +212,7 @@ def _bytes(text: str | None) -> bytes | None:
     return None if text is None else base64.b64decode(text)
 
 
-def _short(value: object, most: int) -> object:
+def _short(value: object, most: int) -> Any:
     if isinstance(value, str | bytes) and len(value) > most:
         raise OverflowError  # The driver reports a value that is too big.
     return value
