@@ -132,8 +132,9 @@ async def test_only_the_persons_yes_runs_a_tool_with_confirm(play, desk):
         return lambda question: questions.append(question) or answer
 
     for confirm, told in [(False, "needs the person's confirmation"), (answering("no"), "did not confirm")]:
-        _, report = await play(("remove_note", {"id": 1, "confirm": True}), confirm=confirm)
+        _, report = await play(("remove_note", {"id": 1}), confirm=confirm)
         assert told in report.content.decode()
+    await play(("remove_note", {"id": 1, "confirm": True}))  # The model's own word is no yes.
     assert await titles(desk, "ann") == ["Tea"]
     await play(("remove_note", {"id": 1}), confirm=answering(True))
     assert (await titles(desk, "ann"), questions) == ([], ["Remove note 1?"] * 2)
