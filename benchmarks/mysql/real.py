@@ -151,6 +151,8 @@ def measure(server: Server, folder: Path, names: list[str]) -> bool:
             listed = path.with_suffix(".queries.json")
             project = Project(Path(scratch, f"{path.stem}_specs"), Path(scratch, f"from_{path.stem.lower()}"))
             Trial(server, project, path.stem, counts).run(json.loads(listed.read_bytes()) if listed.exists() else [])
+    if not counts:
+        sys.exit(f"{folder} holds no such .sql script")
     for figure in ("run by the server", *_FIGURES):
         print(f"{figure}: {counts[figure]} of {counts[f'{figure} of']}")
     return all(counts[figure] >= share * counts[f"{figure} of"] for figure, share in _FIGURES.items())
