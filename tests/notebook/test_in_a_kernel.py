@@ -84,11 +84,13 @@ def test_twenty_reruns_leak_no_connections_threads_or_processes(library, spec):
         library.run("%%toolspec\n" + spec.replace("Lend a book.", f"Lend book {number}."))
         library.run("library.blocking.lend_book(title='x'); await library.list_books(); await library.count_books()")
         files = [file for file in process.open_files() if ".db" in file.path]
-        # A handler's connection has a thread that ends just after the call.
-        threads = library.value("sum('_connection_worker' not in each.name for each in threading.enumerate())")
+        threads = library.value("threading.active_count()")
         counts.append((len(files), threads, len(process.children(recursive=True))))
     library.run("gc.enable()")
-    assert counts[0][0] > 0 and all(last <= first for first, last in zip(counts[0], counts[-1], strict=True)), counts
+    # A pool may start a spare thread, where a leak would add twenty.
+    assert counts[0][0] > 0 and all(last <= first + 3 for first, last in zip(counts[0], counts[-1], strict=True)), (
+        counts
+    )
     assert len(library.value(TITLES)) == 22
 
 

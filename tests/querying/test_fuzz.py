@@ -53,7 +53,7 @@ class Writer:
     def number(self, sources, depth):
         plain = (lambda: self.column(sources, 0),) * 2 + (lambda: str(self.chance.randrange(4)),)
         harder = (
-            lambda: f"60 / {self.column(sources, 0)}",
+            lambda: re.sub(r"\w+\.x$", "7", f"60 / {self.column(sources, 0)}"),  # A computed number may be 0.
             lambda: f"abs({self.number(sources, depth - 1)})",
             lambda: f"length({self.column(sources, 1)})",
             lambda: f"CASE WHEN {self.condition(sources, depth - 1)} THEN {self.number(sources, depth - 1)} END",

@@ -44,6 +44,7 @@ async def test_a_query_sees_what_the_caller_may_read(office, sql, expected):
         ("SELECT * FROM notes FOR UPDATE", "lock"),
         ("SELECT * FROM salaries", "The tables are: teams, members, notes, remarks, colours"),
         ("SELECT * FROM sqlite_master, pg_stats", "There is no table"),
+        ("SELECT 1 FROM notes JOIN LATERAL teams AS t ON true", "LATERAL"),
         ("SELECT invite_code FROM teams", "hidden"),
         ("SELECT nmae FROM teams", "nmae"),
         ('SELECT "nmae" FROM teams', "nmae"),

@@ -167,7 +167,8 @@ class Resolver:
             self._add_source(join, own, conditions, outer)
 
     def _table(self, node: exp.Expr, outer: Scopes) -> Relation:
-        assert isinstance(node, exp.Table)
+        if not isinstance(node, exp.Table):
+            raise Refused("LATERAL goes before a subquery or a function, and not before a table")
         name, span = self._statement.table_name(position(self._statement, node.parts[0]))
         self._qualified.update(span)
         if (cte := cte_named(self._statement, node, name)) is not None:
