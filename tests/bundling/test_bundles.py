@@ -80,7 +80,7 @@ def test_every_library_that_the_runtime_imports_is_one_that_a_bundle_can_ask_for
                     imported.add(node.module.partition(".")[0])
     known = {*requirements._SERVER, *requirements._DATABASE, *requirements._ISOLATION, *requirements._AGENT}
     known |= {*requirements._API, *requirements._OAUTH}
-    known |= {"pymysql"}  # The extra `mysql`.
+    known |= {"psycopg", "pymysql", "httptools"}  # The drivers, and the extra `fast`.
     known |= {"mcp-types", "pydantic-core"}  # Parts of mcp and pydantic, which pin them.
     installed = metadata.packages_distributions()
     third_party = imported - sys.stdlib_module_names

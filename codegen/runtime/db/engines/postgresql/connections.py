@@ -34,7 +34,6 @@ _CANCEL_SECONDS = 2
 _GRACE_SECONDS = 2
 # How often a wait looks at the clock.
 _INTERVAL = 0.1
-_WINDOWS_LOOP = getattr(asyncio, "ProactorEventLoop", ())
 _STATUSES = {
     pq.TransactionStatus.IDLE: Status.IDLE,
     pq.TransactionStatus.INTRANS: Status.IN_TRANSACTION,
@@ -188,7 +187,7 @@ class Postgresql(Engine):
 
     def can_wait_on_loop(self) -> bool:
         """Windows' default loop can't wait on a socket as psycopg needs to."""
-        return not isinstance(asyncio.get_running_loop(), _WINDOWS_LOOP)
+        return not isinstance(asyncio.get_running_loop(), getattr(asyncio, "ProactorEventLoop", ()))
 
     def connect(self) -> _Link:
         try:
