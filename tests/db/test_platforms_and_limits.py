@@ -81,6 +81,18 @@ def test_postgresql_works_under_the_default_event_loop_of_windows(database, data
         assert runner.run(calls()) == (1, 1)
 
 
+@pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
+async def test_a_commit_that_a_pooler_answers_twice_has_an_unknown_outcome(database, monkeypatch):
+    def commit(_):
+        raise psycopg.InternalError("received 2 results from command 'COMMIT'")
+
+    await database.run(select_one, None, write=False)
+    monkeypatch.setattr(psycopg.Connection, "commit", commit)
+    with pytest.raises(Unavailable) as raised:
+        await database.run(select_one, None, write=True)
+    assert (raised.value.code, raised.value.retryable) == ("outcome_unknown", False)
+
+
 @pytest.mark.parametrize("database_url", ["sqlite"], indirect=True)
 async def test_sqlite_flushes_the_drives_cache_on_macos(database):
     assert await database.run(lambda connection: connection.scalar(sa.text("PRAGMA fullfsync")), None, write=True) == 1

@@ -161,9 +161,12 @@ class _Link(psycopg.Connection[Any]):
     def commit(self) -> None:
         try:
             super().commit()
-        except psycopg.OperationalError as error:
-            if error.sqlstate in ("40001", "40P01"):  # The server has rolled back.
+        except psycopg.Error as error:
+            # A pooler that loses its server sends two errors, which psycopg reports as an error of its own.
+            is_lost = isinstance(error, psycopg.OperationalError) or error.sqlstate is None
+            if not is_lost or error.sqlstate in ("40001", "40P01"):  # The server has rolled back.
                 raise
+            self._is_abandoned |= not isinstance(error, psycopg.OperationalError)
             raise OutcomeUnknown(f"during a commit: {error}") from None
 
     def close(self) -> None:

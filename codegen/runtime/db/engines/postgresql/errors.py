@@ -70,7 +70,9 @@ def diagnose(error: Any) -> Failure | None:
     elif kind is None and "DataError" in classes and message.startswith(("date too", "timestamp too")):
         kind = "unreadable_value"
     elif kind is None:
-        kind = "unreachable" if classes & {"OperationalError", "InterfaceError"} else "other"
+        # Without a state, these two are libpq's and psycopg's words for a connection that ended in mid-answer.
+        is_cut_off = not state and type(error).__name__ in ("DatabaseError", "InternalError")
+        kind = "unreachable" if is_cut_off or classes & {"OperationalError", "InterfaceError"} else "other"
     if state and details.message_primary:
         # An error with a position was found in the statement's text, before any row was read.
         is_safe = state.startswith(_QUOTE_NO_VALUE) or details.statement_position
