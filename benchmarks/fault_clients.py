@@ -50,7 +50,8 @@ class Client(ABC):
         except ConnectionRefusedError:
             outcome = "refused"
         except (ConnectionError, asyncio.IncompleteReadError):
-            self._links.pop(port)[1].close()
+            if link := self._links.pop(port, None):
+                link[1].close()
             outcome = "unknown"
         else:
             outcome = self.ANSWERS.get(status, "refused")
