@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 from contextlib import closing, suppress
+from functools import partial
 
 import httpx2
 import psutil
@@ -187,7 +188,9 @@ def serve(project, tmp_path):
             f"--database-url=sqlite:///{tmp_path}/n.db",
         ]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        started.append(psutil.Popen([*command, *flags], cwd=project, text=True, **pipes))
+        # A run that was started in the background ignores SIGINT, and its children would too.
+        heeding = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        started.append(psutil.Popen([*command, *flags], cwd=project, text=True, preexec_fn=heeding, **pipes))
         return started[-1]
 
     yield start, started
