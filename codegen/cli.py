@@ -1,6 +1,5 @@
 """`python -m codegen`, or `toolspec`. Each module of `commands` holds one `command`."""
 
-import atexit
 import gc
 import importlib
 import io
@@ -48,15 +47,20 @@ def main(argv: Sequence[str] | None = None) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # A Windows console or pipe lacks most characters.
     # JupyterLab brings this optional part of `jsonschema`, which takes over a second to import and is never used here.
     sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
-    # Nearly all that a run makes lives to its end, so looking for garbage, then or before, is wasted.
-    gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     group = _Commands(
         help="Generate tools from specs. With no command, runs generate.",
         epilog=example("check"),
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    group.main(args, prog_name="toolspec" if Path(sys.argv[0]).stem == "toolspec" else "python -m codegen")
+    # Nearly all that a run makes lives to its end, so looking for garbage, then or before, is wasted.
+    gc.set_threshold(50_000)
+    if args[0] in ("generate", "check"):
+        gc.disable()
+    try:
+        group.main(args, prog_name="toolspec" if Path(sys.argv[0]).stem == "toolspec" else "python -m codegen")
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def example(arguments: str) -> str:

@@ -12,7 +12,6 @@ from ..spec import language
 from ..spec.loading import Source
 from ..spec.places import SpecPositions
 from .api import check_api
-from .bodies import query
 from .bodies.steps import in_calling_order
 from .callers import caller_claims, caller_schemas
 from .context import SpecContext
@@ -24,7 +23,6 @@ from .names import QueryNames, check_names, class_stems
 from .policies import check_allow
 from .resources import check_entries
 from .row_security import check_row_security, row_security_of
-from .tables import check_tables
 from .tools import Subject, Tools
 from .toolset import check_setting, check_upstream
 
@@ -101,7 +99,11 @@ def _database(spec: language.Spec) -> ir.Database | None:
 
 
 def _context(source: Source) -> SpecContext:
-    tables = check_tables(source)
+    tables = {}
+    if source.spec.tables:
+        from .tables import check_tables  # It brings the SQL parser.
+
+        tables = check_tables(source)
     resolver = Resolver(source, {name: table.columns for name, table in tables.items()})
     inputs = [f"{stem}Input" for _, stem in class_stems(source.spec)]
     models = Models([*map(pascal, source.spec.types), *inputs])
@@ -118,6 +120,8 @@ def _check_tools(context: SpecContext, analyser: Tools) -> tuple[ir.Tool, ...]:
     for name in (name for name in written if name in context.tools):
         tools.append(tool := context.tools[name])
         if isinstance(tool.body, ir.Query) and tool.body.describer is not None:
+            from .bodies import query
+
             at, second = ("tools", name), query.describer_name(name)
             if second in written:
                 context.problems.add(at, f"`{name}` needs the name `{second}` for a tool that describes its tables")

@@ -12,7 +12,7 @@ from ..json_schema.keywords import JsonObject, types_of, without_null
 from ..naming import METHODS, Namespace
 from ..problems import At
 from ..spec import language
-from .bodies import KINDS, rendered
+from .bodies import rendered
 from .bodies.kind import BodyKind
 from .context import SpecContext
 from .expressions import Reported
@@ -64,7 +64,7 @@ class _Checker:
             self._problems.add((*at, key), f"`{key}` doesn't go with a resource", key=True)
         if written.mime_type is not None and not _MEDIA_TYPE.fullmatch(written.mime_type):
             self._problems.add((*at, "mime_type"), "`mime_type` must be a media type, as text/markdown")
-        kind, body = one_body(written, at, self._context.source, (*KINDS, rendered.TEXT, rendered.FILE))
+        kind, body = one_body(written, at, self._context.source, (rendered.TEXT, rendered.FILE))
         complete = partial(self._input_of_uri, template, at, knows_caller=kind not in (rendered.TEXT, rendered.FILE))
         tool = self._analyse(at, written, kind, written if kind is rendered.FILE else body, complete)
         if tool.body.hints.get("read_only") is False:

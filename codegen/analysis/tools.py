@@ -10,7 +10,7 @@ from ..problems import At
 from ..runtime.auth.policy import KEY_PARAMETER
 from ..spec import language
 from ..spec.loading import Source
-from .bodies import KINDS
+from .bodies import KINDS, kind_of
 from .bodies.kind import BodyKind
 from .context import BodyContext, SpecContext
 from .definitions import mcp_definition
@@ -172,15 +172,16 @@ class Tools:
 
 
 def one_body(
-    written: language.Tool, at: At, source: Source, kinds: Sequence[BodyKind] = KINDS
+    written: language.Tool, at: At, source: Source, more_kinds: Sequence[BodyKind] = ()
 ) -> tuple[BodyKind, object]:
     """The tool's kind of body, and what the spec writes under its key."""
     values = {field.alias or name: getattr(written, name) for name, field in type(written).model_fields.items()}
-    given = [kind for kind in kinds if values[kind.key] is not None]
+    others = {kind.key: kind for kind in more_kinds}
+    given = [others.get(key) or kind_of(key) for key in (*KINDS, *others) if values[key] is not None]
     if len(given) != 1:
         # A misspelt body has been reported as an unknown key already.
         if given or not any(path[:-1] == at for path in source.broken):
-            noun, keys = str(at[0]).removesuffix("s"), ", ".join(kind.key for kind in kinds)
+            noun, keys = str(at[0]).removesuffix("s"), ", ".join((*KINDS, *others))
             source.problems.add(at, f"{noun} `{at[-1]}` needs exactly one body: {keys}")
         raise Reported
     (kind,) = given

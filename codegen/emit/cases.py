@@ -1,8 +1,11 @@
 """What a tool's generated tests try."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from .. import ir
 from ..json_schema.keywords import JsonObject
@@ -12,10 +15,11 @@ from ..naming import Namespace, names, snake
 from . import variations
 from .callers import STRANGERS, permitted_caller, stranger_to
 from .quoting import literal
-from .seeded.planning import Case, SeededPlan, plan_seeded
 from .seeded.rows import NoRow, Seeds
-from .seeded.scene import Scene
 from .variations import Variation
+
+if TYPE_CHECKING:
+    from .seeded.planning import Case, SeededPlan
 
 # The tests that the template names itself. An example's title must not replace one.
 _STANDARD_TESTS = names(
@@ -124,6 +128,10 @@ def _stranger(oracle: Oracle, valid: JsonObject, identity: str | None) -> object
 def _seeded(tool: ir.Tool, package: ir.Package, least: JsonObject, caller: JsonObject) -> SeededPlan | None:
     if not (tool.body.is_declared and tool.body.tables):
         return None
+    # These bring the SQL parser, which a spec without tables is spared.
+    from .seeded.planning import plan_seeded
+    from .seeded.scene import Scene
+
     return plan_seeded(tool, package, least, Scene(tool, package, caller, stranger_to(caller, package.tables, package)))
 
 

@@ -80,6 +80,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        bytecode_cache=_bytecode_cache(),
     )
     environment.filters |= {
         "py": quoting.literal,
@@ -94,6 +95,14 @@ def _environment() -> jinja2.Environment:
     environment.filters |= {printer.__name__: printer for printer in _printers()}
     environment.globals["zip"] = zip
     return environment
+
+
+def _bytecode_cache() -> jinja2.BytecodeCache | None:
+    """Compiling the templates takes a quarter of a second. Jinja keeps them in a folder that only this user can open."""
+    try:
+        return jinja2.FileSystemBytecodeCache(pattern=f"toolspec-{jinja2.__version__}-%s.cache")
+    except (OSError, RuntimeError):
+        return None
 
 
 def _printers() -> Iterator[Any]:
