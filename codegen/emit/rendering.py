@@ -98,7 +98,7 @@ def _environment() -> jinja2.Environment:
 
 
 def _bytecode_cache() -> jinja2.BytecodeCache | None:
-    """Compiling the templates takes a quarter of a second. Jinja keeps them in a folder that only this user can open."""
+    """Compiling the templates takes a quarter of a second, so Jinja keeps them, in a folder of this user's alone."""
     try:
         return jinja2.FileSystemBytecodeCache(pattern=f"toolspec-{jinja2.__version__}-%s.cache")
     except (OSError, RuntimeError):

@@ -5,9 +5,12 @@ import string
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from ..data import loads
-from ..registry import Registry
+
+if TYPE_CHECKING:
+    from ..registry import Registry
 
 Template = tuple[str, ...]
 """The fixed parts of a text. Any value stands between each two of them."""
@@ -23,7 +26,7 @@ _COMPLAINT = re.compile(
 class Wording:
     """The ways in which one spec's tools report how a call went."""
 
-    registry: Registry
+    registry: "Registry"
     errors: Sequence[Template] = ()
     """The messages that the spec's bodies can fail with."""
     successes: Sequence[Template] | None = None

@@ -1,6 +1,12 @@
 """A whole spec. A top-level key has its model in a module of its own, and one field on `Spec`."""
 
-from typing import Any, Literal
+import ast
+import inspect
+from itertools import pairwise
+from typing import Any, Literal, cast
+
+from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
+from pydantic_core.core_schema import ModelSchema
 
 from .api import Api
 from .base import Part, PythonName, Schema
@@ -67,9 +73,24 @@ class Spec(Part):
         return self.database is not None and self.database.external
 
 
+class _WithDocstrings(GenerateJsonSchema):
+    """Describes each key by the docstring under it. Pydantic's own option would read them all at every start."""
+
+    def model_schema(self, schema: ModelSchema) -> JsonSchemaValue:
+        made, model = super().model_schema(schema), schema["cls"]
+        for base in (each for each in reversed(model.__mro__) if issubclass(each, Part)):
+            lines = cast(ast.ClassDef, ast.parse(inspect.getsource(base)).body[0]).body
+            for pair in pairwise(lines):
+                match pair:
+                    case ast.AnnAssign(target=ast.Name(name)), ast.Expr(ast.Constant(str(text))):
+                        key = model.model_fields[name].alias or name
+                        made["properties"][key]["description"] = inspect.cleandoc(text)
+        return made
+
+
 def json_schema() -> dict[str, Any]:
     """The schema for editors. It also admits a family's file, which has no `spec` or `name`."""
-    schema = Spec.model_json_schema()
+    schema = Spec.model_json_schema(schema_generator=_WithDocstrings)
     del schema["required"]
     together = {"spec": ["name"], "name": ["spec"]}
     return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema, "dependentRequired": together}
