@@ -1,16 +1,26 @@
 """Find the paths of an `http` tool's `returns` that can't be right, from what is known of the API's reply."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
-
-from rapidfuzz.distance import OSA
 
 from .. import ir
 from ..ir.expressions import Without
 from ..runtime.data import INDEX
+from ..runtime.json_schema.parameters import misspelt
 
 # Values that a part of the reply is known to take. None tells nothing.
 Samples = Sequence[Any]
+
+_INNER_KEYS = re.compile(r"(.+)\.\{(.+)\}")
+
+
+class Doubt(str):
+    """A message about a path that may be right, since a document need not list all that its API sends."""
+
+
+class _Listed(dict[str, Any]):
+    """An object whose keys `reply_keys` lists, where an example shows only some."""
 
 
 def impossible_paths(node: object, samples: Mapping[str, Samples]) -> Iterator[str]:
@@ -28,7 +38,7 @@ def impossible_paths(node: object, samples: Mapping[str, Samples]) -> Iterator[s
             yield from impossible_paths(source, samples)
             found = [each for each in _values(source, samples) if each is not None]
             if found and not any(isinstance(each, list) for each in found):
-                yield "`$each` needs a list, which the example's response doesn't have there"
+                yield "`$each` needs a list, which the reply doesn't have there"
             inner = {**samples, variable: [one for each in found if isinstance(each, list) for one in each]}
             yield from impossible_paths(item, inner)
             for test in where:
@@ -59,9 +69,13 @@ def _follow(
             what = "a list; use `$each`, or an index such as [0]" if lists else "neither an object nor a list"
             return (), [f"{name} has no part `{step}`, since it is {what}"]
         keys = {key for each in objects for key in each}
-        if step not in keys and (near := _misspelt(step, keys)):
+        # A reply may have keys that no sample shows, so only one slip of the hand makes a name a misspelling.
+        if step not in keys and (near := misspelt(step, keys)):
             advice = "If the API does send it, add it to `reply_keys` or to an example's `response`"
             return (), [f"{name} has no key `{step}`; did you mean `{near}`? {advice}"]
+        is_index = lists and INDEX.fullmatch(step)
+        if not ({step, "*"} & keys or is_index) and any(isinstance(each, _Listed) and each for each in objects):
+            return (), [Doubt(f"{name} has no key `{step}` among its `reply_keys`, so its value may always be null")]
         values = [
             *(each.get(step) for each in objects),
             *(one for each in lists if INDEX.fullmatch(step) for one in each),
@@ -70,12 +84,14 @@ def _follow(
     return values, []
 
 
-def _misspelt(name: str, keys: set[str]) -> str | None:
-    """A reply may have keys that no sample shows, so only one slip of the hand makes a name a misspelling."""
-
-    def letters(text: str) -> str:
-        return text.lower().replace("_", "")
-
-    # `line2` beside `line1`, and `ids` beside `id`, are other keys.
-    slips = 0 if len(name) < 4 or any(map(str.isdigit, name)) else 1
-    return next((key for key in sorted(keys) if OSA.distance(letters(key), letters(name)) <= slips), None)
+def samples_of(reply_keys: Sequence[str]) -> Samples:
+    """A reply that has these keys, alone and in a list. `data[].user.{id,name}` names keys further in."""
+    reply = _Listed.fromkeys(reply_keys)  # A key such as `@odata.count` is no path.
+    for found in filter(None, map(_INNER_KEYS.fullmatch, reply_keys)):
+        place = reply
+        for step in found[1].split("."):
+            key, is_list = step.removesuffix("[]"), step.endswith("[]")
+            inner = place[key] = place.get(key) or ([_Listed()] if is_list else _Listed())
+            place = inner[0] if isinstance(inner, list) else inner
+        place |= dict.fromkeys(found[2].split(",")) | place
+    return [reply, [reply]] if reply else []

@@ -9,7 +9,7 @@ import json
 import operator
 import re
 from collections.abc import Mapping, Sequence, Set, ValuesView
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 from enum import Enum
 from typing import Any, Self
@@ -24,6 +24,7 @@ JsonObject = dict[str, Any]
 
 _PLAIN = frozenset({type(None), str, int, float, bool})
 INDEX = re.compile(r"-?[0-9]{1,9}")
+_LONG_FRACTION = re.compile(r"[.,][0-9]{6}0*[1-9]")
 _ORDERS = {"lt": operator.lt, "lte": operator.le, "gt": operator.gt, "gte": operator.ge}
 
 
@@ -31,11 +32,14 @@ class ContentBlocks(list[JsonObject]):
     """MCP content blocks, as JSON data."""
 
 
-class LocalDateTime(datetime):
-    """A timestamp that a database holds with no zone. None is claimed for it in JSON."""
+class LongDateTime(datetime):
+    """A time that may have been given more digits than a `datetime` holds. It travels with all of them."""
 
     exact: str | None = None
-    """Its text, if that has more digits than a `datetime` holds."""
+
+
+class LocalDateTime(LongDateTime):
+    """A timestamp that a database holds with no zone. None is claimed for it in JSON."""
 
 
 class Blob(bytes):
@@ -119,10 +123,16 @@ def to_data(value: object, keep_bytes: bool = False) -> Any:
         return to_jsonable_python(value) if isinstance(value, Enum) else str.__str__(value)
     if isinstance(value, Blob):
         return base64_text(value)
-    if isinstance(value, LocalDateTime) and value.exact:
+    if isinstance(value, LongDateTime) and value.exact:
         return value.exact
     if isinstance(value, datetime) and value.tzinfo is None and not isinstance(value, LocalDateTime):
         value = value.replace(tzinfo=UTC)
+    if isinstance(value, timedelta):
+        return _duration(value)
+    if isinstance(value, datetime) and getattr(value, "nanosecond", None):  # pandas' Timestamp.
+        return value.isoformat().replace("+00:00", "Z")
+    if getattr(getattr(value, "dtype", None), "kind", None) in ("M", "m") and hasattr(value, "tolist"):
+        return _numpy_times(value)
     if isinstance(value, bytes | bytearray | memoryview):
         # A byte that isn't UTF-8 becomes a lone surrogate: an argument is refused for it, and a result gets U+FFFD.
         text = str(value, "utf-8", "surrogateescape")
@@ -132,6 +142,32 @@ def to_data(value: object, keep_bytes: bool = False) -> Any:
     if isinstance(value, Sequence | Set | ValuesView):  # Such as SQLAlchemy's rows.
         return [to_data(item, keep_bytes) for item in value]
     return to_jsonable_python(value)
+
+
+def _duration(value: timedelta) -> str:
+    """Pydantic would write 365 days as a year, which to a database or an API is another length of time."""
+    whole = abs(value)
+    seconds = f"{whole.seconds % 60}.{whole.microseconds:06}{getattr(whole, 'nanoseconds', 0):03}".rstrip("0")
+    parts = zip((str(whole.seconds // 3600), str(whole.seconds // 60 % 60), seconds.rstrip(".")), "HMS", strict=True)
+    clock = "".join(amount + unit for amount, unit in parts if amount != "0")
+    days = f"{whole.days}D" if whole.days else ""
+    return ("-" if value.days < 0 else "") + (f"P{days}T{clock}" if clock else f"P{days or 'T0S'}")
+
+
+def _numpy_times(value: Any) -> Any:
+    """NumPy's `tolist` gives a bare count for times in nanoseconds."""
+    if getattr(value, "ndim", 0):
+        return [to_data(item) for item in value]
+    if not isinstance(plain := value.tolist(), int):
+        return to_data(plain)
+    if value.dtype.kind == "M":
+        return f"{str(value).rstrip('0').rstrip('.')}Z" if "." in str(value) else str(value)
+    return f"{'-' * (plain < 0)}PT{Decimal(abs(int(value.astype('m8[ns]').tolist()))).scaleb(-9).normalize():f}S"
+
+
+def has_long_fraction(time: str) -> bool:
+    """Whether a time or a duration is finer than the microseconds of Python's classes."""
+    return _LONG_FRACTION.search(time) is not None
 
 
 _DECODER = json.JSONDecoder(parse_float=read_number)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Mapping
+from functools import cached_property
 from typing import Annotated, Any, Generic
 
 from pydantic import BaseModel, GetPydanticSchema, TypeAdapter
@@ -11,6 +12,7 @@ from typing_extensions import TypeForm, TypeVar
 from .auth.confirmation import Confirm
 from .auth.policy import Policy
 from .auth.principal import Principal
+from .bodies.forward import Forward
 from .bodies.function import Function
 from .call import Call, Progress, Session
 from .data import JsonObject, to_data
@@ -21,6 +23,8 @@ from .dispatch.own_execute import inherited_execute
 from .dispatch.pipeline import Pipeline
 from .dispatch.served_tool import ServedTool
 from .errors import InvalidInput
+from .json_schema.unread import InputValidator
+from .json_schema.validation import Validator
 from .toolset import Toolset
 from .values.limits import check_limits
 from .values.models import Model, keeping_digits
@@ -74,6 +78,14 @@ class BaseMCPTool(ServedTool, Generic[A]):
         call = Call(tool=self.tool_name, principal=self.toolset.principal(caller))
         check_call(self, call, arguments)
         return call.arguments
+
+    @cached_property
+    def input_validator(self) -> Validator:
+        if isinstance(self.body, Forward):  # Its upstream gives the verdict on whatever the schema admits.
+            return Validator(self.schema["inputSchema"])
+        return InputValidator(
+            self.schema["inputSchema"], self.body.sends, has_python_times=isinstance(self.body, Function)
+        )
 
     def permits(self, caller: Principal | str | None) -> bool:
         """Whether the tool's `allow` lets this caller use it."""

@@ -9,7 +9,7 @@ from codegen.diff.comparing import compare
 from codegen.problems import SpecError
 from codegen.runtime import Principal
 from codegen.runtime.testing.stand_in import Answer
-from codegen.spec.loading import load_text
+from codegen.spec.loading import load, load_text
 
 
 def of(org):
@@ -101,7 +101,42 @@ def test_a_key_or_a_path_that_cannot_be_right_is_reported(returns, message):
 
 
 def test_a_key_that_no_sample_shows_is_not_reported():
-    assert with_returns("{a: $response.updated_at, b: '$response.items[0].body'}", EXAMPLE).warnings == ()
+    assert with_returns("{a: $response.next, b: '$response.items[0].body'}", EXAMPLE).warnings == ()
+    (warning,) = with_returns("$response.updated_at").warnings
+    assert "no key `updated_at` among its `reply_keys`" in warning.message
+
+
+@pytest.mark.parametrize(
+    ("returns", "message"),
+    [
+        ("'$response.data[0].author.emial'", "did you mean `email`"),
+        ("{$each: $response.data, who: $item.autor.email}", "did you mean `author`"),
+        ("{$spread: $response, $omit: [data.author.pasword]}", "did you mean `password`"),
+        ("$response.data.author", "since it is a list"),
+        ("{$each: $response.page}", "needs a list"),
+        ("$response.page.nextCursor", "did you mean `next_cursor`"),
+        ("$response.errror", "did you mean `error`"),
+        ("{a: '$response.data[0].replies[0].id', b: $response.page.other, c: '$response[\"@odata.count\"]'}", None),
+    ],
+)
+def test_a_path_is_held_to_the_documents_reply_at_any_depth(folder, returns, message):
+    post = {"$ref": "#/components/schemas/Post"}
+    author = {"anyOf": [{"type": "string"}, {"properties": {"email": {}, "password": {}}}]}
+    posts = {"type": "array", "items": post}
+    page = {"properties": {"next_cursor": {}}, "additionalProperties": True}
+    reply = {
+        "oneOf": [{"properties": {"data": posts, "page": page, "@odata.count": {}}}, {"properties": {"error": {}}}]
+    }
+    responses = {"200": {"description": "D", "content": {"application/json": {"schema": reply}}}}
+    schemas = {"Post": {"allOf": [{"properties": {"id": {}}}, {"properties": {"author": author, "replies": posts}}]}}
+    paths = {"/posts": {"get": {"operationId": "posts", "tags": ["posts"], "responses": responses}}}
+    folder.imports({"openapi": "3.0.3", "paths": paths, "components": {"schemas": schemas}}, "--base-url", "http://x")
+    folder.edit("posts.yaml", "    http:", f"    returns: {returns}\n    http:")
+    if message is None:
+        assert lower(load(folder.spec)).warnings == ()
+        return
+    with pytest.raises(SpecError, match=message):
+        lower(load(folder.spec))
 
 
 def test_diff_calls_it_breaking_when_the_model_gets_a_pinned_parameter():

@@ -47,7 +47,9 @@ def connect(opened, monkeypatch, tmp_path):
         pipe = Pipe()
         monkeypatch.setattr(stdio, "read_lines", pipe.lines)
         monkeypatch.setattr(stdio, "private_stdout", lambda: nullcontext(pipe))
-        serving = asyncio.create_task(package.server.create_server().run_stdio_async())
+        server = package.server.create_server()
+        server.no_auth = True
+        serving = asyncio.create_task(server.run_stdio_async())
         yield pipe
         pipe.sent.put_nowait(b"")
         await serving

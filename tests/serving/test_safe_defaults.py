@@ -2,19 +2,26 @@
 
 import asyncio
 import base64
+import importlib
 import json
 import socket
+from datetime import time, timedelta
 
+import numpy
+import pandas
 import pytest
 from click.testing import CliRunner
 from mcp import Client
 from mcp.server.mcpserver.exceptions import ToolError as SdkToolError
 from mcp.shared.exceptions import MCPError
 
-from codegen.runtime import ToolError
+from codegen.runtime import SetupError, ToolError
 from codegen.runtime.cli import _Commands
+from codegen.runtime.data import to_data
 from codegen.runtime.json_schema.validation import Validator
+from codegen.runtime.testing.stand_in import Answer, StandIn
 
+NANOSECONDS = "2031-03-09T09:00:00.123456789Z"
 SPEC = """
 spec: 1
 name: desk
@@ -49,12 +56,47 @@ tools:
         pages: {type: array, items: {type: [string, "null"], contentEncoding: base64}}
     handler: desk_logic:scan
   put: {description: Write upstream., http: {method: PUT, path: /thing}}
+  search:
+    description: Search.
+    input:
+      properties:
+        filter: Filter
+        either: {anyOf: [Filter, {type: object}]}
+        labels: {type: object}
+        more: {properties: {a: {}}, additionalProperties: true}
+        times: {type: array, items: {type: string, format: date-time}}
+        when: {anyOf: [{type: string, format: date}, {type: string, format: date-time}]}
+    handler: desk_logic:echo
+  find:
+    description: Search upstream.
+    input: {properties: {filter: Filter, page: {type: object, properties: {size: {type: integer}}}}}
+    http: {method: POST, path: /find, query: {size: $input.page.size}}
+    output: {type: object, properties: {at: {type: string, format: date-time}}}
+types:
+  Filter:
+    type: object
+    properties: {status: {type: string}, since: {type: string, format: date-time}, any_of: {type: array, items: Filter}}
+resources:
+  tagged:
+    description: Tagged tasks.
+    uri: "desk://tasks{?status,tag}"
+    handler: desk_logic:given
 """
 LOGIC = """
 def keys(args, call):
     return list(call.arguments)
 
+def echo(args, call):
+    return args.model_dump(exclude_unset=True)
+
+def given(args, call):
+    return {name: value for name, value in call.arguments.items() if name != "user"}
+
+PAGES = []
+
 def scan(args, call):
+    if PAGES:
+        return {"pages": [PAGES.pop()]}
     return {"text": "café".encode(), "pages": [b"\\x89PNG\\xff", bytearray(b"plain"), "YQ==", None]}
 """
 
@@ -103,6 +145,110 @@ async def test_an_argument_that_the_spec_means_to_take_arrives(desk, tool, name)
 async def test_bytes_are_base64_where_the_output_says_so(desk):
     pages = [base64.b64encode(each).decode() for each in (b"\x89PNG\xff", b"plain", b"a")]
     assert await desk.call("scan") == {"text": "café", "pages": [*pages, None]}
+
+
+async def test_bytes_that_are_base64_already_are_never_encoded_twice(desk):
+    pages = importlib.import_module("desk_logic").PAGES
+    for encode in (base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes):
+        for data in (b"a", b"\x89PNG\xff", bytes(range(255))):
+            pages.append(encode(data))
+            assert "`b64encode(data).decode()`" in (await desk.call("scan")).message
+    for plain in (b"", b"text", b"a=", b"d41d8cd98f00b204e9800998ecf8427e", b"Two words, or more.."):
+        pages.append(plain)
+        assert await desk.call("scan") == {"pages": [base64.b64encode(plain).decode()]}
+
+
+@pytest.mark.parametrize("run", ["run", "sse_app", "streamable_http_app"])
+def test_a_programs_own_server_is_not_left_to_a_model_either(desk, run):
+    server = desk.server.create_server()
+    with pytest.raises(SetupError, match=r"create_server\(user=ID\).*mcp.no_auth = True"):
+        getattr(server, run)()
+    server.no_auth = True
+    assert server.streamable_http_app() and desk.server.create_server(user="ann").sse_app()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ({"filter": {"stauts": "done"}}, "filter.stauts is not a known parameter"),
+        ({"filter": '{"any_of": [{}, {"any_of": [{"colour": 1}]}]}'}, "filter.any_of[1].any_of[0].colour is not"),
+        ({"filter": {"since": NANOSECONDS}}, "filter.since must have at most 6 digits"),
+        ({"times": ["2031-03-09T09:00:00.0000001+02:00"]}, "times[0] must have at most 6 digits"),
+    ],
+)
+async def test_what_would_be_lost_inside_an_argument_is_refused(desk, arguments, advice):
+    refused = await desk.call("search", **arguments)
+    assert (refused.code, advice in refused.message) == ("invalid_input", True)
+
+
+async def test_what_is_meant_to_be_inside_an_argument_arrives(desk):
+    given = {"either": {"b": 1}, "labels": {"b": 1}, "more": {"b": 1}, "when": "2031-03-09T00:00:00+02:00"}
+    assert await desk.call("search", **given) == given
+    assert await desk.call("search", when="2031-03-09") == {"when": "2031-03-09"}
+    assert await desk.call("search", times=["2031-03-09T09:00:00.123456000Z"]) == {
+        "times": ["2031-03-09T09:00:00.123456Z"]
+    }
+
+
+async def test_an_api_gets_what_it_may_read_and_the_client_keeps_its_digits(desk, monkeypatch):
+    with StandIn() as api:
+        monkeypatch.setenv("DESK_BASE_URL", api.url)
+        api.answer = lambda _: Answer({"at": NANOSECONDS})
+        for lost in ({"filter": {"stauts": "done"}}, {"page": {"number": 2}}):
+            assert (await desk.call("find", **lost)).code == "invalid_input"
+        async with desk.client.Client(user="ann") as client:
+            found = await client.find(filter={"since": NANOSECONDS, "colour": "red"})
+            await client.find(filter={"since": found.at, "colour": "red"})
+    assert [json.loads(each.content) for each in api.requests] == [
+        {"filter": {"since": NANOSECONDS, "colour": "red"}}
+    ] * 2
+
+
+async def test_a_typed_function_gets_no_time_that_python_would_change(desk):
+    server = desk.server.create_server(user="ann")
+
+    @server.tool()
+    def wait(until: time | None = None, most: timedelta | None = None) -> str:
+        return f"{until} {most}"
+
+    async with Client(server) as client:
+        for changed in ({"until": "09:00:00.1234567"}, {"most": "PT0.0000001S"}, {"most": "P1M"}, {"most": "P10Y"}):
+            assert (await client.call_tool("wait", changed)).is_error
+        assert (await client.call_tool("wait", {"most": "P2DT1M"})).content[0].text == "None 2 days, 0:01:00"
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [
+        (timedelta(days=400, minutes=1, microseconds=50), "P400DT1M0.00005S"),
+        (timedelta(seconds=-10), "-PT10S"),
+        (timedelta(), "PT0S"),
+        (pandas.Timedelta(1, "ns"), "PT0.000000001S"),
+        (pandas.Timestamp(NANOSECONDS), NANOSECONDS),
+        (
+            numpy.array([NANOSECONDS[:-1], "2031-03-09T09:00", "NaT"], "M8[ns]"),
+            [NANOSECONDS, "2031-03-09T09:00:00Z", None],
+        ),
+        (numpy.timedelta64(-(10**10), "ns"), "-PT10S"),
+    ],
+)
+def test_a_handlers_time_is_written_exactly(value, text):
+    assert to_data(value) == text
+
+
+async def test_a_resources_uri_loses_no_query_parameter(desk):
+    server = desk.server.create_server(user="ann")
+
+    @server.resource("desk://added{?status}")
+    def added(status: str = "any") -> str:
+        return status
+
+    async with Client(server) as client:
+        (read,) = (await client.read_resource("desk://tasks?tag=a&status=to%20do")).contents
+        assert json.loads(read.text) == {"status": "to do", "tag": "a"}
+        for uri in ("tasks?stauts=done", "added?stauts=done", "tasks?status=a&status=b", "tasks?user=bob"):
+            with pytest.raises(MCPError, match=r"not a known parameter|given twice"):
+                await client.read_resource(f"desk://{uri}")
 
 
 @pytest.mark.parametrize("mode", ["auto", "legacy"])

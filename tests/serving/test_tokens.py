@@ -148,6 +148,42 @@ def test_an_id_token_is_refused(chatbot, serve, bearer, provider):
     assert status(http, bearer("ann", RSA, "RS256", typ="Bearer", nonce="n")) == 200
 
 
+AN_ID = "6731de76-14a6-49ae-97bc-6eba6914391e"
+AUTH0_CLIENT = "x7Kq2mPz9RtLw4VnB8cYd3HsJf6GaE1u"
+# For each provider: the audience, what only its ID token has, and what only its access token has.
+SHAPES = {
+    "Auth0": (AUTH0_CLIENT, {}, {"azp": AUTH0_CLIENT, "scope": "read"}),
+    "Okta": (
+        "0oa1b2c3d4E5f6G7h8i9",
+        {"amr": ["pwd"], "auth_time": 1},
+        {"cid": "0oa1", "scp": ["read"], "auth_time": 1},
+    ),
+    "Entra 1.0": (AN_ID, {"tid": "t", "ver": "1.0"}, {"tid": "t", "ver": "1.0", "appid": AN_ID}),
+    "Entra, an application's": (AN_ID, {"tid": "t", "ver": "2.0"}, {"tid": "t", "ver": "2.0", "azp": AN_ID}),
+    "Entra for customers": (AN_ID, {"nonce": "n"}, {"nonce": "n", "scp": "read", "azp": AN_ID}),
+    "FusionAuth": (AN_ID, {"tty": "idt", "scope": "openid"}, {"tty": "at"}),
+    "Supabase": ("authenticated", {"auth_time": 1}, {"amr": [], "session_id": AN_ID}),
+    "any, with the client named": ("web", {"azp": "web"}, {"azp": "another", "sid": "s"}),
+    "any, with a profile": ("web", {"email_verified": True}, {"name": "Ann"}),
+    "any, for a URL": ("https://tools.test/mcp", {"at_hash": "h"}, {"auth_time": 1}),
+}
+
+
+def test_an_unmarked_id_token_is_refused_though_its_audience_is_ours(chatbot, serve, bearer, provider, monkeypatch):
+    monkeypatch.setenv("JWT_AUDIENCE", ",".join(audience for audience, _, _ in SHAPES.values()))
+    provider.keys = [published(RSA, "RS256")]
+    http = serve(chatbot)
+    for name, (audience, *kinds) in SHAPES.items():
+        assert [status(http, bearer("ann", RSA, "RS256", aud=audience, **each)) for each in kinds] == [401, 200], name
+
+
+def test_an_applications_own_refresh_token_is_refused(chatbot, serve, bearer):
+    http = serve(chatbot)
+    for claim in ("type", "token_type"):
+        verdicts = [status(http, bearer("ann", **{claim: kind})) for kind in ("refresh", "access", "staff")]
+        assert verdicts == [401, 200, 200]
+
+
 def test_a_clients_name_never_admits_another_services_token(chatbot, serve, bearer, monkeypatch):
     for name, value in {"JWT_AUDIENCE": "web", "JWT_AUDIENCE_CLAIM": "azp", "PUBLIC_URL": "https://tools.test"}.items():
         monkeypatch.setenv(name, value)

@@ -21,7 +21,7 @@ from ..callers import caller_root, check_caller_name
 from ..context import BodyContext, SpecContext
 from ..expressions import SPREAD, Reported, Scope, json_data
 from ..pins import PinnedInput, Place, form_of, pinned_input
-from ..reply_paths import impossible_paths
+from ..reply_paths import Doubt, impossible_paths, samples_of
 from .kind import BodyKind
 
 _CONTENT_TYPES = {"json": JSON, "form": FORM, "multipart": MULTIPART}
@@ -73,10 +73,10 @@ def _check_paths(
     samples = [each.response for each in tool.examples if each.error is None] if tool else []
     if per_item:
         samples = [item for each in samples for item in (each if isinstance(each, list) else [each])]
-    if written.reply_keys:
-        samples += [dict.fromkeys(written.reply_keys), [dict.fromkeys(written.reply_keys)]]
+    samples += samples_of(written.reply_keys) if returns is not None else []
     for message in dict.fromkeys(impossible_paths(returns, {"response": samples})):
-        context.problems.add((*context.at[:-1], "returns"), message)
+        report = context.problems.warn if isinstance(message, Doubt) else context.problems.add
+        report((*context.at[:-1], "returns"), message)
 
 
 def complete_input(written: language.Http, schema: JsonObject, at: At, spec: SpecContext) -> JsonObject:

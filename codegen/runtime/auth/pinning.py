@@ -31,14 +31,15 @@ def pinned_user(registry: Registry, user: str | None) -> str | None:
         raise SetupError(f"That user is not valid: {error.message}") from None
 
 
-def require_user(registry: Registry, user: str | None, *, no_auth: bool) -> None:
-    """Raise SetupError if a model on stdio could name any user."""
+def require_user(
+    registry: Registry, user: str | None, *, no_auth: bool, steps: str = "Give --user ID, or --no-auth"
+) -> None:
+    """Raise SetupError if, with no token to say who is calling, a model could name any user."""
     parameter = registry.toolset.identity
     names_user = any(parameter in tool.schema["inputSchema"].get("properties", ()) for tool in registry.served)
     if names_user and user is None and not no_auth:
         raise SetupError(
-            f"The model could name any user in `{parameter}`. Give --user ID, "
-            "or --no-auth if one trusted program makes the calls."
+            f"The model could name any user in `{parameter}`. {steps} if one trusted program makes the calls."
         )
 
 

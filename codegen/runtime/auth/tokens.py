@@ -12,6 +12,7 @@ from ..errors import SetupError, Unauthenticated
 from .keys import ALGORITHMS, KeySet
 from .principal import MAX_CALLER_LENGTH, Principal, find_claim, identifier_text
 from .public_url import public_url
+from .token_kinds import looks_like_id_token, says_access
 
 MIN_SECRET_BYTES = 32
 MAX_TOKEN_LENGTH = 16 * 1024
@@ -79,8 +80,7 @@ class Verifier:
         try:
             claims = await self._signed_claims(token)
             self._check_claims(claims)
-            if isinstance(self._keys, KeySet) and not _is_access_token(jwt.get_unverified_header(token), claims):
-                raise InvalidToken("The token is not an access token; an ID token can't stand in for one")
+            self._check_kind(jwt.get_unverified_header(token), claims)
             until = min(claims["exp"], time.time() + _TRUST_SECONDS)
         except jwt.MissingRequiredClaimError as error:
             raise InvalidToken(f"The token has no `{error.claim}` claim") from None
@@ -125,6 +125,18 @@ class Verifier:
         if self._audiences:
             self._check_audience(claims)
 
+    def _check_kind(self, header: dict[str, Any], claims: dict[str, Any]) -> None:
+        """With a shared secret the tokens are the application's own, and only their own word for their kind counts."""
+        is_access = says_access(header, claims)
+        if is_access is None and isinstance(self._keys, KeySet):
+            clients = self._audiences if self._audience_claim != "aud" else []
+            is_access = not looks_like_id_token(claims, _listed(claims.get("aud")), clients)
+        if is_access is False:
+            raise InvalidToken(
+                "The token is not an access token; an ID token or a refresh token can't stand in for one",
+                "it is not marked as an access token: send one with a `scope`, or with the header `typ: at+jwt`",
+            )
+
     def _check_audience(self, claims: dict[str, Any]) -> None:
         if self._audience_claim != "aud":
             named = _listed(claims.get("aud", []))
@@ -149,20 +161,6 @@ def _decode(token: str, key: bytes | jwt.PyJWK, algorithm: str) -> dict[str, Any
     """PyJWT checks the signature and `exp`. It would refuse a numeric `sub`, and give `exp` the skew of `nbf`."""
     ours = {f"verify_{claim}": False for claim in ("aud", "iat", "iss", "jti", "nbf", "sub")}
     return jwt.decode(token, key, [algorithm], options=cast(Any, {"require": ["exp"], **ours}))
-
-
-def _is_access_token(header: dict[str, Any], claims: dict[str, Any]) -> bool:
-    """By RFC 9068's header, Keycloak's `typ` or Cognito's `token_use`, and otherwise by what only ID tokens hold."""
-    if str(header.get("typ")).lower().removeprefix("application/") == "at+jwt":
-        return True
-    kind = str(claims.get("token_use") or claims.get("typ")).lower()
-    if kind in ("access", "bearer"):
-        return True
-    if "tid" in claims and claims.get("ver") == "2.0":  # Entra names the client in its access tokens alone.
-        return "azp" in claims or "scp" in claims
-    return kind not in ("id", "refresh", "offline", "logout") and claims.keys().isdisjoint(
-        ("at_hash", "c_hash", "nonce")
-    )
 
 
 def _listed(claim: object) -> list[object]:

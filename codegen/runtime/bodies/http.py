@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import inspect
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -72,6 +72,9 @@ class Http(Body):
             if response.is_cut:
                 raise TooLarge(_cut_notice(response)) from None
             raise ToolError(f"The API answered {response.status}, but {error}", code="upstream_error") from None
+
+    def sends(self, path: Sequence[str | int]) -> bool:
+        return any(tuple(path[: len(each)]) == each for each in self.operation.sent_arguments)
 
     def check_setup(self, toolset: Toolset) -> None:
         api = _api_of(toolset)

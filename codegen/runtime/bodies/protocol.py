@@ -184,6 +184,10 @@ class Body(ABC):
         """The tools that it is known to call."""
         return ()
 
+    def sends(self, path: Sequence[str | int]) -> bool:
+        """Whether the value at this path of the arguments goes, as it is, to another system."""
+        return False
+
     @abstractmethod
     async def run(self, invocation: Invocation) -> Reply: ...
 

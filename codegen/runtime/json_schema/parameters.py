@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Iterator
+from itertools import takewhile
 from typing import Any
 
 from ..data import JsonObject
@@ -12,14 +13,42 @@ _OPENING = ("additionalProperties", "unevaluatedProperties", "patternProperties"
 
 def named_parameters(schema: JsonObject) -> list[str] | None:
     """The names that any part of an input schema gives. None if the schema means to take others too."""
-    parts = list(_applying(schema, schema, set()))
-    if any(part.get(keyword, False) is not False for part in parts for keyword in _OPENING):
-        return None
-    if not any("properties" in part for part in parts):
-        return None
+    parts = alternatives(schema, schema)
+    return names_in(parts) if any("properties" in part for part in parts) and not is_open(parts) else None
+
+
+def alternatives(schema: Any, root: JsonObject) -> list[JsonObject]:
+    """A schema, and each one in it that may describe the same value."""
+    return list(_applying(schema, root, set()))
+
+
+def is_open(parts: list[JsonObject]) -> bool:
+    return any(part.get(keyword, False) is not False for part in parts for keyword in _OPENING)
+
+
+def names_in(parts: list[JsonObject]) -> list[str]:
     return list(
         dict.fromkeys(name for part in parts for key in ("properties", "required") for name in part.get(key, ()))
     )
+
+
+def misspelt(name: str, known: Collection[str]) -> str | None:
+    """The known name from which this one differs by one slip of the hand, or only in case and underscores."""
+    given = name.lower().replace("_", "")
+    for each in sorted(known):
+        letters = each.lower().replace("_", "")
+        # `line2` beside `line1`, and `ids` beside `id`, are other names.
+        if given == letters or (_is_one_slip(given, letters) and len(name) > 3 and not any(map(str.isdigit, name))):
+            return each
+    return None
+
+
+def _is_one_slip(first: str, second: str) -> bool:
+    """A letter is added, dropped or changed, or two have changed places."""
+    start = sum(1 for _ in takewhile(bool, map(str.__eq__, first, second)))
+    one, other = first[start:], second[start:]
+    is_swap = one[:2] == other[:2][::-1] and one[2:] == other[2:]
+    return is_swap or one[1:] in (other, other[1:]) or one == other[1:]
 
 
 def unknown_parameter(path: Path, known: Collection[str]) -> str:
@@ -29,7 +58,6 @@ def unknown_parameter(path: Path, known: Collection[str]) -> str:
 
 
 def _applying(schema: Any, root: JsonObject, followed: set[str]) -> Iterator[JsonObject]:
-    """A schema, and each one in it that may describe the same object."""
     if not isinstance(schema, dict):
         return
     yield schema

@@ -18,6 +18,7 @@ from pydantic import AnyUrl
 from ..data import JsonObject
 from ..errors import ERROR_META, InternalError, NotFound, ToolError, Unavailable
 from ..resources.catalog import Reader
+from ..resources.entries import check_query
 from ..resources.upstream import RESOURCE_NOT_FOUND, wire_data
 from .access import Access
 from .tracing import without_messages
@@ -108,6 +109,10 @@ class CatalogServer(MCPServer[Any], ABC):
     ) -> types.ReadResourceResult | types.InputRequiredResult:
         """Not by way of `read_resource`, whose result can't hold the URI of each part."""
         if self._is_added_resource(params.uri):
+            templates = (each.parsed_template for each in self._resource_manager.list_templates())
+            with _as_protocol_errors():
+                if template := next((each for each in templates if each.match(params.uri) is not None), None):
+                    check_query(template, params.uri)
             return await super()._handle_read_resource(ctx, params)
         return await self._read(params.uri, modern=ctx.protocol_version in MODERN_PROTOCOL_VERSIONS)
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from mcp.server.context import CallNext, HandlerResult, ServerRequestContext
 from mcp.server.mcpserver import Context
@@ -13,6 +13,7 @@ from mcp_types.version import MODERN_PROTOCOL_VERSIONS
 
 from ..auth.identity import with_claims
 from ..auth.permissions import Allow
+from ..auth.pinning import require_user
 from ..data import JsonObject
 from ..discovery.subsets import matches, split_patterns
 from ..registry import Registry
@@ -28,6 +29,9 @@ from .results import error_meta, restore_null, tool_result
 from .stdio import stdio_streams
 from .typed_tool import mcp_context, tool_from_function
 
+if TYPE_CHECKING:
+    from starlette.applications import Starlette
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # How long a client may keep a list. Short, since a deployment changes the lists without notice.
@@ -40,6 +44,9 @@ class ToolServer(CatalogServer):
 
     The SDK's decorators add tools, resources and prompts to it, and every transport serves those too.
     """
+
+    no_auth = False
+    """Set it where one trusted program makes the calls, and names the user in each."""
 
     def __init__(
         self,
@@ -109,7 +116,23 @@ class ToolServer(CatalogServer):
             result.structured_content = marked(data) if access.marks_numbers else rounded(data)
         return result
 
+    def sse_app(self, **options: Any) -> "Starlette":
+        self._check_run_by_program()
+        return super().sse_app(**options)
+
+    def streamable_http_app(self, **options: Any) -> "Starlette":
+        self._check_run_by_program()
+        return super().streamable_http_app(**options)
+
+    def _check_run_by_program(self) -> None:
+        """The SDK's own ways to run check no token, so they get the checks of `serve`."""
+        tools, user = self._own_access.registry, self._own_access.principal.subject
+        steps = "Run `create_server(user=ID)`, serve `create_app()` over HTTP, or set `mcp.no_auth = True`"
+        require_user(tools, user, no_auth=self.no_auth, steps=steps)
+        tools.toolset.check_data_is_named(store=tools.uses_store)
+
     async def run_stdio_async(self) -> None:
+        self._check_run_by_program()
         self._own_access = replace(self._own_access, marks_numbers=True)
         direct = DirectConnection(self._direct_calls(self._own_access), self._own_access)
         async with stdio_streams(direct) as (read, write):
@@ -206,5 +229,5 @@ def public_server(registry: Registry) -> ToolServer:
 def serve_stdio(registry: Registry, access: Access) -> None:
     """Run the registry's public server on stdio, with this access, until the input ends."""
     server = public_server(registry)
-    server._own_access = access
+    server._own_access, server.no_auth = access, True  # The command has required a user, in its own words.
     server.run("stdio")

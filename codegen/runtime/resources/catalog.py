@@ -14,7 +14,7 @@ from ..observability.calls import ObservedCall
 from ..tool import BaseMCPTool
 from ..toolset import Toolset
 from ..values.limits import describe
-from .entries import BasePrompt, BaseResource, Entry
+from .entries import BasePrompt, BaseResource, Entry, check_query
 from .upstream import Passthrough, identifier
 
 _PASSED_ON = {
@@ -91,6 +91,7 @@ class Reader:
         """The resource's contents."""
         if (found := self.catalog.resource_at(uri)) is not None:
             resource, arguments = found
+            check_query(resource.template, uri)
             return resource.contents(uri, await self._dispatch(resource, arguments))
         if "resources/read" in self.catalog.upstream:
             return list(await self._from_upstream("resources/read", uri=uri))

@@ -11,9 +11,12 @@ from urllib.parse import quote
 from ..bodies.handler import Handler
 from ..data import JsonObject, as_text, dumps
 from ..dispatch.outcome import Outcome
+from ..errors import InvalidInput
+from ..json_schema.parameters import unknown_parameter
 from ..json_schema.strict_arguments import forms_of
 from ..tool import A, BaseMCPTool
 from ..values.content import OCTET_STREAM, is_text, resource_contents
+from ..values.limits import describe
 
 if TYPE_CHECKING:
     from mcp.shared.uri_template import UriTemplate
@@ -123,6 +126,17 @@ class BasePrompt(Entry[A]):
         """A client's form sends "" for an optional field that the person left empty."""
         required = self.schema["inputSchema"].get("required", ())
         return {name: value for name, value in arguments.items() if value != "" or name in required}
+
+
+def check_query(template: UriTemplate, uri: str) -> None:
+    """Raise InvalidInput for a parameter that the SDK would drop: an unknown one, or a second value."""
+    known, seen = sorted(template.query_variable_names), set()
+    for pair in filter(None, uri.partition("#")[0].partition("?")[2].split("&")) if known else ():
+        if (name := pair.partition("=")[0]) in seen:
+            raise InvalidInput(f"{describe([name])} is given twice in the URI")
+        if name not in known:
+            raise InvalidInput(unknown_parameter([name], known))
+        seen.add(name)
 
 
 def text_message(role: str, text: str) -> JsonObject:

@@ -1,14 +1,17 @@
 """What an `http` body says about its request. The generator builds these, and prints them into each tool's class."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
 from .pins import Pin
-from .values import ABSENT, Ref
+from .values import ABSENT, Ref, references
 
 Style = Literal["simple", "label", "matrix", "form", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"]
 
+PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 JSON = "application/json"
 FORM = "application/x-www-form-urlencoded"
 MULTIPART = "multipart/form-data"
@@ -76,6 +79,14 @@ class Operation:
     base_url: str | None = None
     auth: Sequence[Sequence[str]] | None = None
     """Alternatives, each naming schemes that are sent together. Default: any one of the API's schemes."""
+
+    @cached_property
+    def sent_arguments(self) -> set[tuple[str, ...]]:
+        """The paths of the arguments, and of the parts of arguments, that a request holds whole."""
+        payload = self.payload or Payload()
+        named = [*self.path_params, *self.query, *self.headers, *self.cookies, *payload.fields]
+        sources = [payload.whole, *(each.source for each in spelled_out([*named, *PLACEHOLDER.findall(self.path)]))]
+        return {each.path for each in references(sources) if each.root == "input"}
 
 
 def spelled_out(parameters: Parameters) -> list[Parameter]:

@@ -7,12 +7,11 @@ from functools import partial
 from urllib.parse import quote, unquote
 
 from ..errors import Forbidden, InvalidInput
+from .operation import PLACEHOLDER as PLACEHOLDER
 from .operation import READ_METHODS, Operation, Parameter, Parameters, spelled_out
 from .payload import encode_payload
 from .styles import Escape, Pair, as_one_text, as_pairs
 from .values import ABSENT, Ref, Scope, evaluate
-
-PLACEHOLDER = re.compile(r"\{([^{}]+)\}")
 
 escape: Escape = partial(quote, safe="")
 _escape_in_cookie: Escape = partial(quote, safe="!#$&'()*+/:<=>?@[]^`{|}")

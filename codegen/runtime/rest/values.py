@@ -1,6 +1,6 @@
 """The values that an `http` body sends: JSON data in which references stand for parts of the call."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import Any
@@ -54,6 +54,17 @@ def evaluate(value: object, scope: Scope) -> Any:
         case list():
             return [item for each in value if (item := evaluate(each, scope)) is not ABSENT]
     return value
+
+
+def references(value: object) -> Iterator[Ref]:
+    match value:
+        case Ref():
+            yield value
+        case Text(parts):
+            yield from references(parts)
+        case dict() | list():
+            for each in value.values() if isinstance(value, dict) else value:
+                yield from references(each)
 
 
 def _follow(data: object, path: tuple[str, ...]) -> object:

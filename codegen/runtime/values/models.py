@@ -6,20 +6,22 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, ValidatorFunctionWrapHandler
 from pydantic_core import CoreSchema, core_schema
 
-from ..data import LongFloat
+from ..data import LongDateTime, LongFloat, has_long_fraction
 
 T = TypeVar("T")
 
+_DAY_LENGTH = len("2031-03-09")
+
 
 def keeping_digits(source: Any, handler: GetCoreSchemaHandler) -> CoreSchema:
-    """Pydantic's schema for a type, in which a `float` becomes a LongFloat where it would lose digits."""
+    """Pydantic's schema for a type, in which a `float` or a `datetime` that would lose digits keeps them."""
 
     def change(schema: Any) -> None:
-        if schema["type"] == "float":
-            wrapped = core_schema.no_info_wrap_validator_function(_float_or_long_float, dict(schema))
+        if schema["type"] in _WRAPPERS:
+            wrapped = core_schema.no_info_wrap_validator_function(_WRAPPERS[schema["type"]], dict(schema))
             schema.clear()
             schema.update(wrapped)
-        elif schema["type"] != "function-wrap" or schema["function"]["function"] is not _float_or_long_float:
+        elif schema["type"] != "function-wrap" or schema["function"]["function"] not in _WRAPPERS.values():
             inner = [schema[key] for key in ("schema", "items_schema", "values_schema") if key in schema]
             inner += schema["fields"].values() if schema["type"] == "model-fields" else ()
             inner += schema["choices"] if schema["type"] == "union" else ()
@@ -38,6 +40,27 @@ def _float_or_long_float(value: object, validate: ValidatorFunctionWrapHandler) 
     if isinstance(value, Decimal | int) and Decimal(repr(number)) != value:
         return LongFloat(value)
     return value if isinstance(value, LongFloat) else number
+
+
+def _datetime_or_long_datetime(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """In a union, Pydantic would also take a day for its midnight, and a number for a count of seconds."""
+    if isinstance(value, int | float) or (isinstance(value, str) and len(value) <= _DAY_LENGTH):
+        raise ValueError("must be a date with a time")
+    time = validate(value)
+    if isinstance(value, str) and has_long_fraction(value):
+        time = LongDateTime.combine(time, time.timetz())
+        time.exact = value
+    return time
+
+
+def _date_alone(value: object, validate: ValidatorFunctionWrapHandler) -> object:
+    """In a union, Pydantic would take a time at midnight for its day, and drop the offset."""
+    if isinstance(value, int | float) or (isinstance(value, str) and len(value) != _DAY_LENGTH):
+        raise ValueError("must be a date")
+    return validate(value)
+
+
+_WRAPPERS = {"float": _float_or_long_float, "datetime": _datetime_or_long_datetime, "date": _date_alone}
 
 
 class Model(BaseModel):

@@ -9,12 +9,13 @@ from typing import Any
 from pydantic_core import to_json
 
 from ..data import BytesText, base64_text, to_data
-from ..errors import TooLarge
+from ..errors import SetupError, TooLarge
 from ..json_schema.applying import applying, inside
 from ..json_schema.validation import Validator
 from ..settings import positive_integer
 
 DEFAULT_MAX_REPLY_BYTES = 32 * 1024 * 1024
+_BASE64 = re.compile(rb"[\w+/\r\n-]++={0,2}\s*")
 _CHUNK_BYTES = 256 * 1024
 # Half of a pair, as in a file name that isn't UTF-8. No transport can encode it.
 _SURROGATE = re.compile("[\ud800-\udfff]")
@@ -54,12 +55,27 @@ def with_base64(data: Any, validator: Validator) -> Any:
             return plain
         schemas = [each for schema in declared for each in applying(plain, schema, validator)]
         if isinstance(value, BytesText):
-            return base64_text(value.raw) if any(each.get("contentEncoding") == "base64" for each in schemas) else plain
+            return _encoded(value.raw) if any(each.get("contentEncoding") == "base64" for each in schemas) else plain
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             plain[key] = encode(item, plain[key], [inside(each, key) for each in schemas])
         return plain
 
     return encode(data, to_data(data), [validator.schema]) if validator.mentions_base64 else data
+
+
+def _encoded(data: bytes) -> str | None:
+    """Only the handler knows whether bytes that read as base64 are encoded already, so neither is guessed.
+
+    A word or a digest in hex reads as base64 too, but lacks both the padding and the mixed case of a longer encoding.
+    """
+    text = data.replace(b"\r", b"").replace(b"\n", b"") if _BASE64.fullmatch(data) else b""
+    is_mixed = len(text) >= 16 and text not in (text.lower(), text.upper())
+    if len(text) % 4 == 0 and (text.endswith(b"=") or is_mixed):
+        raise SetupError(
+            "The handler gave bytes that look like base64 already, and they would be encoded twice. "
+            "Have it return text: `b64encode(data).decode()`"
+        )
+    return base64_text(data)
 
 
 def _encoded_chunks(data: object) -> Iterator[bytes]:
