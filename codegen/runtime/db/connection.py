@@ -16,7 +16,7 @@ from greenlet import getcurrent
 
 from ..errors import ToolError
 from ..process.fair_queue import ANYONE, FairQueue, Share
-from ..process.waiting import is_on_loop, result
+from ..process.waiting import defer_cancellation, is_on_loop, result
 from . import failures
 from .engines.base.connections import Begin, Link, Query, Status
 from .engines.base.errors import Kind
@@ -216,8 +216,6 @@ class Connection:
         return self.begin.write and self.has_place and not self.is_committed
 
     def commit(self) -> None:
-        """On the event loop, the caller must keep cancellation away from this."""
-
         def send(link: Link) -> None:
             if self._has_begun and link.status is not Status.IN_TRANSACTION:
                 raise failures.transaction_lost()
@@ -234,8 +232,9 @@ class Connection:
                 self.abandon()
 
         if self.has_something_to_commit:
+            defer_cancellation()
             self.use(send)
-        else:
+        elif self._has_begun:
             self.roll_back()
         self.is_committed = True
 

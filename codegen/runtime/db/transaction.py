@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from ..auth.principal import Principal
 from ..errors import Forbidden, ToolError
-from ..process.waiting import done, spawn, uninterrupted
+from ..process.waiting import defer_cancellation, done, spawn, uninterrupted
 from .connection import Connection, Part
 
 if TYPE_CHECKING:
@@ -77,8 +77,8 @@ class Transaction:
     async def run(self, work: Callable[[Connection], T], *, commit: bool = False) -> T:
         """Run blocking-style code without blocking the loop. With `commit`, nothing may follow in this transaction."""
         connection = self._connection
-        # This saves a second hop to a thread, during which SQLite's write lock would be held.
-        commits_at_once = commit and self._session is None and not connection.engine.can_wait_on_loop()
+        # This saves a second hop to a greenlet or a thread, during which the locks would be held.
+        commits_at_once = commit and self._session is None
 
         def steps(_: object) -> T:
             value = work(connection)
@@ -112,7 +112,7 @@ class Transaction:
                 await spawn(inner._end_session)
                 await spawn(lambda: self._connection.leave(inner._part, keep=True))
             except BaseException:
-                await uninterrupted(spawn(inner._undo))
+                await spawn(inner._undo)
                 raise
             if write and self._session is not None and self._connection.statements_sent > sent:
                 from .orm import reload
@@ -131,7 +131,7 @@ class Transaction:
                 if self._session is not None or self._source.is_new(self._caller):
                     await spawn(self._finish)
                 if connection.has_something_to_commit:
-                    await uninterrupted(spawn(connection.commit))
+                    await spawn(connection.commit)
                 connection.is_committed = True
             # Waiting for the rollback keeps the next call from opening a second connection meanwhile.
             is_cancelled = error is not None and not isinstance(error, Exception)
@@ -176,6 +176,7 @@ class Transaction:
             self._connection.open()
 
     def _undo(self) -> None:
+        defer_cancellation()
         self._connection.leave(self._part, keep=False, may_be_running=self._session is not None)
 
     def _end_session(self) -> None:

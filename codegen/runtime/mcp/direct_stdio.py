@@ -9,6 +9,7 @@ from mcp.shared.inbound import InboundModernRoute, classify_inbound_request
 from mcp_types import INTERNAL_ERROR, PROTOCOL_VERSION_META_KEY, JSONRPCRequest, JSONRPCResponse
 
 from ..data import JsonObject, dumps, lookup
+from ..process.waiting import hold_loop_briefly
 from .access import Access
 from .direct import DirectCalls
 
@@ -53,6 +54,8 @@ class DirectConnection:
         return None
 
     async def _answer(self, message: JsonObject, version: str, send: Callable[[str], None]) -> None:
+        if len(self.running) == 1:
+            hold_loop_briefly()
         try:
             answer = await self._calls.answer(message, version, self._access)
         except Exception:

@@ -5,37 +5,142 @@ way, so the same code serves that too.
 """
 
 import asyncio
+import select
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import ContextVar
+from functools import partial
+from selectors import EVENT_READ, EVENT_WRITE
 from typing import Any, TypeVar
 
 import anyio
-from greenlet import getcurrent, greenlet
+from greenlet import GreenletExit, getcurrent, greenlet
 
 T = TypeVar("T")
 
+# How long a wait for a socket lasts, so that its caller can look at the clock.
+_INTERVAL = 0.1
+_MOST_IDLE = 64
+_MOST_HELD_SECONDS = 0.005
+_holds_loop_until = ContextVar("holds_loop_until", default=0.0)
 
-class _Awaiting(greenlet):  # type: ignore[misc]
+
+class _Worker(greenlet):  # type: ignore[misc]
+    """Runs one piece of work after another. A new greenlet maps memory for its frames, which slows a short call."""
+
     # SQLAlchemy's mark for a greenlet whose parent awaits what it is handed.
     __sqlalchemy_greenlet_provider__ = True
+    work: Callable[[], object] | None = None
+    value: Any = None
+    error: BaseException | None = None
+    is_cancellable = True
+
+    def run(self) -> None:
+        while self.work is not None:
+            try:
+                self.value = self.work()
+            except GreenletExit:
+                raise
+            except BaseException as error:
+                self.error = error
+            self.work = None
+            self.parent.switch()
+
+
+class _Idle(threading.local):
+    def __init__(self) -> None:
+        self.workers: list[_Worker] = []
+
+
+_idle = _Idle()
 
 
 async def spawn(work: Callable[..., T], *arguments: object) -> T:
-    """Run blocking-style code on the loop. It may wait only through `pause` and `result`."""
-    child = _Awaiting(work)
-    child.gr_context = getcurrent().gr_context
-    handed: Any = child.switch(*arguments)
-    while not child.dead:
+    """Run blocking-style code on the loop. It may wait only through the functions of this module."""
+    idle, parent = _idle.workers, getcurrent()
+    worker = idle.pop() if idle else _Worker()
+    worker.parent, worker.gr_context = parent, parent.gr_context
+    worker.work, worker.is_cancellable = partial(work, *arguments), True
+    handed = worker.switch()
+    if worker.work is not None:
+        await _serve(worker, handed)
+    try:
+        if worker.error is not None:
+            raise worker.error
+        value: T = worker.value
+        return value
+    finally:
+        worker.value = worker.error = worker.gr_context = None
+        if len(idle) < _MOST_IDLE:
+            idle.append(worker)
+
+
+async def _serve(worker: _Worker, handed: Any, *, is_shielded: bool = False) -> None:
+    while worker.work is not None:
+        if not (worker.is_cancellable or is_shielded):
+            return await uninterrupted(_serve(worker, handed, is_shielded=True))
         try:
             value = await handed
         except BaseException as error:
-            handed = child.throw(type(error), error, error.__traceback__)
+            handed = worker.throw(type(error), error, error.__traceback__)
         else:
-            handed = child.switch(value)
-    returned: T = handed
-    return returned
+            handed = worker.switch(value)
+    return None
+
+
+def defer_cancellation() -> None:
+    """From here on, the work that was spawned runs to its end. Only then is a cancellation raised."""
+    if isinstance(worker := getcurrent(), _Worker):
+        worker.is_cancellable = False
+
+
+def hold_loop_briefly() -> None:
+    """For a task that has the loop to itself: in its first milliseconds, it waits for sockets without yielding.
+
+    A trip through the loop costs about as much as a nearby database takes to answer.
+    """
+    _holds_loop_until.set(time.monotonic() + _MOST_HELD_SECONDS)
+
+
+def until_ready(socket: int, events: int) -> int:
+    """Wait for a socket, wherever this code runs. Gives the events of `selectors` to try, or 0 after a while."""
+    if not is_on_loop():
+        return _poll(socket, events, _INTERVAL)
+    if (seconds := _holds_loop_until.get() - time.monotonic()) > 0 and (ready := _poll(socket, events, seconds)):
+        return ready
+    loop = asyncio.get_running_loop()
+    woken: asyncio.Future[int] = loop.create_future()
+
+    def wake(event: int) -> None:
+        if not woken.done():
+            woken.set_result(event)
+
+    timer = loop.call_later(_INTERVAL, wake, 0)
+    try:
+        if events & EVENT_READ:
+            loop.add_reader(socket, wake, EVENT_READ)
+        if events & EVENT_WRITE:
+            loop.add_writer(socket, wake, EVENT_WRITE)
+        return pause(woken)
+    finally:
+        timer.cancel()
+        if events & EVENT_READ:
+            loop.remove_reader(socket)
+        if events & EVENT_WRITE:
+            loop.remove_writer(socket)
+
+
+def _poll(socket: int, events: int, seconds: float) -> int:
+    """After an error or a hang-up, the socket counts as ready, so that using it raises."""
+    if not hasattr(select, "poll"):  # Windows. Elsewhere `select` takes only low descriptors.
+        asked = [[socket] if events & event else [] for event in (EVENT_READ, EVENT_WRITE)]
+        return events if any(select.select(asked[0], asked[1], [socket], seconds)) else 0
+    poller = select.poll()
+    poller.register(socket, (events & EVENT_READ and select.POLLIN) | (events & EVENT_WRITE and select.POLLOUT))
+    return events if poller.poll(seconds * 1000) else 0
 
 
 def is_on_loop() -> bool:

@@ -1,6 +1,5 @@
 """The driver's connection, which never waits for ever, and awaits where it is used on the event loop."""
 
-import asyncio
 import math
 import selectors
 import ssl
@@ -14,7 +13,7 @@ import pymysql
 from pymysql.constants import CR
 
 from ....errors import Unavailable
-from ....process.waiting import is_on_loop, pause
+from ....process.waiting import until_ready
 from ....values.results import reply_too_large
 from . import loading
 from .errors import NO_ANSWER
@@ -22,10 +21,7 @@ from .values import Exact, Items
 
 T = TypeVar("T")
 
-# How often a wait looks at the clock.
-_INTERVAL = 0.1
 _CHUNK = 64 * 1024
-_Selector = getattr(selectors, "PollSelector", selectors.SelectSelector)
 
 
 @dataclass(frozen=True)
@@ -133,7 +129,7 @@ class Wire(pymysql.connections.Connection):
                 except (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError):
                     if self.is_interrupted or time.monotonic() > self._deadline:
                         raise pymysql.OperationalError(NO_ANSWER, f"no answer in {self.patience:.3g} seconds") from None
-                    _wait(self._sock.fileno(), event)
+                    until_ready(self._sock.fileno(), event)
         except OSError as error:
             self._force_close()
             raise pymysql.OperationalError(CR.CR_SERVER_LOST, f"The connection was lost: {error}") from None
@@ -144,30 +140,3 @@ class Wire(pymysql.connections.Connection):
     def _abandon(self) -> None:
         self.is_abandoned = True
         self._force_close()
-
-
-def _wait(socket: int, event: int) -> None:
-    """Until the socket is ready, or for one interval."""
-    if is_on_loop():
-        pause(_ready(socket, event))
-        return
-    with _Selector() as selector:
-        selector.register(socket, event)
-        selector.select(_INTERVAL)
-
-
-async def _ready(socket: int, event: int) -> None:
-    loop = asyncio.get_running_loop()
-    is_read, woken = event == selectors.EVENT_READ, loop.create_future()
-
-    def wake() -> None:
-        if not woken.done():
-            woken.set_result(None)
-
-    (loop.add_reader if is_read else loop.add_writer)(socket, wake)
-    timer = loop.call_later(_INTERVAL, wake)
-    try:
-        await woken
-    finally:
-        timer.cancel()
-        (loop.remove_reader if is_read else loop.remove_writer)(socket)

@@ -1,6 +1,6 @@
 """Connections to PostgreSQL that never wait for ever, and that say when a commit's outcome is unknown.
 
-A transaction pooler may stand in between: no setting outlives its transaction, and behind one nothing is prepared.
+A transaction pooler may stand in between: behind one, no setting outlives its transaction and nothing is prepared.
 """
 
 import asyncio
@@ -12,13 +12,13 @@ from functools import lru_cache
 from typing import Any, TypeVar
 
 import psycopg
-from psycopg import pq, waiting
+from psycopg import pq
 from psycopg.abc import PQGen
 from psycopg.types.json import set_json_dumps, set_json_loads
 
 from ....data import dumps, loads
 from ....errors import SetupError
-from ....process.waiting import is_on_loop, pause
+from ....process.waiting import until_ready
 from ...statement import Result
 from ...urls import parse_host
 from ..base.connections import Begin, Engine, Query, Status
@@ -28,18 +28,17 @@ from .loading import arrays_among, read_result
 from .pipelining import Command, Pipeline
 
 T = TypeVar("T")
+Settings = tuple[tuple[str, str], ...]
 
 _CANCEL_SECONDS = 2
 # How much longer than the server's own timeout the client waits, in case the server is frozen.
 _GRACE_SECONDS = 2
-# How often a wait looks at the clock.
-_INTERVAL = 0.1
 _STATUSES = {
     pq.TransactionStatus.IDLE: Status.IDLE,
     pq.TransactionStatus.INTRANS: Status.IN_TRANSACTION,
     pq.TransactionStatus.INERROR: Status.FAILED,
 }
-# How values and statements are written. Each transaction sets these, since a reload or a pooler can change a session's.
+# How values and statements are written. A pooler, a handler or an application's function can change a session's.
 _FORMATS = {
     "DateStyle": "ISO",
     "IntervalStyle": "postgres",
@@ -48,7 +47,7 @@ _FORMATS = {
     "standard_conforming_strings": "on",
     "array_nulls": "on",
 }
-_BEGIN = {False: "BEGIN ISOLATION LEVEL READ COMMITTED", True: "BEGIN ISOLATION LEVEL REPEATABLE READ"}
+_BEGIN = [Command(b"BEGIN ISOLATION LEVEL " + level) for level in (b"READ COMMITTED", b"REPEATABLE READ")]
 _TAKES_A_LOCK = re.compile(r"\bFOR\s+(NO\s+KEY\s+|KEY\s+)?(UPDATE|SHARE)\b|\bpg_\w*advisory|^\s*LOCK\b", re.IGNORECASE)
 _HAS_STATE = "SELECT txid_current_if_assigned() IS NOT NULL OR EXISTS (SELECT FROM pg_cursors WHERE name <> '')"
 _SAVEPOINT = re.compile(r"(RELEASE |ROLLBACK TO )?SAVEPOINT ")
@@ -70,7 +69,9 @@ class _Link(psycopg.Connection[Any]):
 
     is_interrupted = False
     patience = math.inf
-    formats: tuple[tuple[str, str], ...] = ()
+    formats: Settings = ()
+    keeps_formats = False
+    """The session itself has the formats, and no handler has used it, so a transaction need not set them."""
     sender: Pipeline
     _is_abandoned = _has_had_settings = False
     _restart: list[Command] | None = None
@@ -84,7 +85,7 @@ class _Link(psycopg.Connection[Any]):
 
     def run(self, query: Query, begin: Begin | None) -> Result:
         self._has_had_settings |= bool(begin and begin.settings)
-        limits: tuple[tuple[str, str], ...] = ()
+        limits: Settings = ()
         if query.timeout is not None:
             limits = (("statement_timeout", str(math.ceil(query.timeout * 1000))),)
         if query.value_bytes is not None:
@@ -92,7 +93,7 @@ class _Link(psycopg.Connection[Any]):
         after: list[Command] = []
         if query.alone and begin is not None:
             # The commands of one exchange are a transaction by themselves.
-            before = [_setting((*self.formats, *begin.settings, ("transaction_read_only", "on"), *limits))]
+            before = self._settings(begin, ("transaction_read_only", "on"), *limits)
         else:
             before = self._opening(query.text, begin)
             if limits:
@@ -115,6 +116,7 @@ class _Link(psycopg.Connection[Any]):
 
     def expect(self, statement: str, begin: Begin | None) -> None:
         self._has_had_settings |= bool(begin and begin.settings)
+        self.keeps_formats = False
         if commands := self._opening(statement, begin):
             self.wait(self.sender.exchange(commands))
         if self._restart is not None and _SAVEPOINT.match(statement):
@@ -124,39 +126,36 @@ class _Link(psycopg.Connection[Any]):
         """A transaction that takes a lock before it has written runs at READ COMMITTED, to see what it waited for."""
         commands = []
         if begin is not None:
-            settings = _setting((*self.formats, *begin.settings))
+            settings = self._settings(begin)
             is_repeatable = begin.repeatable_read and begin.write and not _TAKES_A_LOCK.search(statement)
-            self._restart = [Command(b"ROLLBACK"), Command(_BEGIN[False].encode()), settings] if is_repeatable else None
-            commands = [Command(_BEGIN[is_repeatable].encode()), settings]
+            self._restart = [Command(b"ROLLBACK"), _BEGIN[False], *settings] if is_repeatable else None
+            commands = [_BEGIN[is_repeatable], *settings]
         elif self._restart is not None and _TAKES_A_LOCK.search(statement):
             restart, self._restart = self._restart, None
             commands = [] if self.execute(_HAS_STATE).fetchall()[0][0] else restart
         return commands
 
+    def _settings(self, begin: Begin, *more: tuple[str, str]) -> list[Command]:
+        settings = (*(() if self.keeps_formats else self.formats), *begin.settings, *more)
+        return [_setting(settings)] if settings else []
+
     def wait(self, gen: PQGen[T], *_: Any, **__: Any) -> T:
         """In a greenlet on the event loop, this awaits."""
-        limited = self._within_patience(gen)
-        try:
-            if is_on_loop():
-                return pause(waiting.wait_async(limited, self.pgconn.socket, interval=_INTERVAL))
-            return waiting.wait(limited, self.pgconn.socket, interval=_INTERVAL)
-        except BaseException as error:
-            # Other than by the server's own error, the exchange was left unfinished.
-            self._is_abandoned |= isinstance(error, NoAnswer) or not isinstance(error, psycopg.Error)
-            raise
-
-    def _within_patience(self, gen: PQGen[T]) -> PQGen[T]:
         deadline = time.monotonic() + self.patience
         try:
             wanted = next(gen)
             while True:
-                ready = yield wanted
+                ready = until_ready(self.pgconn.socket, wanted)
                 if not ready and (self.is_interrupted or time.monotonic() > deadline):
                     raise NoAnswer(f"no answer in {self.patience:.3g} seconds")
                 wanted = gen.send(ready)
         except StopIteration as done:
             value: T = done.value
             return value
+        except BaseException as error:
+            # Other than by the server's own error, the exchange was left unfinished.
+            self._is_abandoned |= isinstance(error, NoAnswer) or not isinstance(error, psycopg.Error)
+            raise
 
     def commit(self) -> None:
         try:
@@ -177,8 +176,8 @@ class _Link(psycopg.Connection[Any]):
 
 
 @lru_cache(maxsize=256)
-def _setting(settings: tuple[tuple[str, str], ...]) -> Command:
-    calls = ", ".join(f"set_config(${2 * place + 1}, ${2 * place + 2}, true)" for place in range(len(settings)))
+def _setting(settings: Settings, *, is_local: bool = True) -> Command:
+    calls = ", ".join(f"set_config(${2 * place + 1}, ${2 * place + 2}, {is_local})" for place in range(len(settings)))
     return Command(f"SELECT {calls}".encode(), [text.encode() for pair in settings for text in pair])
 
 
@@ -203,18 +202,22 @@ class Postgresql(Engine):
         try:
             # A pooler announces a process id of its own making, since its client has no one server process.
             is_direct = link.execute("SELECT pg_backend_pid()").fetchone() == (link.pgconn.backend_pid,)
+            link.sender = Pipeline(link.pgconn, prepares=is_direct)
+            if is_direct and not self.external:
+                link.wait(link.sender.exchange([_setting(link.formats, is_local=False)]))
+                link.keeps_formats = True
         except BaseException:
             link.close()
             raise
-        link.sender = Pipeline(link.pgconn, prepares=is_direct)
         set_json_loads(loads, link)
         set_json_dumps(dumps, link)
         return link
 
     def begin_script(self, *, write: bool) -> str:
-        return "; ".join([_BEGIN[False], *(f"SET LOCAL {name} = '{value}'" for name, value in self._formats())])
+        settings = (f"SET LOCAL {name} = '{value}'" for name, value in self._formats())
+        return "; ".join([_BEGIN[False].text.decode(), *settings])
 
-    def _formats(self) -> tuple[tuple[str, str], ...]:
+    def _formats(self) -> Settings:
         """An external database keeps its zone, since its application's dates and defaults are reckoned in that."""
         return (*_FORMATS.items(), *([] if self.external else [("TimeZone", "UTC")]))
 
