@@ -71,6 +71,7 @@ class Toolset:
 
     def __post_init__(self) -> None:
         self._lock = threading.RLock()
+        self._modules: dict[str, ModuleType] = {}
         self._database: Database | None = None
         self._store: Store | None = None
         self._connection: Connection | None = None
@@ -118,7 +119,9 @@ class Toolset:
 
     def module(self, name: str) -> ModuleType:
         """One of the package's generated modules."""
-        return importlib.import_module(f"{self.package}.{name}")
+        if name not in self._modules:
+            self._modules[name] = importlib.import_module(f"{self.package}.{name}")
+        return self._modules[name]
 
     @property
     def folder(self) -> Path:

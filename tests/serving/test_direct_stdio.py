@@ -21,9 +21,9 @@ class Pipe:
     def __init__(self):
         self.sent, self.answers = asyncio.Queue(), asyncio.Queue()
 
-    async def lines(self):
+    async def lines(self, take):
         while line := await self.sent.get():
-            yield line
+            take(line)
 
     def write(self, line):
         self.answers.put_nowait(json.loads(line))

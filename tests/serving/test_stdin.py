@@ -11,18 +11,17 @@ import pytest
 
 from codegen.runtime.mcp.stdin import MAX_LINE_BYTES
 
-# The pause lets the input run ahead of the reader, until the queue between them is full.
+# The pause lets the input run ahead of the reader, until the buffer between them is full.
 SLOW_READER = """
-import asyncio, json, zlib
+import asyncio, json, time, zlib
 from codegen.runtime.mcp.stdin import read_lines
 
-async def main():
-    async for line in read_lines():
-        print(json.dumps([len(line), zlib.crc32(line), line[:20].decode(), line[-20:].decode()]))
-        if line == b"pause\\n":
-            await asyncio.sleep(0.2)
+def take(line):
+    print(json.dumps([len(line), zlib.crc32(line), line[:20].decode(), line[-20:].decode()]))
+    if line == b"pause\\n":
+        time.sleep(0.2)
 
-asyncio.run(main())
+asyncio.run(read_lines(take))
 """
 
 

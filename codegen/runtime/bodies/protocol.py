@@ -150,7 +150,7 @@ class OutputMismatch(TypeError):
         self.response = response
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Reply:
     """What a body gives back."""
 

@@ -30,6 +30,7 @@ T = TypeVar("T")
 
 # However long a call has queued, its first statement gets this part of its time.
 _LEAST_PART = 0.1
+_ENDED = failures.cancelled()
 
 
 class Source(Protocol):
@@ -265,7 +266,7 @@ class Connection:
         with self._lock:
             if self._refusal is not None:
                 return self._commit
-            self._refusal = refusal or failures.cancelled()
+            self._refusal = refusal or _ENDED
             if (is_in_use := self._is_in_use) and self._link is not None and self._commit is None:
                 self._link.is_interrupted = True
         if not is_in_use:

@@ -32,7 +32,7 @@ Values = Mapping[str, object]
 _printed = lru_cache(maxsize=4096)(print_statement)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Executor:
     connection: Connection
     catalog: Catalog[Table]
@@ -43,11 +43,15 @@ class Executor:
     def execute(self, statement: Statement, values: Values | None = None, *, max_rows: int | None = None) -> Result:
         """Run the statement with the values that it names, and keep its first `max_rows` rows."""
         values = values or {}
-        self.validate(statement, values)
+        data = self.validate(statement, values)
         nulls = tuple([name for name in statement.arguments if values[name] is None])
         types = tuple([(name, _literal_type(values[name])) for name in statement.literals])
         text, names = _printed(statement, self.connection.engine.name, nulls, types)
-        bound = [self._bound(name, statement.described[name], values) for name in names]
+        bound = []
+        for name in names:
+            parameter = statement.described[name]
+            value = data[name] if name in data else self._value(name, parameter, values)
+            bound.append(None if value is None else self._bound(name, parameter, value))
         try:
             result = self.connection.execute(
                 text,
@@ -70,16 +74,18 @@ class Executor:
             self._check_computed(self._column(place), result.rows)
         return result
 
-    def validate(self, statement: Statement, values: Values) -> None:
-        """Raise InvalidInput if a value breaks the rules of a column that the statement stores it in."""
-        engine = self.connection.engine.name
+    def validate(self, statement: Statement, values: Values) -> Values:
+        """The values that the statement stores, as JSON data. Raises InvalidInput if one breaks its column's rules."""
+        engine, data = self.connection.engine.name, {}
         for name, parameter in statement.stored.items():
+            value = data[name] = self._value(name, parameter, values)
             # The present time is stored with as many digits as its column has.
-            if not parameter.varies and (value := self._value(name, parameter, values)) is not None:
+            if not parameter.varies and value is not None:
                 for place in parameter.stored_in:
                     check_storable(self._column(place), value, parameter.label or name, engine)
                 if parameter.added_to:
                     check_amount(self._column(parameter.added_to), value, parameter.label or name, engine)
+        return data
 
     def total(self, counting: Statement, values: Values, rows: Sequence[Row], limit: Any, offset: Any = None) -> int:
         """How many rows a list has in all. Its last page tells without counting them."""
@@ -112,9 +118,7 @@ class Executor:
             )
         return values[name] if parameter.form == "words" else to_data(values[name])
 
-    def _bound(self, name: str, parameter: Parameter, values: Values) -> object:
-        if (value := self._value(name, parameter, values)) is None:
-            return None
+    def _bound(self, name: str, parameter: Parameter, value: Any) -> object:
         codec, label, form = engines.codec(self.connection.engine.name), parameter.label or name, parameter.form
         if parameter.spelled_as or form.startswith("local-date-time"):
             column, item = self._quoted(parameter.spelled_as) if parameter.spelled_as else None, form.removesuffix("[]")

@@ -102,7 +102,7 @@ class Statement:
         return self.variants.get(engine, self.sql).strip()
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Result:
     rows: list[Row]
     """As JSON data."""

@@ -60,12 +60,12 @@ def _is_self_contained(tool: BaseMCPTool[Any]) -> bool:
 
 
 def _is_plain_call(message: Any) -> bool:
-    match message:
-        case {"jsonrpc": "2.0", "id": int() | str(), "method": "tools/call", "params": {"name": str()} as params}:
-            return (
-                len(message) == 4
-                and not isinstance(message["id"], bool)
-                and params.keys() <= {"name", "arguments", "_meta"}
-                and isinstance(params.get("arguments", {}), dict)
-            )
-    return False
+    params = message.get("params") if isinstance(message, dict) and len(message) == 4 else None
+    return (
+        isinstance(params, dict)
+        and (message.get("jsonrpc"), message.get("method")) == ("2.0", "tools/call")
+        and type(message.get("id")) in (int, str)
+        and params.keys() <= {"name", "arguments", "_meta"}
+        and isinstance(params.get("name"), str)
+        and isinstance(params.get("arguments", {}), dict)
+    )

@@ -8,7 +8,7 @@ from typing import Any
 from mcp.shared.inbound import InboundModernRoute, classify_inbound_request
 from mcp_types import INTERNAL_ERROR, PROTOCOL_VERSION_META_KEY, JSONRPCRequest, JSONRPCResponse
 
-from ..data import JsonObject, dumps, lookup
+from ..data import JsonObject, dumps
 from ..process.waiting import hold_loop_briefly
 from .access import Access
 from .direct import DirectCalls
@@ -67,5 +67,5 @@ class DirectConnection:
 
 def _names_a_version(params: object) -> bool:
     """Whether a request is of 2026-07-28 or later, where each one says its revision."""
-    meta = lookup(params, "_meta")
+    meta = params.get("_meta") if isinstance(params, dict) else None
     return isinstance(meta, dict) and PROTOCOL_VERSION_META_KEY in meta

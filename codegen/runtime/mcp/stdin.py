@@ -6,8 +6,9 @@ import select
 import stat
 import sys
 import threading
-from collections.abc import AsyncGenerator
-from contextlib import aclosing, suppress
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 
 from ..process import shutdown
 from ..values.limits import MAX_ARGUMENT_BYTES
@@ -20,73 +21,63 @@ _CHUNK_BYTES = 1 << 16
 _MAX_WAITING_CHUNKS = 16
 
 
-async def read_lines() -> AsyncGenerator[bytes, None]:
-    """Stdin is taken over, so that a handler or its children can't read from the wire.
+async def read_lines(take: Callable[[bytes], None]) -> None:
+    """Give each line to `take`, on the loop, until the input ends. One that is too long loses its middle, and stays so.
 
-    A line that is too long loses its middle, and stays too long.
+    Stdin is taken over, so that a handler or its children can't read from the wire.
     """
     descriptor = os.dup(0)  # Never closed: a thread may still be blocked on it when the server ends.
     with open(os.devnull, "rb") as null:
         os.dup2(null.fileno(), 0)
-    mode = os.fstat(descriptor).st_mode
-    can_poll = sys.platform == "linux" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode))
-    pending = bytearray()
-    async with aclosing(_read_on_loop(descriptor) if can_poll else _read_in_thread(descriptor)) as chunks:
-        async for chunk in chunks:
+    loop, pending = asyncio.get_running_loop(), bytearray()
+    ended: asyncio.Future[None] = loop.create_future()
+
+    def split(chunk: bytes) -> None:
+        if ended.done():
+            return
+        try:
             *endings, rest = chunk.split(b"\n")
             for ending in endings:
-                yield b"".join((pending, ending, b"\n"))
+                take(b"".join((pending, ending, b"\n")))
                 pending.clear()
-            pending += rest
+            pending.extend(rest)
             del pending[MAX_LINE_BYTES + 1 : -LINE_END_BYTES]
-    if pending:
-        yield bytes(pending)
+            if not chunk:
+                ended.set_result(None)
+        except Exception as error:
+            ended.set_exception(error)
 
-
-async def _read_on_loop(descriptor: int) -> AsyncGenerator[bytes, None]:
-    """For a pipe or a socket. Waking a thread for each request would add about 6% to a short call."""
-    loop = asyncio.get_running_loop()
-    chunks: asyncio.Queue[bytes] = asyncio.Queue(_MAX_WAITING_CHUNKS)
-
-    def read() -> None:
-        chunks.put_nowait(chunk := _read(descriptor))
-        if not chunk or chunks.full():
-            loop.remove_reader(descriptor)
-
-    def watch_for_hangup() -> None:
-        """A handler may be blocking the loop when the client goes away."""
-        poller = select.poll()
-        poller.register(descriptor, select.POLLRDHUP)
-        poller.poll()
-        shutdown.begin()
-
-    threading.Thread(target=watch_for_hangup, name="toolspec-stdin", daemon=True).start()
-    loop.add_reader(descriptor, read)
+    mode = os.fstat(descriptor).st_mode
+    # Waking a thread for each request would add about 6% to a short call.
+    if can_poll := sys.platform == "linux" and (stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)):
+        loop.add_reader(descriptor, lambda: split(_read(descriptor)))
+    watch = partial(_watch_for_hangup, descriptor) if can_poll else partial(_pump, descriptor, loop, split)
+    threading.Thread(target=watch, name="toolspec-stdin", daemon=True).start()
     try:
-        while chunk := await chunks.get():
-            if chunks.qsize() == _MAX_WAITING_CHUNKS - 1:
-                loop.add_reader(descriptor, read)
-            yield chunk
+        await ended
     finally:
-        loop.remove_reader(descriptor)
+        if can_poll:
+            loop.remove_reader(descriptor)
+    if pending:
+        take(bytes(pending))
 
 
-async def _read_in_thread(descriptor: int) -> AsyncGenerator[bytes, None]:
-    loop = asyncio.get_running_loop()
-    chunks: asyncio.Queue[bytes] = asyncio.Queue()
+def _watch_for_hangup(descriptor: int) -> None:
+    """A handler may be blocking the loop when the client goes away."""
+    poller = select.poll()
+    poller.register(descriptor, select.POLLRDHUP)
+    poller.poll()
+    shutdown.begin()
+
+
+def _pump(descriptor: int, loop: asyncio.AbstractEventLoop, split: Callable[[bytes], None]) -> None:
     room = threading.Semaphore(_MAX_WAITING_CHUNKS)
-
-    def pump() -> None:
-        with suppress(RuntimeError):  # The loop has closed.
-            while room.acquire() and (chunk := _read(descriptor)):
-                loop.call_soon_threadsafe(chunks.put_nowait, chunk)
-            shutdown.begin()
-            loop.call_soon_threadsafe(chunks.put_nowait, b"")
-
-    threading.Thread(target=pump, name="toolspec-stdin", daemon=True).start()
-    while chunk := await chunks.get():
-        room.release()
-        yield chunk
+    with suppress(RuntimeError):  # The loop has closed.
+        while room.acquire() and (chunk := _read(descriptor)):
+            loop.call_soon_threadsafe(split, chunk)
+            loop.call_soon_threadsafe(room.release)
+        shutdown.begin()
+        loop.call_soon_threadsafe(split, b"")
 
 
 def _read(descriptor: int) -> bytes:

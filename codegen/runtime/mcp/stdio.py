@@ -5,6 +5,7 @@ are still due when its input ends, and hops to a thread three times a call. This
 """
 
 import asyncio
+import math
 import re
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -44,7 +45,7 @@ Streams = tuple[MemoryObjectReceiveStream[SessionMessage | Exception], MemoryObj
 @asynccontextmanager
 async def stdio_streams(direct: DirectConnection) -> AsyncIterator[Streams]:
     """The streams that an MCP server runs on. The calls that `direct` takes never reach them."""
-    to_server, server_reads = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    to_server, server_reads = anyio.create_memory_object_stream[SessionMessage | Exception](math.inf)
     server_writes, from_server = anyio.create_memory_object_stream[SessionMessage]()
     with private_stdout() as stdout, to_server, server_reads, server_writes, from_server:
         wire = _Wire(stdout, direct)
@@ -67,11 +68,13 @@ class _Wire:
         self._batch_of: dict[object, Batch] = {}
 
     async def read(self, to_server: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
+        def take(line: bytes) -> None:
+            for message in () if line.isspace() else self._parse(line):
+                self._track(message)
+                to_server.send_nowait(SessionMessage(message))
+
         with to_server:
-            async for line in read_lines():
-                for message in self._parse(line) if line.strip() else ():
-                    self._track(message)
-                    await to_server.send(SessionMessage(message))
+            await read_lines(take)
             # Closing the stream cancels running calls, so those of a client that piped its requests get a moment.
             with anyio.move_on_after(_GRACE_SECONDS):
                 while self._unanswered or self._direct.running:

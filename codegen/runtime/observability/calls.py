@@ -27,7 +27,7 @@ _NAME_ATTRIBUTES = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.pro
 
 
 def is_tracing() -> bool:
-    return not isinstance(trace.get_tracer_provider(), trace.ProxyTracerProvider | trace.NoOpTracerProvider)
+    return not isinstance(trace.get_tracer_provider(), (trace.ProxyTracerProvider, trace.NoOpTracerProvider))
 
 
 @contextmanager
@@ -75,7 +75,7 @@ class ObservedCall:
         failure = {} if self.outcome == "ok" else {"error.type": self._error_type()}
         _duration.record(seconds, {**self._attributes, **failure, "toolspec.outcome": self.outcome})
         name = "?" if self._name is None else call.tool_name
-        fields = {"request_id": call.request_id, "tool": name, "outcome": self.outcome, "ms": round(seconds * 1000, 1)}
+        fields: dict[str, object] = {}
         if self._span is not None:
             own = {"toolspec.request.id": call.request_id, "toolspec.outcome": self.outcome}
             self._span.set_attributes({**self._attributes, **failure, **own})
@@ -83,9 +83,9 @@ class ObservedCall:
                 self._span.set_status(trace.StatusCode.ERROR)
             fields["trace_id"] = trace.format_trace_id(self._span.get_span_context().trace_id)
             self._scope.__exit__(None, None, None)
-        log.info(
-            "request=%s tool=%s outcome=%s ms=%.1f", call.request_id, name, self.outcome, fields["ms"], extra=fields
-        )
+        if log.isEnabledFor(logging.INFO):
+            line = {"request_id": call.request_id, "tool": name, "outcome": self.outcome, "ms": round(seconds * 1e3, 1)}
+            log.info("request=%s tool=%s outcome=%s ms=%.1f", *line.values(), extra=line | fields)
 
     def _error_type(self) -> str:
         """By the conventions: `tool_error` for a tool's own failure, and the JSON-RPC code for an unknown tool."""

@@ -19,17 +19,15 @@ class UnexpectedExit(Exception):
         self.__cause__ = cause
 
 
-@contextmanager
-def exits_as_errors() -> Iterator[None]:
+class exits_as_errors:
     """Turn `sys.exit()` and its kind into an ordinary exception. A real cancellation or Ctrl-C passes through."""
-    try:
-        yield
-    except (Exception, GeneratorExit):
-        raise
-    except BaseException as raised:
-        if _came_from_outside(raised):
-            raise
-        raise UnexpectedExit(raised) from raised
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, raised: BaseException | None, _traceback: object) -> None:
+        if not (raised is None or isinstance(raised, Exception | GeneratorExit) or _came_from_outside(raised)):
+            raise UnexpectedExit(raised) from raised
 
 
 @contextmanager

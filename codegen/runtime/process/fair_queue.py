@@ -19,7 +19,9 @@ class Share(NamedTuple):
     @classmethod
     def of(cls, principal: Principal, tenants: Sequence[str]) -> "Share":
         """`tenants` names the caller's values that stand for a tenant."""
-        known = principal.known_values() if tenants else {}
+        if not tenants:
+            return cls(principal.subject)
+        known = principal.known_values()
         return cls(principal.subject, tuple((name, known[name]) for name in tenants if name in known))
 
 
@@ -96,7 +98,8 @@ class FairQueue:
     def _admits(self, share: Share) -> bool:
         if share.user is not None and self._held.get(share, 0) >= min(self._free, self._per_user):
             return False
-        return self._free > 0 and all(self._held.get(tenant, 0) < 2 * self._free for tenant in share.tenants)
+        held_by_tenants = [self._held.get(tenant, 0) for tenant in share.tenants] if share.tenants else [0]
+        return max(held_by_tenants) < 2 * self._free
 
     def _count(self, share: Share, change: int) -> None:
         self._free -= change

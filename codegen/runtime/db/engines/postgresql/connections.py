@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 
 import psycopg
 from psycopg import pq
-from psycopg.abc import PQGen
+from psycopg.abc import PQGen, Transformer
 from psycopg.types.json import set_json_dumps, set_json_loads
 
 from ....data import dumps, loads
@@ -24,7 +24,7 @@ from ...urls import parse_host
 from ..base.connections import Begin, Engine, Query, Status
 from .errors import NO_ANSWER, OUTCOME_UNKNOWN
 from .grants import OPEN_TABLES
-from .loading import arrays_among, read_result
+from .loading import arrays_among, json_transformer, read_result
 from .pipelining import Command, Pipeline
 
 T = TypeVar("T")
@@ -73,6 +73,7 @@ class _Link(psycopg.Connection[Any]):
     keeps_formats = False
     """The session itself has the formats, and no handler has used it, so a transaction need not set them."""
     sender: Pipeline
+    transformer: Transformer
     _is_abandoned = _has_had_settings = False
     _restart: list[Command] | None = None
     """In a transaction at REPEATABLE READ: the commands that would begin it again at READ COMMITTED."""
@@ -110,7 +111,8 @@ class _Link(psycopg.Connection[Any]):
         self.patience = usual if query.timeout is None else query.timeout + _GRACE_SECONDS
         try:
             result = self.wait(self.sender.exchange([*before, command, *after]))[len(before)]
-            return read_result(query, result, () if query.value_bytes is None else arrays_among(result, self))
+            arrays = () if query.value_bytes is None else arrays_among(result, self)
+            return read_result(query, result, self.transformer, arrays)
         finally:
             self.patience = usual
 
@@ -209,6 +211,7 @@ class Postgresql(Engine):
         except BaseException:
             link.close()
             raise
+        link.transformer = json_transformer()
         set_json_loads(loads, link)
         set_json_dumps(dumps, link)
         return link

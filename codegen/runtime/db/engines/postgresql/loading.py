@@ -5,8 +5,8 @@ from typing import Any
 
 import psycopg
 from psycopg import pq
-from psycopg.abc import Buffer
-from psycopg.adapt import AdaptersMap, Loader, Transformer
+from psycopg.abc import Buffer, Transformer
+from psycopg.adapt import AdaptersMap, Loader
 from psycopg.pq.abc import PGresult
 from psycopg.types.json import set_json_loads
 
@@ -72,14 +72,18 @@ def arrays_among(result: PGresult, connection: psycopg.Connection[Any]) -> list[
     return connection.execute(_BUILT_IN_ARRAYS, [unknown]).fetchall() if unknown else []
 
 
-def read_result(query: Query, result: PGresult, arrays: Iterable[tuple[int, int]] = ()) -> Result:
+def json_transformer() -> Transformer:
+    """One for each connection, which keeps the loaders that it has made."""
+    return psycopg.adapt.Transformer(_ADAPTERS)
+
+
+def read_result(query: Query, result: PGresult, transformer: Transformer, arrays: Iterable[tuple[int, int]]) -> Result:
     if query.value_bytes is not None:
         query = with_own_columns(query, ((result.fname(place) or b"").decode() for place in range(result.nfields)))
     total = result.ntuples
     affected = 0 if (result.command_status or b"").startswith(b"SELECT") else result.command_tuples or 0
     found: list[Any] = []
     if len(query.columns) == result.nfields > 0:
-        transformer = Transformer(_ADAPTERS)
         transformer.set_pgresult(result, set_loaders=False)
         known = dict(arrays)
         oids = [
@@ -91,10 +95,13 @@ def read_result(query: Query, result: PGresult, arrays: Iterable[tuple[int, int]
         def load(start: int, count: int) -> list[Any]:
             return transformer.load_rows(start, min(start + count, total), tuple)
 
-        if query.max_rows is None and total > _FEW_ROWS:
-            found = within_reply_limit(load)
-        else:
-            found = load(0, total if query.max_rows is None else query.max_rows)
+        try:
+            if query.max_rows is None and total > _FEW_ROWS:
+                found = within_reply_limit(load)
+            else:
+                found = load(0, total if query.max_rows is None else query.max_rows)
+        finally:
+            transformer.set_pgresult(None)
     read = as_result(query, found, result.nfields, total, affected)
     CODEC.decode(read.rows, query.columns)
     return read
