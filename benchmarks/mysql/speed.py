@@ -22,9 +22,11 @@ _CALLS: Mapping[str, dict[str, object]] = {"add": {"token": "a"}, "get": {"id": 
 
 async def measure(registries: list[Registry]) -> bool:
     seconds, processor = defaultdict(list), defaultdict(list)
+    sides = list(enumerate(registries))
     for _ in range(_WARM_UP + _ROUNDS):
+        sides.reverse()  # Whichever goes second finds the code that both share in the processor's cache.
         for tool, arguments in _CALLS.items():
-            for place, registry in enumerate(registries):
+            for place, registry in sides:
                 start = time.perf_counter(), time.process_time()
                 outcome = await registry.dispatch(tool, arguments, caller="ann")
                 seconds[tool, place].append(time.perf_counter() - start[0])

@@ -3,6 +3,7 @@
 import asyncio
 import time
 import tomllib
+from contextlib import closing
 from decimal import Decimal
 from importlib import metadata
 
@@ -309,3 +310,32 @@ def test_a_set_up_that_cannot_work_says_what_to_do(monkeypatch):
     monkeypatch.setattr(engines.part("mysql", "connections"), "find_spec", lambda _: None)
     with pytest.raises(SetupError, match=r"pip install 'toolspec\[mysql\]'"):
         engines.for_url("mysql://127.0.0.1/a")
+
+
+def test_a_result_is_read_as_the_driver_itself_reads_it(office):
+    """The lengths lie on both sides of each size of a length, of a read from the socket, and of a packet."""
+    lengths = [0, 1, 250, 251, 252, 65_500, 65_535, 65_536, 70_000, *range(240, 640)]
+    rows = [f"SELECT repeat('x', {n}), NULL, {n}, 1.5, 'é', x'fffe', DATE '2031-03-09'" for n in lengths]
+    longest = "SELECT repeat('x', 9000000), repeat('y', 9000000), 1"
+    with closing(office.registry.toolset.database.pool.engine.connect()) as link:
+        for sql in (" UNION ALL ".join(rows), longest, "SELECT * FROM notes WHERE FALSE", "SELECT * FROM notes"):
+            assert list(link.send(sql, as_objects=True).rows) == office.direct.run(sql)
+
+
+def test_a_row_whose_number_a_trigger_gives_is_the_one_returned(office):
+    assert office.call("add_note", "bob", title="Numbered by the table")["title"] == "Numbered by the table"
+    office.direct.run("CREATE TRIGGER numbering BEFORE INSERT ON notes FOR EACH ROW SET NEW.id = 900000")
+    try:
+        added = office.call("add_note", "ann", title="Numbered by a trigger")
+    finally:
+        office.direct.run("DROP TRIGGER numbering")
+    assert (added["id"], added["title"]) == (900000, "Numbered by a trigger")
+
+
+def test_a_handler_cannot_send_two_statements_on_a_connection_that_a_declared_body_has_used(office):
+    assert office.call("add_note", "ann", title="First")["title"] == "First"
+    before = everything(office)
+    with pytest.raises((ToolError, sa.exc.ProgrammingError)), session(office) as handler:
+        handler.info[ALL_ROWS] = True
+        handler.execute(sa.text("SELECT @@version; DELETE FROM Members"))
+    assert everything(office) == before

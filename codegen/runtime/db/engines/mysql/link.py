@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -37,7 +36,7 @@ _ROLLS_BACK = re.compile(r"\s*rollback\b", re.IGNORECASE)
 
 
 class Link(Wire):
-    """A session is left as its last statement needed it, since each change takes a round trip."""
+    """A session is left as its last statement needed it, since a change takes time."""
 
     stop_statement: Callable[[], None]
     """Ends this connection's work on the server, from another connection."""
@@ -52,7 +51,7 @@ class Link(Wire):
     def status(self) -> Status:
         if not self.open:
             return Status.BROKEN
-        if not self.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS:  # type: ignore[attr-defined]
+        if not self.server_status & SERVER_STATUS.SERVER_STATUS_IN_TRANS:
             return Status.IDLE
         return Status.FAILED if self._has_failed else Status.IN_TRANSACTION
 
@@ -62,21 +61,27 @@ class Link(Wire):
         if query.max_rows is not None:
             own = values[planned.limit] if isinstance(planned.limit, str) else planned.limit
             values[CAP] = query.max_rows + 1 if own is None else min(own, query.max_rows + 1)
-        self._set_timeout(query.timeout or 0)
         if query.alone and not self._is_read_only:
             self.send("SET SESSION TRANSACTION READ ONLY")
             self._is_read_only = True
-        self._begin(None if query.alone else begin)
-        with self._limited(query, planned):
-            answer = self._execute(planned, values, as_objects=False)
+        self.take_several(query.value_bytes is None)
+        self._defer_opening(None if query.alone else begin, query.timeout or 0)
+        try:
+            with self._limited(query, planned):
+                answer = self._execute(planned, values, as_objects=False)
+        except BaseException:
+            self._timeout = math.nan  # Setting it may be what failed.
+            if self.open:
+                self._send_deferred()
+            raise
         if query.value_bytes is not None:
             query = with_own_columns(query, (field.name for field in answer.fields))
         rows = loading.as_data(answer.rows[: query.max_rows], answer.fields, query.columns.values())
         return as_result(query, rows, len(answer.fields), len(answer.rows), answer.affected if planned.written else 0)
 
     def expect(self, statement: str, begin: Begin | None) -> None:
-        self._set_timeout(0)
-        self._begin(begin)
+        self._defer_opening(begin, 0)
+        self._send_deferred()
         # Whatever may change a setting, such as the `sql_mode` that the policy relies on, must not reach another call.
         self._is_altered |= not _LEAVES_SESSION_ALONE.match(statement)
 
@@ -85,6 +90,7 @@ class Link(Wire):
 
     def execute(self, statement: str, parameters: Mapping[str, Any] | Sequence[Any] | None) -> Answer:
         """A statement with the driver's placeholders. One that can't be read, as `SELECT @@x`, is sent as it is."""
+        self.take_several(False)
         named, values = _with_names(statement, parameters)
         try:
             planned = plan(named, _exact(values))
@@ -127,20 +133,21 @@ class Link(Wire):
         if self._is_altered:
             self.close()
 
-    def _begin(self, begin: Begin | None) -> None:
-        if begin is None:
-            return
-        if begin.repeatable_read:
-            # At REPEATABLE READ, InnoDB overwrites what another transaction has changed since this one read it.
-            self.send("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
-        self.send(f"START TRANSACTION {'READ WRITE' if begin.write else 'READ ONLY'}")
-        self._has_failed = False
-
-    def _set_timeout(self, seconds: float) -> None:
+    def _defer_opening(self, begin: Begin | None, seconds: float) -> None:
+        self.deferred = commands = []
         if (tenths := math.ceil(seconds * 10)) != self._timeout:
             setting = f"max_statement_time = {tenths / 10}" if self.is_mariadb else f"max_execution_time = {tenths}00"
-            self.send(f"SET SESSION {setting}")
+            commands.append(f"SET SESSION {setting}")
             self._timeout = tenths
+        if begin is not None:
+            if begin.repeatable_read:
+                # At REPEATABLE READ, InnoDB overwrites what another transaction has changed since this one read it.
+                commands.append("SET TRANSACTION ISOLATION LEVEL SERIALIZABLE")
+            commands.append(f"START TRANSACTION {'READ WRITE' if begin.write else 'READ ONLY'}")
+            self._has_failed = False
+
+    def _send_deferred(self) -> None:
+        list(self.send_each([]))
 
     @contextmanager
     def _limited(self, query: Query, planned: Plan) -> Iterator[None]:
@@ -164,12 +171,12 @@ class Link(Wire):
         self._has_failed = False
         if reason := self.refusal(planned):
             raise Unavailable(f"The table {reason}", retryable=False)
-        fetch, literals = partial(self.send, as_objects=as_objects), self._literals(values)
-        stepper = None
+        literals, stepper = self._literals(values), None
         try:
             if planned.steps is None or planned.written is None:
-                return fetch(planned.text if planned.is_filled else filled(planned.text, literals))
-            stepper = stepping.Stepper(self, planned.steps, self._shape(planned.written), literals, fetch)
+                text = planned.text if planned.is_filled else filled(planned.text, literals)
+                return self.send(text, as_objects=as_objects)
+            stepper = stepping.Stepper(self, planned.steps, self._shape(planned.written), literals, as_objects)
             return stepper.run()
         except Exception as error:
             # Half a statement must never be committed.

@@ -13,7 +13,7 @@ from .values import timestamp
 Reader = Callable[[Any], object]
 
 # The character set of bytes.
-_BINARY = 63
+BINARY = 63
 _FORMS = {
     **dict.fromkeys([FIELD_TYPE.TINY, FIELD_TYPE.SHORT, FIELD_TYPE.INT24, FIELD_TYPE.LONG], "integer"),
     **dict.fromkeys([FIELD_TYPE.LONGLONG, FIELD_TYPE.YEAR, FIELD_TYPE.BIT], "integer"),
@@ -66,7 +66,7 @@ def _digits(field: Any) -> Callable[[Any], str]:
 def as_data(rows: Sequence[Sequence[Any]], fields: Sequence[Any], forms: Iterable[str]) -> list[Sequence[Any]]:
     columns = []
     for values, field, form in zip(zip(*rows, strict=True), fields, forms, strict=False):
-        if (read := _reader(field, form)) is _text and field.charsetnr != _BINARY:
+        if (read := _reader(field, form)) is _text and field.charsetnr != BINARY:
             columns.append(values)
         else:
             columns.append(tuple([None if value is None else read(value) for value in values]))

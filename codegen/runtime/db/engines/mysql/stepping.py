@@ -4,7 +4,7 @@ Whatever reads the written table is evaluated first, so it sees the table as it 
 the next as the server's own text.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from ....errors import Unavailable
@@ -45,8 +45,8 @@ class Stepper:
     steps: Steps
     shape: Shape
     literals: Literals
-    fetch: Callable[[str], Answer]
-    """Sends the query whose rows the write returns."""
+    as_objects: bool
+    """How the rows that the write returns are wanted."""
     has_written: bool = False
 
     def run(self) -> Answer:
@@ -66,14 +66,18 @@ class Stepper:
         keys_by_values: dict[tuple[str, ...], list[Row]] = {}
         for row in self._lock([values[name].sql for name in first]):
             keys_by_values.setdefault(tuple(row[len(key) :]), []).append(row[: len(key)])
-        new_keys: list[Row] = []
+        updates, new_keys = [], list[Row]()
         for literals, keys in keys_by_values.items():
             known = dict(zip(first, literals, strict=True))
             changes = (f"{_quote(name)} = {known.get(name) or self._sql(each.sql)}" for name, each in values.items())
             update = f"UPDATE {steps.aliased} SET {', '.join(changes)} WHERE {self._among(keys)}"
-            self._expect(self._write(f"{self._sql(steps.prefix)}{update} {self._sql(steps.order)}").affected, len(keys))
+            updates.append(f"{self._sql(steps.prefix)}{update} {self._sql(steps.order)}")
             new_keys += ([known.get(name, old) for name, old in zip(key, each, strict=True)] for each in keys)
-        return self._returned(new_keys)
+        found = None
+        for update, keys in zip(updates, keys_by_values.values(), strict=True):
+            done, found = self._write(update, then_read=self._among(new_keys) if update is updates[-1] else None)
+            self._expect(done.affected, len(keys))
+        return self._returned(new_keys, found)
 
     def _insert(self) -> Answer:
         steps, shape = self.steps, self.shape
@@ -81,16 +85,22 @@ class Stepper:
             rows = [dict(zip(steps.columns, row, strict=False)) for row in self._literals(self._sql(steps.query))]
         else:
             rows = [dict(zip(steps.columns, row, strict=True)) for row in steps.rows]  # type: ignore[arg-type]
-        keys, first_id = [], 0
+        keys, first_id, found = [], 0, None
         for row in [self._settled(row) for row in rows]:
             # A trigger may give the row another key, and the key that was asked for may then be another row's.
             may_mislead = shape.numbered not in shape.key and self._count([[row[name] for name in shape.key]])
             columns = ", ".join(map(_quote, row))
-            done = self._write(f"INSERT INTO {steps.table} ({columns}) VALUES ({', '.join(row.values())})")
+            insert, numbered = f"INSERT INTO {steps.table} ({columns}) VALUES ({', '.join(row.values())})", None
+            is_plain = len(rows) == 1 and "last_insert_id" not in insert.lower()  # That function can also set it.
+            if self.wire.takes_several and shape.key == (shape.numbered,) and is_plain:
+                # A number that the statement or a trigger gives leaves LAST_INSERT_ID() at some other row's.
+                self.wire.deferred = [*self.wire.deferred, "SET @toolspec_id = LAST_INSERT_ID()"]
+                numbered = self._among([["nullif(LAST_INSERT_ID(), @toolspec_id)"]])
+            done, found = self._write(insert, then_read=numbered)
             self._expect(may_mislead, 0)
             keys.append([str(done.insert_id) if name == shape.numbered else row[name] for name in shape.key])
             first_id = first_id or done.insert_id
-        return replace(self._returned(keys), insert_id=first_id)
+        return replace(self._returned(keys, found if found and found.rows else None), insert_id=first_id)
 
     def _settled(self, row: dict[str, Value] | dict[str, str]) -> dict[str, str]:
         """A row as SQL in which the key, and whatever reads the table, is a literal."""
@@ -114,12 +124,10 @@ class Stepper:
         query = f"{steps.prefix}SELECT {columns} FROM {steps.aliased} {steps.selection} FOR UPDATE"
         return self._literals(self._sql(query))
 
-    def _returned(self, keys: Sequence[Row]) -> Answer:
-        steps = self.steps
-        if not steps.returning:
+    def _returned(self, keys: Sequence[Row], found: Answer | None = None) -> Answer:
+        if not self.steps.returning:
             return Answer(affected=len(keys))
-        query = self._sql(f"{steps.prefix}SELECT {steps.returning} FROM {steps.aliased}")
-        found = self.fetch(f"{query} WHERE {self._among(keys)}")
+        found = found or self.wire.send(self._reading(self._among(keys)), as_objects=self.as_objects)
         self._expect(len(found.rows), len(keys))
         return replace(found, affected=len(keys))
 
@@ -136,10 +144,18 @@ class Stepper:
     def _literals(self, query: str) -> list[Row]:
         return self.wire.literals(self.wire.send(query))
 
-    def _write(self, statement: str) -> Answer:
-        done = self.wire.send(statement)
-        self.has_written = True
-        return done
+    def _reading(self, condition: str) -> str:
+        steps = self.steps
+        return f"{self._sql(f'{steps.prefix}SELECT {steps.returning} FROM {steps.aliased}')} WHERE {condition}"
+
+    def _write(self, statement: str, then_read: str | None = None) -> tuple[Answer, Answer | None]:
+        """Its answer and, from the same round trip, the rows to return, if the condition that finds them is given."""
+        reading = [self._reading(then_read)] if then_read and self.steps.returning else []
+        answers = []
+        for answer in self.wire.send_each([statement, *reading], as_objects=self.as_objects):
+            self.has_written = True
+            answers.append(answer)
+        return answers[0], answers[1] if reading else None
 
     def _sql(self, text: str) -> str:
         return filled(text, self.literals)

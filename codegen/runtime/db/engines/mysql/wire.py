@@ -4,24 +4,27 @@ import math
 import selectors
 import ssl
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from typing import Any, TypeVar
 
 import pymysql
-from pymysql.constants import CR
+from pymysql.constants import COMMAND, CR
 
 from ....errors import Unavailable
 from ....process.waiting import until_ready
 from ....values.results import reply_too_large
 from . import loading
 from .errors import NO_ANSWER
+from .results import FastResult
 from .values import Exact, Items
 
 T = TypeVar("T")
 
 _CHUNK = 64 * 1024
+# The first byte of the packet that ends a list. That of an error is the next.
+_END = 254
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,16 @@ class Wire(pymysql.connections.Connection):
     patience = math.inf
     is_abandoned = False
     """It was closed while the server may have been running a statement."""
-    is_mariadb = False
+    is_mariadb = takes_several = False
     bytes_left = math.inf
     """How much more of an answer is read before that is given up."""
+    deferred: Sequence[str] = ()
+    """Commands that go ahead of the next statement."""
 
+    _next_seq_id: int
     _sock: Any
     _result: Any
+    _read_packet: Callable[[], Any]
     _force_close: Callable[[], None]
     _received: BytesIO | None = None
     _deadline = math.inf
@@ -59,16 +66,37 @@ class Wire(pymysql.connections.Connection):
         self._sock.setblocking(False)
         self._received = BytesIO()
 
+    def take_several(self, is_allowed: bool) -> None:
+        """Whether one request may hold several statements. It must not while SQL is sent that Toolspec didn't write."""
+        if is_allowed != self.takes_several:
+            self._execute_command(COMMAND.COM_SET_OPTION, b"\0\0" if is_allowed else b"\1\0")  # type: ignore[attr-defined]
+            self._read_packet()
+            self.takes_several = is_allowed
+
     def send(self, statement: str, *, as_objects: bool = False) -> Answer:
         """Its values are the server's text, or bytes, unless they are wanted as the driver's objects."""
+        [answer] = self.send_each([statement], as_objects=as_objects)
+        return answer
+
+    def send_each(self, statements: Sequence[str], *, as_objects: bool = False) -> Iterator[Answer]:
+        """Read every answer. The statements take one round trip if they may, and none runs after one that fails."""
+        queued, first = [*self.deferred, *statements], len(self.deferred)
+        self.deferred = []
         decoders, self.decoders = self.decoders, self.decoders if as_objects else {}
         try:
-            self.query(statement)
+            for place, statement in enumerate(queued):
+                if not self.takes_several:
+                    self.query(statement)
+                elif place:
+                    self.next_result()
+                else:
+                    self.query("\n;".join(queued))
+                found, self._result = self._result, self._result if self._result.has_next else None
+                if place >= first:
+                    fields = getattr(found, "fields", ())
+                    yield Answer(found.rows or (), fields, found.description, found.affected_rows, found.insert_id or 0)
         finally:
             self.decoders = decoders
-        found, self._result = self._result, self._result if self._result.has_next else None
-        fields = getattr(found, "fields", ())
-        return Answer(found.rows or (), fields, found.description, found.affected_rows, found.insert_id or 0)
 
     def escape(self, obj: Any, mapping: Any = None) -> str:
         """A caller's text has a collation in which no two texts are equal, and which overrides any column's."""
@@ -91,6 +119,35 @@ class Wire(pymysql.connections.Connection):
             ["NULL" if value is None else read(value) for read, value in zip(readers, row, strict=True)]
             for row in answer.rows
         ]
+
+    def _read_query_result(self, unbuffered: bool = False) -> int:
+        self._result, result = None, FastResult(self)
+        result.read()
+        self._result = result
+        if result.server_status is not None:
+            self.server_status = result.server_status
+        return result.affected_rows or 0
+
+    def payloads(self) -> Iterator[bytes]:
+        """The packets of a list of columns or of rows, and last the one that ends it."""
+        while True:
+            if (received := self._received) is not None:
+                data, start, number = received.getvalue(), received.tell(), self._next_seq_id
+                place, arrived = start, []
+                # An error, the list's end, and a packet that is long or has not arrived whole are left to the driver.
+                while place + 4 < len(data) and data[place + 3] == number and data[place + 4] < _END:
+                    end = place + 4 + data[place] + (data[place + 1] << 8)
+                    if data[place + 2] or end > len(data):
+                        break
+                    arrived.append(data[place + 4 : end])
+                    place, number = end, (number + 1) % 256
+                received.seek(place)
+                self._next_seq_id, self.bytes_left = number, self.bytes_left - (place - start)
+                yield from arrived
+            packet = self._read_packet()
+            yield packet.get_all_data()
+            if packet.is_eof_packet():
+                return
 
     # The driver reads and writes only through these two.
 
