@@ -1,6 +1,7 @@
 """One transaction for a call: statements, sessions and nested calls share it, and no setting changes its results."""
 
 import asyncio
+import sys
 import threading
 from contextlib import closing, suppress
 from datetime import UTC, datetime, timedelta
@@ -11,6 +12,7 @@ import sqlalchemy as sa
 
 from codegen.runtime import Conflict, Forbidden, InvalidInput, ToolError, Unavailable
 from codegen.runtime.db.database import Database
+from codegen.runtime.errors import TooLarge
 from codegen.runtime.testing.databases import go_without
 from codegen.runtime.testing.pgbouncer import find_pgbouncer, transaction_pooler
 from codegen.runtime.testing.postgres import free_port
@@ -231,6 +233,28 @@ async def test_behind_a_pooler_no_setting_changes_a_value_or_is_left_for_others(
                 neighbour.execute(f"SET {name} = '{value}'")
             await assert_values_are_unchanged(url)
             assert {name: neighbour.execute(f"SHOW {name}").fetchone()[0] for name in ODD_SETTINGS} == ODD_SETTINGS
+
+
+@on_postgresql
+@pytest.mark.parametrize("by_handler", [False, True])
+async def test_a_format_that_one_call_sets_changes_no_later_calls_value(database, by_handler):
+    setting = "SELECT set_config('bytea_output', 'escape', false)"
+    async with database.transaction("ann", write=True) as transaction:
+        await transaction.run(
+            lambda each: each.sqlalchemy().exec_driver_sql(setting) if by_handler else each.execute(setting)
+        )
+    assert await once(database, ask("SELECT CAST(CAST('a' AS bytea) AS text)", alone=True)) == "\\x61"
+
+
+@on_postgresql
+@pytest.mark.skipif(sys.platform != "linux", reason="Only Linux says how much a connection has received")
+async def test_an_answer_that_is_too_large_for_a_reply_is_not_read_to_its_end(database, monkeypatch):
+    monkeypatch.setenv("MAX_REPLY_BYTES", "1000000")
+    # The last row, 300 MB in, would fail the statement.
+    rows = "SELECT repeat('x', 100000 + 0 / (3000 - n)) FROM generate_series(1, 3000) AS n"
+    with pytest.raises(TooLarge):
+        await once(database, ask(rows, alone=True))
+    assert len(await once(database, ask(f"{rows} LIMIT 9", alone=True))) == 100_000
 
 
 PREPARED = "SELECT count(*) FROM pg_prepared_statements"

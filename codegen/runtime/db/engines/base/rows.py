@@ -15,6 +15,11 @@ Fetched = Sequence[Any]
 _LONGEST_NAME = 63
 
 
+def most_wire_bytes() -> int:
+    """An answer that takes more than this on the wire is too large for a reply, and is not read to its end."""
+    return 2 * max_reply_bytes() + 2**23
+
+
 def within_reply_limit(fetch: Callable[[int, int], Sequence[Fetched]]) -> list[Fetched]:
     """Every row, by `fetch(start, count)`. The rest are not read once their text alone is too much for a reply."""
     rows: list[Fetched] = []

@@ -11,12 +11,11 @@ import pymysql
 from pymysql.constants import SERVER_STATUS
 
 from ....errors import Unavailable
-from ....values.results import max_reply_bytes
 from ...failures import transaction_lost
 from ...policy.refusal import Refused
 from ...statement import Result
 from ..base.connections import Begin, Query, Status
-from ..base.rows import as_result, with_own_columns
+from ..base.rows import as_result, most_wire_bytes, with_own_columns
 from . import loading, stepping
 from .errors import DEADLOCK, DUPLICATE, NO_ANSWER, OUTCOME_UNKNOWN
 from .plans import Literals, Plan, filled, plan
@@ -28,8 +27,6 @@ from .wire import Answer, Wire
 # How much longer than the server's own timeout the client waits, in case the server is frozen.
 _GRACE_SECONDS = 1
 _TIMED_OUT = 3024
-# A row's text on the wire is never this many times its JSON.
-_WIRE_TO_REPLY = 4
 _PERCENT = re.compile(r"%%|%(?:\(([^)]+)\))?s")
 _LEAVES_SESSION_ALONE = re.compile(r"[\s(]*(select|with|insert|update|delete|savepoint|release|rollback)\b", re.I)
 _ROLLS_BACK = re.compile(r"\s*rollback\b", re.IGNORECASE)
@@ -155,7 +152,7 @@ class Link(Wire):
         usual = self.patience
         if query.timeout is not None:
             self.patience = query.timeout + (0 if planned.written and not self.is_mariadb else _GRACE_SECONDS)
-        self.bytes_left = math.inf if planned.written else _WIRE_TO_REPLY * max_reply_bytes() + 2**20
+        self.bytes_left = math.inf if planned.written else most_wire_bytes()
         try:
             yield
         except pymysql.OperationalError as error:

@@ -55,7 +55,7 @@ class Wire(pymysql.connections.Connection):
     _next_seq_id: int
     _sock: Any
     _result: Any
-    _read_packet: Callable[[], Any]
+    _read_packet: Callable[..., Any]
     _force_close: Callable[[], None]
     _received: BytesIO | None = None
     _deadline = math.inf

@@ -5,7 +5,10 @@ A transaction pooler may stand in between: behind one, no setting outlives its t
 
 import asyncio
 import math
+import os
 import re
+import socket
+import sys
 import time
 from contextlib import suppress
 from functools import lru_cache
@@ -19,9 +22,11 @@ from psycopg.types.json import set_json_dumps, set_json_loads
 from ....data import dumps, loads
 from ....errors import SetupError
 from ....process.waiting import until_ready
+from ....values.results import reply_too_large
 from ...statement import Result
 from ...urls import parse_host
 from ..base.connections import Begin, Engine, Query, Status
+from ..base.rows import most_wire_bytes
 from .errors import NO_ANSWER, OUTCOME_UNKNOWN
 from .grants import OPEN_TABLES
 from .loading import arrays_among, json_transformer, read_result
@@ -33,6 +38,7 @@ Settings = tuple[tuple[str, str], ...]
 _CANCEL_SECONDS = 2
 # How much longer than the server's own timeout the client waits, in case the server is frozen.
 _GRACE_SECONDS = 2
+_READS_PER_CHECK = 8
 _STATUSES = {
     pq.TransactionStatus.IDLE: Status.IDLE,
     pq.TransactionStatus.INTRANS: Status.IN_TRANSACTION,
@@ -71,7 +77,7 @@ class _Link(psycopg.Connection[Any]):
     patience = math.inf
     formats: Settings = ()
     keeps_formats = False
-    """The session itself has the formats, and no handler has used it, so a transaction need not set them."""
+    """The session itself has the formats, and nothing may have changed them, so a transaction need not set them."""
     sender: Pipeline
     transformer: Transformer
     _is_abandoned = _has_had_settings = False
@@ -103,6 +109,7 @@ class _Link(psycopg.Connection[Any]):
             if query.read_only:
                 before += _READ_ONLY
                 after += _READ_WRITE
+        self.keeps_formats &= "set_config" not in query.text.lower()
         values = [None if text is None else text.encode() for text in query.values]
         # A model's statement comes once. And a plan keeps the value of a function that is declared IMMUTABLE, though
         # it may read a caller's settings.
@@ -110,7 +117,7 @@ class _Link(psycopg.Connection[Any]):
         usual = self.patience
         self.patience = usual if query.timeout is None else query.timeout + _GRACE_SECONDS
         try:
-            result = self.wait(self.sender.exchange([*before, command, *after]))[len(before)]
+            result = self.wait(self.sender.exchange([*before, command, *after]), is_limited=True)[len(before)]
             arrays = () if query.value_bytes is None else arrays_among(result, self)
             return read_result(query, result, self.transformer, arrays)
         finally:
@@ -141,9 +148,9 @@ class _Link(psycopg.Connection[Any]):
         settings = (*(() if self.keeps_formats else self.formats), *begin.settings, *more)
         return [_setting(settings)] if settings else []
 
-    def wait(self, gen: PQGen[T], *_: Any, **__: Any) -> T:
-        """In a greenlet on the event loop, this awaits."""
-        deadline = time.monotonic() + self.patience
+    def wait(self, gen: PQGen[T], *_: Any, is_limited: bool = False, **__: Any) -> T:
+        """In a greenlet on the event loop, this awaits. An answer that `is_limited` must fit in a reply."""
+        deadline, most, reads = time.monotonic() + self.patience, math.inf, 0
         try:
             wanted = next(gen)
             while True:
@@ -151,6 +158,11 @@ class _Link(psycopg.Connection[Any]):
                 if not ready and (self.is_interrupted or time.monotonic() > deadline):
                     raise NoAnswer(f"no answer in {self.patience:.3g} seconds")
                 wanted = gen.send(ready)
+                # Most answers are whole after a few reads.
+                if is_limited and (reads := reads + 1) % _READS_PER_CHECK == 0:
+                    received = _bytes_received(self.pgconn.socket)
+                    if received > (most := min(most, received + most_wire_bytes())):
+                        raise reply_too_large()
         except StopIteration as done:
             value: T = done.value
             return value
@@ -175,6 +187,14 @@ class _Link(psycopg.Connection[Any]):
             with suppress(psycopg.Error):
                 self.cancel_safe(timeout=_CANCEL_SECONDS)
         super().close()
+
+
+def _bytes_received(descriptor: int) -> int:
+    """libpq holds a whole answer before it tells its size, so this asks the kernel. Only Linux knows, and for TCP."""
+    if sys.platform == "linux":
+        with suppress(OSError), socket.socket(fileno=os.dup(descriptor)) as connection:
+            return int.from_bytes(connection.getsockopt(socket.IPPROTO_TCP, socket.TCP_INFO, 136)[128:], sys.byteorder)
+    return 0
 
 
 @lru_cache(maxsize=256)
