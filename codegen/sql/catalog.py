@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from ..ir import Column, Table
 from ..runtime.db import schema
+from ..runtime.db.engines.base.translating import Typed
 from ..runtime.db.types import BUILT_IN_OTHERS, SqlType
 
 __all__ = ["Catalog", "Column", "Table", "Value"]
@@ -34,25 +35,16 @@ class Catalog(schema.Catalog[Table]):
 
 
 @dataclass(frozen=True)
-class Value:
-    """What is known of an expression. A type is right or absent, and a value is nullable unless it provably isn't."""
+class Value(Typed):
+    """What the checker works out about an expression."""
 
-    type: SqlType | None = None
-    nullable: bool = True
     column: Column | None = None
-    """The column whose values it has, unchanged."""
-    adapts: bool = False
-    """It takes its type from where it stands, as NULL and a quoted literal do."""
     parameter: str | None = field(default=None, compare=False)
     """The parameter that it is."""
 
     @classmethod
     def of(cls, column: Column) -> "Value":
         return cls(column.type, column.nullable, column)
-
-    @property
-    def kind(self) -> str | None:
-        return self.type.kind if self.type else None
 
     def or_null(self) -> "Value":
         return replace(self, nullable=True)

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from ..runtime.db import types
+from ..runtime.db.nodes import call_name, target_of
 from ..runtime.db.policy.refusal import Refused
 from ..runtime.db.types import SqlType
 from .catalog import Catalog, Table, Value
 from .functions import FUNCTIONS
-from .nodes import call_name
 from .parameters import Parameters, Use, bound_type
 from .parsing import SqlError, parse
 from .queries import TABLE
 from .scope import Field
-from .writes import check_statement, refuse_unwritable, target_of
+from .writes import check_statement, refuse_unwritable
 
 
 class StatementError(Exception):

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from sqlglot import exp
 
-from .nodes import CLOCK, call_name
+from ..runtime.db.nodes import call_name
+from .nodes import CLOCK
 from .parsing import DIALECTS, SqlError, name_of
 from .scope import Field, Scope
 

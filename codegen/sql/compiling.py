@@ -25,7 +25,7 @@ from .nodes import value_of
 from .own_tables import completed
 from .parameters import Parameters
 from .parsing import parse
-from .portability import TRANSLATORS
+from .portability import TRANSLATED_FOR, translated
 from .queries import EXPANSION
 from .writes import check_statement
 
@@ -89,9 +89,9 @@ class Compiler:
         if self.confining and text != written:
             confine(written, self.confining[dialect])
         texts = {dialect: (text, text != edited)}
-        for engine, translate in TRANSLATORS.items() if self.catalog.is_portable else ():
-            translated = translate(checked(written))
-            texts[engine] = (translated if text == written else translate(checked(text)), True)
+        for engine in TRANSLATED_FOR if self.catalog.is_portable else ():
+            as_written = translated(checked(written), engine)
+            texts[engine] = (as_written if text == written else translated(checked(text), engine), True)
         return texts
 
 

@@ -10,11 +10,13 @@ from ..problems import suggestion
 from ..runtime.db import types
 from ..runtime.db.engines.base.dialect import Dialect
 from ..runtime.db.engines.base.functions import same
+from ..runtime.db.engines.base.translating import TARGET, VALUE
+from ..runtime.db.nodes import CALL_NAMES, call_arguments, call_name
 from ..runtime.db.types import SqlType
 from . import nodes, operators
 from .catalog import Value
 from .functions import FUNCTIONS
-from .nodes import TARGET, VALUE, call_arguments, call_name, value_of
+from .nodes import value_of
 from .parameters import Parameters
 from .parsing import DIALECTS, SqlError, offset_of
 from .scope import Field, Scope
@@ -63,7 +65,7 @@ class Expressions:
             (exp.If, self._if),
             ((exp.Window, exp.Filter), self._partial_aggregate),
             (exp.WithinGroup, self._within_group),
-            ((exp.Anonymous, *nodes.CALL_NAMES), self._call),
+            ((exp.Anonymous, *CALL_NAMES), self._call),
             (exp.Dot, self._dot),
             (exp.Extract, self._extract),
             (exp.AtTimeZone, self._at_time_zone),

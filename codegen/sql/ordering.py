@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from ..runtime.db.nodes import call_name
 from ..runtime.db.policy.statement import Span, Statement
 from ..runtime.db.statement import SortKey
 from .catalog import Catalog, Value
 from .checking import Checked
 from .functions import FUNCTIONS
-from .nodes import call_name, value_of
+from .nodes import value_of
 from .parsing import SqlError, name_of
 from .queries import TABLE
 

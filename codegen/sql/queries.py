@@ -6,12 +6,13 @@ from dataclasses import replace
 from sqlglot import exp
 
 from ..runtime.db import types
+from ..runtime.db.nodes import call_name
 from . import operators
 from .catalog import Catalog, Table, Value
 from .column_names import column_name, renamed
 from .expressions import Expressions
 from .functions import FUNCTIONS
-from .nodes import call_name, value_of
+from .nodes import value_of
 from .parameters import Parameters
 from .parsing import SqlError, name_of
 from .scope import Field, Relation, Scope, Sources

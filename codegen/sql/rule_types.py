@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from sqlglot import exp
 
 from ..problems import suggestion
+from ..runtime.db.nodes import call_name
 from ..runtime.db.policy.conditions import LOOKUPS
 from ..runtime.db.types import SqlType
 from .catalog import Catalog, Value
 from .functions import FUNCTIONS
-from .nodes import COMPARISONS, call_name, value_of
+from .nodes import COMPARISONS, value_of
 from .parsing import SqlError
 
 # The kinds that can be compared with each other.

@@ -11,6 +11,8 @@ from sqlglot import exp
 
 from ..problems import suggestion
 from ..runtime.db import schema, types
+from ..runtime.db.engines.base.translating import TARGET
+from ..runtime.db.nodes import call_name
 from ..runtime.db.policy.conditions import LOOKUPS
 from ..runtime.db.policy.functions import check_calls
 from ..runtime.db.policy.lexer import quote_text, tokenize
@@ -18,10 +20,10 @@ from ..runtime.db.policy.refusal import RESERVED_PREFIX
 from ..runtime.db.policy.statement import Span, Statement
 from ..runtime.db.schema import CallerParameter, Operation, Rule
 from .catalog import Catalog, Table, Value
-from .nodes import RELATION, TARGET, call_name, value_of
+from .nodes import RELATION, value_of
 from .parameters import Parameters, Use
 from .parsing import SqlError, name_of, offset_of, parse
-from .portability import TRANSLATORS
+from .portability import TRANSLATED_FOR, translated
 from .queries import TABLE
 from .rule_types import check_types
 from .writes import check_statement
@@ -61,8 +63,8 @@ def check_rule(
     texts = {catalog.dialect: query}
     try:
         _checked(query, catalog, known)
-        for engine, translate in TRANSLATORS.items() if catalog.is_portable else ():
-            texts[engine] = translate(_checked(query, catalog, known))
+        for engine in TRANSLATED_FOR if catalog.is_portable else ():
+            texts[engine] = translated(_checked(query, catalog, known), engine)
     except SqlError as error:
         raise SqlError(error.message, sql[0].start) from None
     read = [node.meta[TABLE].name for node in tree.args["where"].find_all(exp.Table) if TABLE in node.meta]

@@ -3,11 +3,11 @@
 from sqlglot import exp
 
 from ..runtime.db import types
+from ..runtime.db.nodes import call_arguments, call_name
 from .catalog import Value
 from .column_names import renamed
 from .expressions import Expressions, named_type
 from .functions import FUNCTIONS, ROW_FUNCTIONS
-from .nodes import call_arguments, call_name
 from .parsing import SqlError, name_of
 from .scope import Field, Relation, Scope
 

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from ..runtime.db.engines.base.translating import STORED_IN
+from ..runtime.db.nodes import call_name, target_of
 from .catalog import Catalog, Column, Table, Value
-from .nodes import call_name, value_of
+from .nodes import value_of
 from .parameters import Parameters
 from .parsing import SqlError, name_of
 from .queries import Queries
 from .scope import Field, Relation, Scope, Sources
 
-# What the checker leaves in the `meta` of a value that is stored: its Column.
-STORED_IN = "toolspec_stored_in"
-# And in that of the name of a column that is set.
+# What the checker leaves in the `meta` of the name of a column that is set.
 _SET = "toolspec_set"
 
 
@@ -28,12 +28,6 @@ def refuse_unwritable(tree: exp.Expr, catalog: Catalog) -> None:
         column = node.meta.get(_SET)
         if column is not None and not column.writable:
             raise SqlError(f"`{column.name}` is not writable, so only a tool with `all_rows: true` can set it", node)
-
-
-def target_of(write: exp.Expr) -> exp.Table:
-    """The node that names the table that a statement writes to."""
-    target: exp.Table = write.this.this if isinstance(write.this, exp.Schema) else write.this
-    return target
 
 
 def is_default(value: exp.Expr) -> bool:

@@ -4,8 +4,6 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-Dialect = Literal["postgresql", "sqlite"]
-
 Kind = Literal[
     "string",
     "integer",

@@ -10,6 +10,7 @@ from .... import ir
 from ....json_schema.keywords import without_null
 from ....runtime.db import statement as runtime
 from ....runtime.db import types
+from ....runtime.db.nodes import target_of
 from ....runtime.db.policy.lexer import tokenize
 from ....runtime.db.schema import CallerParameter
 from ....runtime.db.types import SqlType
@@ -19,7 +20,6 @@ from ....sql.compiling import CAP, LITERAL, NOW
 from ....sql.ordering import ordered
 from ....sql.parsing import print_statement
 from ....sql.schemas import form_of, holds_local_times, is_usual
-from ....sql.writes import target_of
 from ...context import BodyContext
 from ...expressions import Reported
 from .catalogs import catalog_of, compiler_of, dialect_of

@@ -7,10 +7,10 @@ from sqlglot import exp
 from .... import ir
 from ....json_schema.keywords import JsonObject, Named, object_of, or_null, without_null
 from ....naming import Namespace, pascal
+from ....runtime.db.nodes import call_name
 from ....spec import language
 from ....sql.catalog import Value
 from ....sql.checking import Checked
-from ....sql.nodes import call_name
 from ....sql.parsing import offset_of
 from ....sql.schemas import form_of, form_of_column, schema_of
 from ...context import BodyContext

@@ -2,7 +2,8 @@
 
 from sqlglot import exp
 
-from .nodes import call_arguments, call_name, value_of
+from ...nodes import call_arguments, call_name
+from ..base.translating import typed
 
 # The digits at which a result is compared if its true number of them isn't known, as when a parameter is in it.
 _COMPARED_DIGITS = 9
@@ -12,7 +13,7 @@ def digits_to_keep(node: exp.Expr) -> int | None:
     """The digits after the point to round a checked expression to. None if it needs no rounding."""
     is_part_of_a_call = isinstance(node.parent, exp.Window | exp.Filter) and node.arg_key == "this"
     is_computed = isinstance(node, exp.Add | exp.Sub | exp.Mul) or call_name(_call_in(node)) == "sum"
-    if is_part_of_a_call or not is_computed or value_of(node).kind != "decimal":
+    if is_part_of_a_call or not is_computed or typed(node).kind != "decimal":
         return None
     if (scale := _scale(node)) is not None:
         return scale or None
@@ -31,7 +32,7 @@ def _call_in(node: exp.Expr) -> exp.Expr:
 
 def _scale(node: exp.Expr) -> int | None:
     """The most digits that the value can have after its point, if that is known."""
-    value, node = value_of(node), _call_in(node)
+    value, node = typed(node), _call_in(node)
     if value.kind == "integer":
         return 0
     if value.column is not None:
