@@ -1,8 +1,10 @@
 """Imports go one way."""
 
 import ast
+import re
 import subprocess
 import sys
+from functools import cache
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -11,10 +13,15 @@ from codegen.runtime.db.engines import ENGINES
 ROOT = Path(__file__).parent.parent
 
 
+@cache
+def nodes_of(path):
+    return list(ast.walk(ast.parse(path.read_text("utf-8"))))
+
+
 def imports_of(path):
     """Each name that a file imports, in absolute form. Late imports and those for type checking count too."""
     package = path.relative_to(ROOT).parts[:-1]
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+    for node in nodes_of(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -62,26 +69,31 @@ def test_a_generated_package_imports_only_itself_and_the_runtime():
         assert {name for name in ours(imports(package)) if not name.startswith(allowed)} == set()
 
 
-def test_no_module_outside_engines_asks_which_database_it_is():
-    def asks(node):
-        if isinstance(node, ast.Compare | ast.Dict | ast.MatchValue):
-            parts = node.keys if isinstance(node, ast.Dict) else [node]
-            constants = (each for part in filter(None, parts) for each in ast.walk(part))
-            return any(isinstance(each, ast.Constant) and each.value in (*ENGINES, "postgres") for each in constants)
-        return any(f"is_{name}" in str(getattr(node, field, "")) for name in ENGINES for field in ("id", "attr"))
+def modules():
+    for path in (ROOT / "codegen").rglob("*.py"):
+        yield path.relative_to(ROOT / "codegen").as_posix(), nodes_of(path)
 
-    assert asks(ast.parse("dialect.name in ('sqlite',)").body[0].value)
-    files = [path for path in (ROOT / "codegen").rglob("*.py") if "engines" not in path.relative_to(ROOT).parts]
+
+def test_no_module_outside_engines_names_a_database():
+    asking = re.compile(f"is_({'|'.join(ENGINES)})")
+
+    def names_one(node):
+        if isinstance(node, ast.Constant):
+            return node.value in (*ENGINES, "postgres", "mariadb")
+        return bool(asking.search(getattr(node, "id", None) or getattr(node, "attr", "")))
+
     folders = tuple(f"codegen.runtime.db.engines.{name}" for name in ENGINES)
     drivers = ("psycopg", "pymysql", *(f"sqlalchemy.dialects.{name}" for name in ENGINES))
     found = {
-        path.relative_to(ROOT / "codegen").as_posix()
-        for path in files
-        if any(map(asks, ast.walk(ast.parse(path.read_text("utf-8")))))
-        or any(name.startswith(folders + drivers) for name in imports_of(path))
+        path
+        for path, nodes in modules()
+        if any(map(names_one, nodes))
+        or any(name.startswith(folders + drivers) for name in imports_of(ROOT / "codegen" / path))
     }
-    # The throwaway cluster is public, and the other turns PostgreSQL's SQL into SQLite's.
-    assert found == {"runtime/testing/postgres.py", "sql/portability.py"}
+    assert "runtime/db/engines/sqlite/dialect.py" in found
+    # The oracle of generated tests judges rules in SQLite whatever the database, and tests start a PostgreSQL cluster.
+    for_tests = ("emit/seeded/", "runtime/testing/postgres.py", "runtime/testing/databases.py")
+    assert {path for path in found if not path.startswith(("runtime/db/engines/", *for_tests))} == set()
 
 
 def test_a_server_whose_tables_are_current_needs_neither_sqlalchemy_nor_the_sql_parser(database_url):
@@ -107,6 +119,15 @@ def test_a_stdio_server_lists_its_tools_without_the_heavy_libraries():
     assert "add_task" in done.stdout
     assert "codegen.runtime.tool" in loaded
     assert loaded.isdisjoint({"agents", "fastapi", "sqlalchemy", "jinja2", "yaml", "codegen.spec", "codegen.analysis"})
+
+
+def test_generating_a_spec_without_tables_loads_neither_the_sql_parser_nor_the_dispatcher():
+    script = """
+import sys, codegen
+assert codegen.render("{spec: 1, name: kit, tools: {work: {description: Work., handler: 'logic:work'}}}")
+assert not sys.modules.keys() & {"sqlglot", "codegen.runtime.tool"}
+"""
+    subprocess.run([sys.executable, "-c", script], check=True, cwd=ROOT)
 
 
 def test_the_sdks_models_are_built_at_their_first_use_and_no_others_are():

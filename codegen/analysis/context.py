@@ -45,8 +45,7 @@ class SpecContext:
     def table(self, name: str, at: At) -> ir.Table:
         """Raises Reported if there is no such table, or it has errors."""
         if name not in self.tables:
-            if name not in self.source.spec.tables and not {("tables",), ("tables", name)} & self.source.broken:
-                self.problems.unknown(at, "table", name, self.source.spec.tables)
+            self.source.report_unknown("tables", name, at)
             raise Reported
         if self.tables[name].is_closed:
             self.problems.add(

@@ -47,7 +47,7 @@ def _check_case(written: language.Eval, at: At, tools: Mapping[str, ir.Tool], so
     for name in written.responses:
         tool, place = source.spec.tools.get(name), (*at, "responses", name)
         if tool is None:
-            _is_tool(name, place, source, key=True)
+            source.report_unknown("tools", name, place, key=True)
         elif tool.http is None and tool.forward is None:
             problems.add(place, "`responses` go only with an `http` or `forward` body", key=True)
     return ir.Eval(
@@ -69,14 +69,9 @@ def _check_case(written: language.Eval, at: At, tools: Mapping[str, ir.Tool], so
     )
 
 
-def _is_tool(name: str, at: At, source: Source, *, key: bool = False) -> bool:
-    if name not in source.spec.tools and not {("tools",), ("tools", name)} & source.broken:
-        source.problems.unknown(at, "tool", name, source.spec.tools, key=key)
-    return name in source.spec.tools
-
-
 def _is_offered(name: str, at: At, source: Source) -> bool:
-    if _is_tool(name, at, source) and source.spec.tools[name].internal:
+    source.report_unknown("tools", name, at)
+    if name in source.spec.tools and source.spec.tools[name].internal:
         source.problems.add(at, f"`{name}` is `internal`, so no model can call it")
         return False
     return name in source.spec.tools

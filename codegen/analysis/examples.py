@@ -81,8 +81,7 @@ def _check_rows(
 ) -> None:
     for name, each in rows.items():
         if name not in tables:
-            if name not in source.spec.tables and not {("tables",), ("tables", name)} & source.broken:
-                source.problems.unknown((*at, name), "table", name, tables, key=True)
+            source.report_unknown("tables", name, (*at, name), key=True)
             continue
         columns = tables[name].columns
         for index, row in enumerate(each):

@@ -28,8 +28,7 @@ def foreign_keys(name: str, source: Source) -> Iterator[ir.ForeignKey]:
 def _checked(written: language.ForeignKey, table: language.Table, at: At, source: Source) -> Iterator[ir.ForeignKey]:
     problems, known_problems = source.problems, len(source.problems)
     if (target := source.spec.tables.get(written.references)) is None:
-        if ("tables", written.references) not in source.broken:
-            problems.unknown((*at, "references"), "table", written.references, source.spec.tables)
+        source.report_unknown("tables", written.references, (*at, "references"))
         return
     targets = tuple(written.to or key_of(target))
     for key, names, holder in (("columns", written.columns, table), ("to", targets, target)):

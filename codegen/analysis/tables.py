@@ -11,6 +11,7 @@ from ..json_schema.keywords import BOUNDS, JsonObject, without_null
 from ..json_schema.resolving import Resolver
 from ..naming import COLUMNS, Namespace, field_names, pascal, singular
 from ..problems import At, Problems
+from ..runtime.db import engines
 from ..runtime.db.schema import Access
 from ..spec import language
 from ..spec.loading import Source
@@ -192,8 +193,7 @@ def _referred_key(spec: language.Column, at: At, source: Source) -> language.Col
         if spec.references is None:
             return spec
         if spec.references not in source.spec.tables:
-            if ("tables", spec.references) not in source.broken:
-                source.problems.unknown((*at, "references"), "table", spec.references, source.spec.tables)
+            source.report_unknown("tables", spec.references, (*at, "references"))
             return None
         keys = [column for column in source.spec.tables[spec.references].columns.values() if column.key]
         if len(keys) > 1:
@@ -231,8 +231,9 @@ def _check_own_names(table: str, spec: language.Table, problems: Problems) -> No
     for place in (at, *((*at, "columns", name) for name in spec.columns)):
         if not re.fullmatch(language.SQL_NAME, str(place[-1])):
             problems.add(place, f"`{place[-1]}` must be {language.PATTERN_WORDS[language.SQL_NAME]}", key=True)
-    if table.lower().startswith(("sqlite_", "pg_", "toolspec_")):
-        problems.add(at, "a table's name can't start with sqlite_, pg_ or toolspec_")
+    prefixes = [engines.dialect(name).reserved_prefix for name in engines.FOR_OWN_TABLES]
+    if table.lower().startswith((*prefixes, "toolspec_")):
+        problems.add(at, f"a table's name can't start with {', '.join(prefixes)} or toolspec_")
     seen: dict[str, str] = {}
     for name in spec.columns:
         if seen.setdefault(name.lower(), name) != name:

@@ -4,7 +4,6 @@ from .. import ir
 from ..naming import names
 from ..problems import Problems
 from ..runtime.errors import SetupError
-from ..runtime.settings import Setting
 from ..spec import language
 
 # Flags of the commands themselves.
@@ -24,17 +23,17 @@ def check_upstream(written: language.Upstream, problems: Problems) -> ir.Upstrea
         word, others = ("command", ("headers",)) if written.command else ("url", ("directory", "env"))
         for key in written.model_dump(exclude_defaults=True).keys() & others:
             problems.add(("upstream", key), f"`{key}` doesn't go with `{word}`", key=True)
-    return ir.Upstream(**written.model_dump(exclude={"resources", "prompts"}))
+    return ir.Upstream(**written.model_dump(exclude={"resources", "prompts"}, exclude_defaults=True))
 
 
 def check_setting(name: str, spec: language.Spec, problems: Problems) -> ir.Setting:
     written = spec.settings[name]
-    variable = written.env or f"{spec.name}_{name}".upper()
+    setting = ir.Setting(name, env=written.env or f"{spec.name}_{name}".upper(), **written.model_dump(exclude={"env"}))
     if name in _FLAGS:
         problems.add(("settings", name), f"the commands have a flag named `{name}` already", key=True)
     if written.default is not None:
         try:
-            Setting(name, written.type, variable).read(written.default)
+            setting.read(written.default)
         except SetupError:
             problems.add(("settings", name, "default"), f"the default must be of type {written.type}")
-    return ir.Setting(name=name, env=variable, **written.model_dump(exclude={"env"}))
+    return setting

@@ -39,7 +39,12 @@ _AGENT = ("openai", "openai-agents")
 
 def requirements(packages: Sequence[ir.Package], code: UserCode) -> list[str]:
     ours = _declared()
-    needed = {ours[name] for package in packages for name in _libraries(package)}
+    names = {name for package in packages for name in _libraries(package)}
+    if absent := sorted(names - ours.keys()):
+        raise ProjectError(
+            f"The installed Toolspec is older than its source, and lacks {', '.join(absent)}; install it again"
+        )
+    needed = {ours[name] for name in names}
     for name in map(canonicalize_name, code.libraries):
         needed.add(ours.get(name) or f"{name}>={metadata.version(name)}")
     # A database whose driver is optional has it in an extra of its own name.

@@ -272,10 +272,8 @@ def _from_server(project: Project, options: _Options) -> Imported:
 def _from_upstream(project: Project, options: _Options, upstream: Upstream | None = None) -> Imported:
     """By default, the server is the one that the spec names."""
     path, root = spec_path(project, options.name, options.mode), project.out.resolve().parent
-    if upstream is None:
-        written = lower(load(path)).upstream
-        assert written is not None
-        upstream = Upstream(**dataclasses.asdict(written))
+    upstream = upstream or lower(load(path)).upstream
+    assert upstream is not None
     # The SDK logs a traceback for each line of a server's output that isn't JSON.
     logging.getLogger("mcp").setLevel(logging.CRITICAL)
     root.mkdir(parents=True, exist_ok=True)

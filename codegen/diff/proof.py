@@ -7,7 +7,7 @@ from jsonschema_rs.canonical import Containment
 
 from ..json_schema.keywords import KNOWN, NOTES, JsonObject, Schema, map_children
 from ..json_schema.parts import referred
-from ..runtime.json_schema.compiler import draft_of
+from ..runtime.json_schema.versions import draft_of
 from .values import differ, spelling
 
 _RULES = KNOWN - {*NOTES, "$schema", "$defs", "contentEncoding", "contentMediaType", "contentSchema"}

@@ -119,6 +119,16 @@ def _row_count(node: ir.RowCount) -> str:
     return "result.affected"
 
 
+def returns_function(returns: ir.Expression) -> str:
+    return f"{lambda_head(returns)}: {python(returns)}"
+
+
+def lambda_head(node: ir.Expression) -> str:
+    """It names those of the runtime's values which the expression uses."""
+    used = {each.variable for each in ir.find(node, ir.Lookup)} | {"caller" for _ in ir.find(node, ir.CallerValue)}
+    return f"lambda {', '.join([*sorted(used - {'item'}), '**_'])}"
+
+
 def column_names(projection: ir.Projection) -> str:
     return projection.constant or literal([column.name for column in projection.columns])
 
@@ -157,4 +167,4 @@ def _as_text(node: ir.Expression) -> str:
     return python(node) if prints_as_is else f"as_text({python(node)})"
 
 
-FILTERS = (python, column_names, presence, return_annotation)
+FILTERS = (python, column_names, presence, return_annotation, returns_function)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .. import ir
-from .quoting import literal
+from .quoting import call, given
 
 _UNITS = {1: "a second", 60: "a minute", 3600: "an hour", 86_400: "a day"}
 
@@ -11,25 +11,22 @@ _UNITS = {1: "a second", 60: "a minute", 3600: "an hour", 86_400: "a day"}
 def policy_code(policy: ir.Policy, package: ir.Package) -> str:
     """Empty for a tool that has the default."""
     values = policy.caller_values if package.caller is not None else ()
-    allow = allow_code(policy.allow, values)
-    parts = [
-        allow and f"allow={allow}",
-        f"rate=Rate({policy.rate.calls}, seconds={policy.rate.seconds})" if policy.rate else "",
-        _arguments(
-            confirm=policy.confirm is not None,
-            timeout=policy.timeout,
-            before=policy.before,
-            after=policy.after,
-            once=policy.once,
-        ),
-    ]
-    return f"Policy({', '.join(filter(None, parts))})" if any(parts) else ""
+    options = given(
+        allow=allow_code(policy.allow, values),
+        rate=policy.rate and call("Rate", policy.rate.calls, seconds=policy.rate.seconds),
+        confirm=policy.confirm is not None,
+        timeout=policy.timeout,
+        before=policy.before,
+        after=policy.after,
+        once=policy.once,
+    )
+    return call("Policy", **options) if options else ""
 
 
 def allow_code(allow: ir.Allow, values: Sequence[str] = ()) -> str:
     """Empty for one that lets anyone in."""
-    arguments = _arguments(roles=list(allow.roles), scopes=list(allow.scopes), values=list(values))
-    return arguments and f"Allow({arguments})"
+    options = given(roles=list(allow.roles), scopes=list(allow.scopes), values=list(values))
+    return call("Allow", **options) if options else ""
 
 
 def policy_sentences(policy: ir.Policy) -> Iterator[str]:
@@ -52,10 +49,6 @@ def tenant_names(package: ir.Package) -> list[str]:
     rules = [rule for table in package.tables.values() if table.access for rule in table.access.rules]
     used = {each.name for rule in rules for each in rule.callers.values() if each.type.kind not in ("array", "boolean")}
     return sorted((used | {table.owner_value for table in package.tables.values()}) - {"id"})
-
-
-def _arguments(**given: object) -> str:
-    return ", ".join(f"{name}={literal(value)}" for name, value in given.items() if value)
 
 
 FILTERS = (allow_code, policy_code, policy_sentences, tenant_names)

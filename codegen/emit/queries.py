@@ -8,7 +8,7 @@ from ..json_schema.keywords import types_of, without_null
 from ..runtime.db.statement import Parameter
 from ..sql.schemas import form_of_column
 from .expressions import presence, python, when_present
-from .quoting import Code, literal, long_literal
+from .quoting import Code, call, given, literal, long_literal
 
 _OPERATORS = {"eq": "==", "ne": "!=", "lt": "<", "lte": "<=", "gt": ">", "gte": ">=", "in": "in"}
 
@@ -32,8 +32,7 @@ def statement_arguments(statement: ir.Statement) -> Iterator[str]:
         "order": [
             Code(repr(key).replace(", descending=False", "").replace(", nulls=None", "")) for key in finished.order
         ],
-        "refusal": statement.refusal
-        and Code(f"Refusal({statement.refusal[0].constant}, {literal(statement.refusal[1])})"),
+        "refusal": statement.refusal and call("Refusal", Code(statement.refusal[0].constant), statement.refusal[1]),
         "computed": list(finished.computed),
     }
     for field in fields(finished)[1:]:
@@ -44,8 +43,8 @@ def statement_arguments(statement: ir.Statement) -> Iterator[str]:
 def _parameter(parameter: Parameter | str) -> str:
     assert isinstance(parameter, Parameter)
     optional = (field.name for field in fields(parameter) if field.default is not MISSING)
-    given = [f"{name}={literal(value)}" for name in optional if (value := getattr(parameter, name))]
-    return Code(f"Parameter({literal(parameter.form)}, {', '.join(given)})") if given else parameter.form
+    options = given(**{name: getattr(parameter, name) for name in optional})
+    return call("Parameter", parameter.form, **options) if options else parameter.form
 
 
 def given_values(statements: Iterable[ir.Statement]) -> dict[str, Code]:

@@ -14,17 +14,15 @@ class Code(str):
 
 def literal(value: object) -> str:
     """A Python expression for JSON data."""
-    if isinstance(value, Code):
-        return value
+    if isinstance(value, str):
+        # `repr` would depend on the Unicode tables of the Python that runs the generator.
+        return value if isinstance(value, Code) else "'" + _escaped(value).replace("'", "\\'") + "'"
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(literal, value)) + "]"
     if isinstance(value, tuple):
         return "(" + ", ".join(map(literal, value)) + ("," if len(value) == 1 else "") + ")"
-    if isinstance(value, str):
-        # `repr` would depend on the Unicode tables of the Python that runs the generator.
-        return "'" + _escaped(value).replace("'", "\\'") + "'"
     return repr(value)
 
 
@@ -37,14 +35,24 @@ def long_literal(text: str) -> str:
     return '"""\n' + "\n".join(escaped) + '\n"""'
 
 
-def constructor_call(node: Any) -> str:
+def call(name: str, /, *arguments: object, **options: object) -> Code:
+    written = [*map(literal, arguments), *(f"{key}={literal(value)}" for key, value in options.items())]
+    return Code(f"{name}({', '.join(written)})")
+
+
+def given(**options: object) -> dict[str, Any]:
+    """The options of a call, without those that are empty or false."""
+    return {key: value for key, value in options.items() if value}
+
+
+def constructor_call(node: Any) -> Code:
     """A call of the runtime's class that has this dataclass's name, with each field that differs from its default."""
-    arguments = []
+    options = {}
     for field in dataclasses.fields(node):
         default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
         if (value := getattr(node, field.name)) != default:
-            arguments.append(f"{field.name}={literal(value)}")
-    return f"{type(node).__name__}({', '.join(arguments)})"
+            options[field.name] = value
+    return call(type(node).__name__, **options)
 
 
 def f_string(parts: Iterable[str]) -> str:

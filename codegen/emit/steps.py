@@ -1,22 +1,12 @@
-"""Print a step's arguments, and what the steps return, as functions."""
+"""Print a step's arguments as a function."""
 
 from .. import ir
-from .expressions import python
+from .expressions import lambda_head, python
 from .quoting import literal
 
 
 def step_arguments(arguments: ir.Object) -> str:
-    return f"{_lambda_for(arguments)}: {_argument(arguments)}"
-
-
-def steps_result(returns: ir.Expression) -> str:
-    return f"{_lambda_for(returns)}: {python(returns)}"
-
-
-def _lambda_for(node: ir.Expression) -> str:
-    """The head of a lambda that names those of the runtime's values which it uses."""
-    used = {each.variable for each in ir.find(node, ir.Lookup)} | {"caller" for _ in ir.find(node, ir.CallerValue)}
-    return f"lambda {', '.join([*sorted(used & {'arguments', 'caller', 'last', 'steps'}), '**_'])}"
+    return f"{lambda_head(arguments)}: {_argument(arguments)}"
 
 
 def _argument(node: ir.Expression) -> str:
@@ -31,4 +21,4 @@ def _argument(node: ir.Expression) -> str:
     return python(node)
 
 
-FILTERS = (step_arguments, steps_result)
+FILTERS = (step_arguments,)

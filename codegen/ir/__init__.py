@@ -4,6 +4,10 @@ Nodes are frozen, and hold no Python source; `emit` prints them. A field with `c
 is a name that the generator invented, so `diff` ignores it. A new kind of body needs no line here.
 """
 
+from ..runtime.auth.policy import Rate
+from ..runtime.db.schema import ForeignKey
+from ..runtime.mcp.upstream import Upstream
+from ..runtime.settings import Setting
 from .bodies import Body, Forward, Handler
 from .database_bodies import (
     ArgumentTest,
@@ -51,14 +55,14 @@ from .expressions import (
     Variable,
 )
 from .http import Api, Http, Parameter, Payload
-from .package import Agent, Database, Family, Package, Positions, Server, Sessions, Setting, Upstream
+from .package import Agent, Database, Family, Package, Positions, Server, Sessions
 from .query_body import Query, QueryTables
 from .resources import Entry, FileBody, Message, Messages, Prompt, Rendered, Resource, TextBody
 from .sql_body import Sql
 from .statements import Binding, CallerBinding, OneMore, Paging, ResultColumn, Statement
 from .steps import Step, Steps
-from .tables import Column, ForeignKey, Table
-from .team import Allow, CallerValue, Policy, Rate
+from .tables import Column, Table
+from .team import Allow, CallerValue, Policy
 from .tools import Example, Tool
 from .types import (
     ANY,
@@ -76,107 +80,3 @@ from .types import (
     Union,
 )
 from .walking import find
-
-__all__ = [
-    "ANY",
-    "NULL",
-    "Agent",
-    "Allow",
-    "Api",
-    "Argument",
-    "ArgumentTest",
-    "Array",
-    "Assignment",
-    "Binding",
-    "Body",
-    "CallerBinding",
-    "CallerValue",
-    "Children",
-    "Cleared",
-    "Column",
-    "ColumnValue",
-    "Condition",
-    "Constant",
-    "Create",
-    "Database",
-    "DatabaseBody",
-    "Delete",
-    "Each",
-    "Entry",
-    "Enumeration",
-    "Envelope",
-    "EnvelopeModel",
-    "Enveloped",
-    "Eval",
-    "Example",
-    "ExpectedCall",
-    "Expression",
-    "Family",
-    "Field",
-    "FileBody",
-    "Filter",
-    "ForeignKey",
-    "Forward",
-    "Get",
-    "Handler",
-    "Holds",
-    "Http",
-    "List",
-    "ListOf",
-    "Lookup",
-    "MapOf",
-    "Message",
-    "Messages",
-    "Model",
-    "ModelType",
-    "NewUuid",
-    "Not",
-    "Now",
-    "Object",
-    "OneMore",
-    "Ordering",
-    "Package",
-    "PageOf",
-    "Paging",
-    "Parameter",
-    "Payload",
-    "Plan",
-    "Policy",
-    "Positions",
-    "Projection",
-    "Prompt",
-    "Query",
-    "QueryTables",
-    "Rate",
-    "Reference",
-    "Rendered",
-    "Requirement",
-    "Resource",
-    "ResultColumn",
-    "Row",
-    "RowCount",
-    "Rows",
-    "Scalar",
-    "Search",
-    "Server",
-    "Sessions",
-    "Setting",
-    "Sql",
-    "Statement",
-    "Step",
-    "Steps",
-    "Table",
-    "Targeted",
-    "Text",
-    "TextBody",
-    "Today",
-    "Tool",
-    "Total",
-    "Type",
-    "Union",
-    "Update",
-    "Upstream",
-    "Variable",
-    "Words",
-    "find",
-]

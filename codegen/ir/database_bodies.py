@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ..json_schema.keywords import JsonObject, values_of, without_null
+from ..runtime.db.schema import ForeignKey
 from .bodies import Body
 from .expressions import Argument, ColumnValue, Expression, Projection, Row, RowCount, Rows, Text, Total
 from .statements import Paging, Statement
-from .tables import Column, ForeignKey, Table
+from .tables import Column, Table
 from .types import ModelType
 from .walking import find
 

@@ -6,6 +6,8 @@ from typing import Protocol
 from ..json_schema.keywords import JsonObject
 from ..problems import At, Position, Problem
 from ..runtime.db.schema import RowSecurity
+from ..runtime.mcp.upstream import Upstream
+from ..runtime.settings import Setting
 from .bodies import Body
 from .envelope import Envelope
 from .evals import Eval
@@ -41,27 +43,6 @@ class Database:
     external: bool
     functions: tuple[str, ...]
     row_security: RowSecurity | None = field(default=None, compare=False)
-
-
-@dataclass(frozen=True)
-class Upstream:
-    command: list[str] = field(default_factory=list)
-    directory: str = "."
-    env: list[str] = field(default_factory=list)
-    url: str | None = None
-    headers: dict[str, str] = field(default_factory=dict)
-    timeout: float = 60
-
-
-@dataclass(frozen=True)
-class Setting:
-    name: str
-    type: str
-    env: str
-    description: str = ""
-    default: object = None
-    required: bool = False
-    secret: bool = False
 
 
 @dataclass(frozen=True)

@@ -35,10 +35,6 @@ class Resource(Entry):
         return str(self.listing.get("uri") or self.listing["uriTemplate"])
 
     @property
-    def is_template(self) -> bool:
-        return "uriTemplate" in self.listing
-
-    @property
     def is_constant(self) -> bool:
         return isinstance(self.tool.body, TextBody)
 

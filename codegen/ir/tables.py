@@ -5,9 +5,6 @@ from dataclasses import dataclass, field
 
 from ..json_schema.keywords import BOUNDS, JsonObject, Use, or_null
 from ..runtime.db import schema as described
-from ..runtime.db.schema import ForeignKey
-
-__all__ = ["RULES", "Column", "ForeignKey", "Table"]
 
 # The keywords of a column's schema that limit its values.
 RULES = ("enum", "pattern", "minLength", "maxLength", *BOUNDS, "items", "maxItems")

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from ..runtime.auth.policy import Rate
 from .expressions import Expression, Text
 
 
@@ -20,12 +21,6 @@ class Allow:
 
     roles: tuple[str, ...] = ()
     scopes: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class Rate:
-    calls: int
-    seconds: int
 
 
 @dataclass(frozen=True, kw_only=True)

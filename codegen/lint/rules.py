@@ -57,19 +57,7 @@ GEMINI_KEYWORD = Rule(
     "Gemini's `parameters` takes only part of JSON Schema; clients that send `parametersJsonSchema` are not affected.",
 )
 
-RULES = (
-    *(ARRAY_ITEMS, TUPLE_ITEMS, ROOT_UNION, PARAMETER_NAME, TOOL_COUNT, LARGE_ENUM, UNKNOWN_RULE),
-    *(TOOL_NAME, LONG_DESCRIPTION, MISSING_DESCRIPTION, USELESS_DESCRIPTION, DUPLICATE_DESCRIPTION),
-    *(
-        PARAMETER_DESCRIPTION,
-        REFUSED_PATTERN,
-        TOKEN_COST,
-        RETIRED_MODEL,
-        UNLIMITED_LIST,
-    ),
-    *(LARGE_TOOL_SET, NOT_STRICT, GEMINI_KEYWORD),
-    *(SQL_STAR, SQL_UNORDERED, SQL_ALL_ROWS),
-)
+RULES = tuple(each for each in globals().values() if isinstance(each, Rule))
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ from .auth.confirmation import Confirm
 from .auth.principal import Principal
 from .call import Call, Progress, Session
 from .data import JsonObject
+from .dispatch.outcome import Outcome
 from .errors import NotFound, SetupError
 from .import_paths import resolve
 from .observability.calls import ObservedCall
 from .resources.catalog import Catalog
-from .tool import BaseMCPTool, Outcome
+from .tool import BaseMCPTool
 from .toolset import Toolset
 from .values.limits import describe
 

@@ -48,6 +48,12 @@ class Source:
     """For a folder: the stem of the file that declares each tool."""
     root: Node
 
+    def report_unknown(self, section: str, name: str, at: At, *, key: bool = False) -> None:
+        """Report a tool or a table that the spec lacks, unless it was set aside for an error of its own."""
+        known = getattr(self.spec, section)
+        if name not in known and not {(section,), (section, name)} & self.broken:
+            self.problems.unknown(at, section.removesuffix("s"), name, known, key=key)
+
 
 def find_specs(folder: Path) -> list[Path]:
     """Each YAML file in the folder, and each folder in it that holds some."""

@@ -8,8 +8,6 @@ from ..runtime.db import schema
 from ..runtime.db.engines.base.translating import Typed
 from ..runtime.db.types import BUILT_IN_OTHERS, SqlType
 
-__all__ = ["Catalog", "Column", "Table", "Value"]
-
 
 class Catalog(schema.Catalog[Table]):
     def __init__(

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from ..ir import Table
 from ..runtime.db import types
 from ..runtime.db.nodes import call_name, target_of
 from ..runtime.db.policy.refusal import Refused
 from ..runtime.db.types import SqlType
-from .catalog import Catalog, Table, Value
+from .catalog import Catalog, Value
 from .functions import FUNCTIONS
 from .parameters import Parameters, Use, bound_type
 from .parsing import SqlError, parse
@@ -75,7 +76,7 @@ class Checked:
         """Whether it is an aggregate of all its rows, or selects from nothing."""
         if not isinstance(self.tree, exp.Select) or self.tree.args.get("group"):
             return False
-        calls = (node for each in self.tree.expressions for node in each.walk(prune=_has_rows_of_its_own))
+        calls = (node for each in self.tree.expressions for node in each.walk(prune=has_rows_of_its_own))
         functions = (known.get(name) for name in filter(None, map(call_name, calls)) for known in FUNCTIONS.values())
         return not self.tree.args.get("from_") or any(each and each.is_aggregate for each in functions)
 
@@ -90,7 +91,7 @@ class Checked:
         return not self.writes and self.tree.find(exp.Lock) is None
 
 
-def _has_rows_of_its_own(node: exp.Expr) -> bool:
+def has_rows_of_its_own(node: exp.Expr) -> bool:
     return isinstance(node, exp.Window | exp.Query)
 
 

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import exp
 
+from ..ir import Table
 from ..naming import Namespace
 from ..problems import nearest
 from ..runtime.db import schema, types
@@ -17,7 +18,7 @@ from ..runtime.db.policy.lexer import Token, tokenize
 from ..runtime.db.policy.refusal import Refused
 from ..runtime.db.schema import CallerParameter
 from ..runtime.db.statement import CALLER
-from .catalog import Catalog, Table, Value
+from .catalog import Catalog, Value
 from .checking import Checked, Parameter, bound_values
 from .functions import FUNCTIONS
 from .layout import joined, laid_out

@@ -12,19 +12,13 @@ from ..runtime.db.engines.base.dialect import Dialect
 from ..runtime.db.engines.base.functions import same
 from ..runtime.db.engines.base.translating import TARGET, VALUE
 from ..runtime.db.nodes import CALL_NAMES, call_arguments, call_name
-from ..runtime.db.types import SqlType
 from . import nodes, operators
 from .catalog import Value
 from .functions import FUNCTIONS
 from .nodes import value_of
 from .parameters import Parameters
-from .parsing import DIALECTS, SqlError, offset_of
+from .parsing import SqlError, offset_of
 from .scope import Field, Scope
-
-
-def named_type(node: exp.Expr, scope: Scope) -> SqlType | None:
-    """The type that a cast or a column's definition names."""
-    return scope.catalog.syntax.parse_type(node.sql(DIALECTS[scope.catalog.dialect]))
 
 
 class Expressions:
@@ -89,13 +83,8 @@ class Expressions:
             return
         node.unnest().meta[TARGET] = target.type
         column = target.column
-        if (
-            column
-            and column.labels
-            and target.type == column.type
-            and node.is_string
-            and node.name not in column.labels
-        ):
+        labels = column.labels if column and target.type == column.type else ()
+        if column and labels and node.is_string and node.name not in labels:
             raise SqlError(f"`{column.name}` has no value '{node.name}'{suggestion(node.name, column.labels)}", node)
         if use := self._parameters.use_of(value_of(node)):
             use.learn(types.BIGINT if target.column and target.kind == "integer" else target.type, target.column)
@@ -123,9 +112,7 @@ class Expressions:
     def _literal(self, node: exp.Expr, _: Scope) -> Value:
         if not node.is_number:
             return Value(types.TEXT, False, adapts=not (self._is_loose or self._converts))
-        is_whole = node.name.isdecimal() and len(node.name) < 20
-        size = int(node.name) - isinstance(node.parent, exp.Neg) if is_whole else 2**63
-        return Value(types.INTEGER if size < 2**31 else types.BIGINT if size < 2**63 else types.NUMERIC, False)
+        return Value(operators.number_type(node.name, is_negated=isinstance(node.parent, exp.Neg)), False)
 
     def _clock(self, node: exp.Expr, _: Scope) -> Value:
         has_no_zone = self._is_loose or self._converts
@@ -153,7 +140,7 @@ class Expressions:
 
     def _cast(self, node: exp.Cast, scope: Scope) -> Value:
         value = self.check(node.this, scope)
-        result = named_type(node.to, scope)
+        result = scope.type_named(node.to)
         if self._is_loose and result and result.kind in ("date", "local-date-time", "boolean"):
             result = None  # SQLite has no such type to cast to.
         self.need(node.this, Value(result))
@@ -296,8 +283,7 @@ class Expressions:
 
     def _partial_aggregate(self, node: exp.Expr, scope: Scope) -> Value:
         """A call with OVER or FILTER, either of which may leave it no rows."""
-        for child in node.iter_expressions():
-            self.check(child, scope)
+        self._children(node, scope)
         if not isinstance(node.this, exp.Expr):
             return Value()
         call = node.this.this if isinstance(node.this, exp.Filter) else node.this

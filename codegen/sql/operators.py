@@ -19,6 +19,12 @@ _TESTS = names("<<= >>= <<| |>> &<| |&> <^ >^ ~= ?# ?-| ?|| @@@ ~<~ ~>~ ~<=~ ~>=
 _MOMENTS = ("date", "local-date-time", "date-time")
 
 
+def number_type(digits: str, *, is_negated: bool) -> SqlType:
+    """The narrowest type that holds a literal."""
+    size = int(digits) - is_negated if digits.isdecimal() and len(digits) < 20 else 2**63
+    return types.INTEGER if size < 2**31 else types.BIGINT if size < 2**63 else types.NUMERIC
+
+
 def wider(left: SqlType | None, right: SqlType | None, dialect: Dialect) -> SqlType | None:
     """The type that holds the values of both."""
     if left is None or right is None or left == right:

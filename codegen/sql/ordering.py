@@ -8,7 +8,7 @@ from ..runtime.db.nodes import call_name
 from ..runtime.db.policy.statement import Span, Statement
 from ..runtime.db.statement import SortKey
 from .catalog import Catalog, Value
-from .checking import Checked
+from .checking import Checked, has_rows_of_its_own
 from .functions import FUNCTIONS
 from .nodes import value_of
 from .parsing import SqlError, name_of
@@ -145,7 +145,7 @@ def _identifying_columns(tree: exp.Expr, catalog: Catalog) -> list[tuple[str, Va
     """The key of each table in FROM. None if those don't tell the rows of the result apart."""
     if not isinstance(tree, exp.Select) or not tree.args.get("from_"):
         return None
-    calls = (call_name(node) for each in tree.expressions for node in each.walk(prune=_has_rows_of_its_own))
+    calls = (call_name(node) for each in tree.expressions for node in each.walk(prune=has_rows_of_its_own))
     # A function that we don't know may give several rows.
     known = [FUNCTIONS[catalog.dialect].get(name) for name in calls if name not in (None, "coalesce", "nullif")]
     is_row_by_row = all(each and not each.is_aggregate for each in known) and not tree.find(exp.Unnest)
@@ -171,7 +171,3 @@ def _identifying_columns(tree: exp.Expr, catalog: Catalog) -> list[tuple[str, Va
                 (catalog.syntax.quote(qualifier, name), value.or_null() if any(j.side for j in joins) else value)
             )
     return found
-
-
-def _has_rows_of_its_own(node: exp.Expr) -> bool:
-    return isinstance(node, exp.Window | exp.Query)

@@ -5,9 +5,9 @@ The database knows none of these, since the generated table classes supply them.
 
 from sqlglot import exp
 
+from ..ir import Table
 from ..runtime.db import engines
 from ..runtime.db.nodes import target_of
-from .catalog import Table
 from .parsing import SqlError, name_of, parse, print_statement
 from .queries import TABLE
 from .writes import is_default

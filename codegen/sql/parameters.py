@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..ir import Column
 from ..runtime.db import types
 from ..runtime.db.types import SqlType
-from .catalog import Column, Value
+from .catalog import Value
 
 _TEMPORAL = ("date", "date-time", "local-date-time")
 

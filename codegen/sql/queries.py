@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from ..ir import Table
 from ..runtime.db import types
 from ..runtime.db.nodes import call_name
 from . import operators
-from .catalog import Catalog, Table, Value
+from .catalog import Catalog, Value
 from .column_names import column_name, renamed
 from .expressions import Expressions
 from .functions import FUNCTIONS

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from ..ir import Table
 from ..problems import suggestion
 from ..runtime.db import schema, types
 from ..runtime.db.engines.base.translating import TARGET
@@ -19,7 +20,7 @@ from ..runtime.db.policy.lexer import quote_text, tokenize
 from ..runtime.db.policy.refusal import RESERVED_PREFIX
 from ..runtime.db.policy.statement import Span, Statement
 from ..runtime.db.schema import CallerParameter, Operation, Rule
-from .catalog import Catalog, Table, Value
+from .catalog import Catalog, Value
 from .nodes import RELATION, value_of
 from .parameters import Parameters, Use
 from .parsing import SqlError, name_of, offset_of, parse

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from ..ir import Column, Table
 from ..problems import nearest, suggestion
 from ..runtime.db import types
-from .catalog import Catalog, Column, Table, Value
-from .parsing import SqlError, name_of
+from .catalog import Catalog, Value
+from .parsing import DIALECTS, SqlError, name_of
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,10 @@ class Scope:
     def key(self, identifier: exp.Expr) -> str:
         """An identifier in the spelling by which names are compared."""
         return self.catalog.fold(name_of(identifier, self.catalog.dialect))
+
+    def type_named(self, node: exp.Expr) -> types.SqlType | None:
+        """The type that a cast or a column's definition names."""
+        return self.catalog.syntax.parse_type(node.sql(DIALECTS[self.catalog.dialect]))
 
     def is_hidden(self, column: Column | None) -> bool:
         return column is not None and column.hidden and self.catalog.all_rows is False

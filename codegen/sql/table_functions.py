@@ -6,7 +6,7 @@ from ..runtime.db import types
 from ..runtime.db.nodes import call_arguments, call_name
 from .catalog import Value
 from .column_names import renamed
-from .expressions import Expressions, named_type
+from .expressions import Expressions
 from .functions import FUNCTIONS, ROW_FUNCTIONS
 from .parsing import SqlError, name_of
 from .scope import Field, Relation, Scope
@@ -43,5 +43,5 @@ def function_relation(node: exp.Expr, call: exp.Expr | None, scope: Scope, expre
 def _declared(column: exp.Expr, scope: Scope) -> Field:
     if not isinstance(column, exp.ColumnDef):
         return Field(name_of(column, scope.catalog.dialect), Value())
-    written = named_type(column.args["kind"], scope)
+    written = scope.type_named(column.args["kind"])
     return Field(name_of(column.this, scope.catalog.dialect), Value(scope.catalog.unless_domain(written)))

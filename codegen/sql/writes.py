@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from sqlglot import exp
 
+from ..ir import Column, Table
 from ..runtime.db.engines.base.translating import STORED_IN
 from ..runtime.db.nodes import call_name, target_of
-from .catalog import Catalog, Column, Table, Value
+from .catalog import Catalog, Value
 from .nodes import value_of
 from .parameters import Parameters
 from .parsing import SqlError, name_of

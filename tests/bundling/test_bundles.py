@@ -171,3 +171,10 @@ def test_a_bundle_opens_its_earlier_default_file_but_starts_no_empty_one(bundle,
 def test_the_container_runs_as_a_numbered_user(bundle):
     bundle(FETCHING)
     assert "\nUSER 1000\n" in Path("dist/Dockerfile").read_text()
+
+
+def test_an_installation_that_lacks_a_needed_library_is_told_to_install_again(bundle, monkeypatch):
+    declared = [each for each in metadata.requires("toolspec") if not each.startswith("msgspec")]
+    monkeypatch.setattr(metadata, "requires", lambda _: declared)
+    with pytest.raises(ProjectError, match="lacks msgspec; install it again"):
+        bundle(HANDLING)

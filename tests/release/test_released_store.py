@@ -24,7 +24,13 @@ def registries(tmp_path_factory):
     (folder / "specs").mkdir()
     names = ("helpdesk", "kinds")
     for name in names:
-        (folder / f"specs/{name}.yaml").write_bytes((HERE / f"specs/{name}.yaml").read_bytes())
+        # The release had no `once`, so its store lacks the table of keys.
+        text = (
+            (HERE / f"specs/{name}.yaml")
+            .read_text("utf-8")
+            .replace("  delete_ticket:\n", "  delete_ticket:\n    once: true\n")
+        )
+        (folder / f"specs/{name}.yaml").write_text(text, "utf-8")
     codegen.generate(folder / "specs", folder / "with_store")
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(folder)
@@ -57,15 +63,20 @@ async def test_the_rows_give_the_same_answers_and_the_audit_trail_goes_on(regist
     assert [{key: new[key] for key in old} for old, new in zip(stored, trail, strict=False)] == stored
     later = [call["tool"] for call in answered["calls"] if call["spec"] == "helpdesk"]
     assert [record["tool"] for record in trail[len(stored) :]] == later
+    store = registries["helpdesk"].toolset.store
+    with pytest.raises(Exception, match="append-only"), store.database.engine.begin() as connection:
+        connection.exec_driver_sql("DELETE FROM toolspec_audit")
 
 
 async def test_rates_approvals_keys_and_unique_columns_still_hold(registries, answered):
     helpdesk = registries["helpdesk"]
     assert (await helpdesk.dispatch("open_ticket", {"subject": "Again"}, caller=EVE)).error.code == "rate_limited"
-    first, second = [
-        await helpdesk.dispatch("delete_ticket", {"id": 3}, caller=ANN, confirm=Answer("waiting")) for _ in range(2)
+    first, repeat, unapproved = [
+        await helpdesk.dispatch("delete_ticket", {"id": 3, **key}, caller=ANN, confirm=Answer("waiting"))
+        for key in ({"idempotency_key": "k"}, {"idempotency_key": "k"}, {})
     ]
-    assert (first.response, second.error.code) == ({"deleted": 3}, "confirmation_required")
+    assert (first.response, repeat.response) == ({"deleted": 3}, {"deleted": 3})
+    assert unapproved.error.code == "confirmation_required"
     # The release deleted ticket 4.
     assert (await helpdesk.dispatch("open_ticket", {"subject": "New"}, caller=ANN)).response["id"] == 5
     assert (await registries["kinds"].dispatch("add", {"user": "bob", "name": "bare"})).error.code == "conflict"

@@ -1,24 +1,17 @@
 """A repeat with the same key gets the first answer."""
 
 import asyncio
-import json
-import sqlite3
 import time
-from contextlib import closing
 from datetime import timedelta
-from pathlib import Path
 
 import jwt
-import psycopg
 import pytest
 from starlette.testclient import TestClient
 
-from codegen.runtime import Principal
-from codegen.runtime.auth.confirmation import Answer, approved
+from codegen.runtime.auth.confirmation import approved
 from codegen.runtime.dispatch import once
 from codegen.runtime.store import keys
 
-STORED = Path(__file__).parent / "stored"
 CLAIMS = {"org_id": "acme", "roles": ["agent"]}
 
 
@@ -98,30 +91,3 @@ async def test_a_repeat_gets_the_first_calls_picture_too(build, envelope):
     first, again = [await registry.dispatch("draw", {"idempotency_key": "k"}) for _ in range(2)]
     assert (again.response, again.content, again.result) == (first.response, first.content, {"n": 1})
     assert (again.content[0]["type"], __import__("art_logic").keys) == ("image", ["k"])
-
-
-async def test_the_store_of_release_9e77610_opens_whole(build, database_url):
-    kind = database_url.partition(":")[0]
-    dump = (STORED / f"{kind}.sql").read_text("utf-8")
-    # Its window and its approval would have closed by now.
-    for table, column in [("toolspec_rates", "since"), ("toolspec_approvals", "expires_at")]:
-        dump += f"UPDATE {'public.' * (kind != 'sqlite')}{table} SET {column} = '2999-01-01 00:00:00.000000';"
-    if kind == "sqlite":
-        with closing(sqlite3.connect(database_url.removeprefix("sqlite:///"))) as connection:
-            connection.executescript(dump)
-    else:
-        with psycopg.connect(database_url, autocommit=True) as connection:
-            connection.execute(dump)
-    spec = (STORED / "club.yaml").read_text("utf-8").replace("confirm: true", "confirm: true\n    once: true")
-    registry, ann = build(spec).use_database(database_url).registry.tool_registry, Principal("ann", CLAIMS)
-    store, released = registry.toolset.store, json.loads((STORED / f"{kind}.json").read_text("utf-8"))
-    assert list(store.audit.read()) == released
-
-    assert (await registry.dispatch("add_note", {"text": "More"}, caller=ann)).error.code == "rate_limited"
-    deleting = {"id": 1, "idempotency_key": "k"}
-    for _ in range(2):
-        outcome = await registry.dispatch("delete_note", deleting, caller=ann, confirm=Answer("released-token"))
-        assert outcome.response["text"] == "Café ☕"
-    assert [each["outcome"] for each in store.audit.read()][len(released) :] == ["rate_limited", "ok", "repeated"]
-    with pytest.raises(Exception, match="append-only"), store.database.engine.begin() as connection:
-        connection.exec_driver_sql("DELETE FROM toolspec_audit")

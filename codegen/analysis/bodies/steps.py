@@ -8,6 +8,7 @@ from ... import ir
 from ...json_schema.fitting import misfit, refusal
 from ...json_schema.keywords import JsonObject, Schema, map_children, object_of, takes_other_keys, without_null
 from ...problems import At
+from ...runtime.json_schema.subschemas import all_schemas
 from ...spec.language import steps as language
 from ...spec.loading import Source
 from ..context import BodyContext
@@ -71,8 +72,7 @@ def _scope(context: BodyContext, results: dict[str, Schema]) -> Scope:
 def _step(step: language.Step, at: At, scope: Scope, context: BodyContext) -> ir.Step:
     spec, problems = context.spec.source.spec, context.problems
     if step.call not in context.spec.tools:
-        if step.call not in spec.tools and not {("tools",), ("tools", step.call)} & context.spec.source.broken:
-            problems.unknown((*at, "call"), "tool", step.call, spec.tools)
+        context.spec.source.report_unknown("tools", step.call, (*at, "call"))
         raise Reported
     tool, outer = context.spec.tools[step.call], spec.tools[context.name]
     if tool.policy.confirm and not outer.confirm:
@@ -129,7 +129,7 @@ def _result_of(tool: ir.Tool | None) -> Schema:
 
 def _without_references(schema: Schema) -> Schema:
     """A type that contains itself counts as unknown, since its `$defs` stay with the tool that has them."""
-    if not isinstance(schema, dict) or "$ref" not in str(schema):
+    if not isinstance(schema, dict) or not any("$ref" in each for each in all_schemas(schema)):
         return schema
     kept = {} if "$ref" in schema else {key: part for key, part in schema.items() if key != "$defs"}
     return map_children(kept, lambda child, _: _without_references(child))

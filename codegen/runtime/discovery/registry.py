@@ -9,9 +9,10 @@ from ..auth.policy import Policy
 from ..auth.principal import Principal
 from ..call import Call, Progress
 from ..data import JsonObject
+from ..dispatch.outcome import Outcome
 from ..errors import InvalidInput, ToolError
 from ..registry import Registry
-from ..tool import BaseMCPTool, FunctionTool, Outcome
+from ..tool import BaseMCPTool, FunctionTool
 from .catalog import CALL_READ, CALL_WRITE, DEFAULT_LIMIT, DESCRIBE, SEARCH, Catalog, caller_of, unknown_tool
 
 _NAME = {"type": "string", "description": f"A tool's name, as {SEARCH} gives it."}

@@ -16,6 +16,7 @@ from ..errors import InvalidInput, NotFound, SetupError, ToolError, Unauthentica
 from ..json_schema.strict_arguments import decoded
 from ..process import background
 from ..registry import Registry
+from ..tool import BaseMCPTool
 from ..values.limits import describe
 from .parts import Media, Part, parts_of, text_of
 
@@ -100,19 +101,25 @@ class ModelCalls:
         tool, identity = self._registry.get_tool(target.tool), self._registry.toolset.identity
         if user.subject is None and identity in tool.schema["inputSchema"].get("properties", ()):
             raise Unauthenticated("The program that runs the tools did not say who is calling")
-        if isinstance(arguments, str):
-            try:
-                arguments = loads(arguments or "{}")
-            except (ValueError, RecursionError):
-                raise InvalidInput("arguments must be a JSON object, and these are not valid JSON") from None
-        if target.strict:
-            with suppress(RecursionError):  # The dispatcher refuses what is nested so deep.
-                arguments = decoded(arguments, tool.input_validator)
+        arguments = read_arguments(arguments, tool, strict=target.strict)
         if not isinstance(arguments, Mapping):
             return {} if arguments is None else arguments
         named = {target.renamed.get(name, name): value for name, value in arguments.items()}
         # The model is never shown the identity parameter, so whatever it sends there is not its to choose.
         return {name: value for name, value in named.items() if name != identity}
+
+
+def read_arguments(sent: object, tool: BaseMCPTool[Any], *, strict: bool) -> object:
+    """What a model sent, as data or JSON text, without the nulls and encodings of strict mode. Raises InvalidInput."""
+    if isinstance(sent, str):
+        try:
+            sent = loads(sent or "{}")
+        except (ValueError, RecursionError):
+            raise InvalidInput("arguments must be a JSON object, and these are not valid JSON") from None
+    if strict:
+        with suppress(RecursionError):  # The dispatcher refuses what is nested so deep.
+            return decoded(sent, tool.input_validator)
+    return sent
 
 
 def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:

@@ -4,7 +4,6 @@ import copy
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,10 +13,11 @@ from agents.tool_context import ToolContext
 from ..auth.confirmation import Answer, AskLater, Confirm, approved
 from ..auth.identity import context_principal
 from ..auth.principal import Principal
-from ..data import JsonObject, loads
-from ..errors import ConfirmationRequired, InvalidInput, ToolError, Unauthenticated
-from ..json_schema.strict_arguments import decoded
-from ..tool import BaseMCPTool, Outcome
+from ..data import JsonObject
+from ..dispatch.outcome import Outcome
+from ..errors import ConfirmationRequired, ToolError, Unauthenticated
+from ..tool import BaseMCPTool
+from .model_calls import read_arguments
 from .parts import Media, Part, parts_of, text_of
 
 Output = str | list[ToolOutputText | ToolOutputImage | ToolOutputFileContent]
@@ -141,13 +141,7 @@ class Wrapper:
 
     def decode(self, text: str, principal: Principal) -> object:
         """A model's argument text as the tool's arguments, not yet validated. Raises InvalidInput if it isn't JSON."""
-        try:
-            arguments = loads(text or "{}")
-        except (ValueError, RecursionError):
-            raise InvalidInput("arguments must be a JSON object, and these are not valid JSON") from None
-        if self.definition["strict"]:
-            with suppress(RecursionError):  # The dispatcher refuses what is nested so deep.
-                arguments = decoded(arguments, self.tool.input_validator)
+        arguments = read_arguments(text, self.tool, strict=self.definition["strict"])
         if principal.subject is not None and isinstance(arguments, dict):
             # The model is never shown this parameter, so whatever it sends there is not its to choose.
             arguments.pop(self.tool.toolset.identity, None)

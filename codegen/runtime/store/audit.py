@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from importlib import import_module
 
 from ..data import JsonObject, dumps, loads
 from ..db import engines
@@ -72,7 +71,7 @@ class AuditTrail:
 
     async def protect(self) -> None:
         """Have the database refuse to change or delete a row."""
-        triggers = import_module(f"{engines.__name__}.{self._database.pool.engine.name}.triggers")
+        triggers = engines.part(self._database.pool.engine.name, "triggers")
         if await run_alone(self._database, lambda each: execute(each, triggers.FIND, {"name": "string"}), write=False):
             return
         try:

@@ -11,31 +11,3 @@ from .serving import Setting, Upstream
 from .sql_body import Sql
 from .tables import Column, ForeignKey, Table
 from .tools import Example, Tool
-
-__all__ = [
-    "PATTERN_WORDS",
-    "SQL_NAME",
-    "Column",
-    "Conditions",
-    "Create",
-    "Delete",
-    "Envelope",
-    "Eval",
-    "Example",
-    "ForeignKey",
-    "Get",
-    "List",
-    "Message",
-    "Prompt",
-    "Query",
-    "Resource",
-    "Selecting",
-    "Setting",
-    "Spec",
-    "Sql",
-    "Table",
-    "Tool",
-    "Update",
-    "Upstream",
-    "json_schema",
-]

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from ...runtime.db.engines import ENGINES
 from .base import Part
 
 
@@ -18,7 +19,7 @@ class RowSecurity(Part):
 class Database(Part):
     """The kind of database that the tools need. Without it, they serve both SQLite and PostgreSQL."""
 
-    dialect: Literal["postgresql", "sqlite", "mysql"]
+    dialect: Literal[ENGINES]  # type: ignore[valid-type]
     external: bool = False
     """The tables exist already. Nothing is created, altered or recorded in their database."""
     name: str | None = None

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from ....json_schema.keywords import JsonObject, Schema, or_null, types_of, without_null
 from ....problems import At, nearest, suggestion
+from ....runtime.db.statement import CALLER
 from ....spec import language
 from ....sql.catalog import Value
 from ....sql.checking import Checked, Parameter, StatementError, UnknownParameter, check_statements, check_writable
@@ -13,8 +14,6 @@ from ...context import SpecContext
 from ...expressions import Reported
 from .catalogs import catalog_of, dialect_of
 from .texts import Texts, read_texts
-
-CALLER = "caller."
 
 
 def complete_input(written: language.Sql, schema: JsonObject, at: At, spec: SpecContext) -> JsonObject:

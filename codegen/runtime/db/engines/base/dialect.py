@@ -62,6 +62,8 @@ class Dialect:
     tables_keep_case: bool = False
     """But that of a table's name may."""
     default_schema: str
+    reserved_prefix: str = ""
+    """How the names of its own tables start."""
     row_ids: frozenset[str] = frozenset()
     """Names that may stand for a table's key."""
 
@@ -122,7 +124,6 @@ class Dialect:
     """A column takes a value of any type and any length, and a literal keeps the type that it is written in."""
     usual_types: Mapping[str, str] = field(default_factory=dict)
     """For a spec's types and formats that the database lacks: the type in which an application holds them."""
-    has_infinite_dates: bool = False
     sees_own_changes: bool = False
     """A subquery of a write may see the rows that the write has changed so far."""
 

@@ -32,13 +32,13 @@ DIALECT = Dialect(
     """),
     parse_type=parse_type,
     default_schema="public",
+    reserved_prefix="pg_",
     built_in_names={
         **dict.fromkeys(("ctid", "xmin", "xmax", "cmin", "cmax", "tableoid")),
         **dict.fromkeys(("user", "current_role"), types.TEXT),
     },
     has_own_operators=True,
     has_row_values=True,
-    has_infinite_dates=True,
     clause_words=words("offset fetch for"),
     source_prefixes=words("only lateral"),
     # The marker is read as a value that it is not. The planner evaluates constants even for no row, but not `concat`.

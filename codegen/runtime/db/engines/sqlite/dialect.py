@@ -28,6 +28,7 @@ DIALECT = Dialect(
     ignores_case=True,
     parse_type=parse_type,
     default_schema="main",
+    reserved_prefix="sqlite_",
     row_ids=words("rowid oid _rowid_"),
     built_in_names=dict.fromkeys(("rowid", "oid", "_rowid_"), types.BIGINT),
     match_names={"rank": types.DOUBLE},
