@@ -106,9 +106,9 @@ def test_a_new_tool_takes_from_the_caller_what_the_others_were_edited_to(folder)
     paths["/notes"] = {"post": operation("note", ("X-Org-Id", "header"), body=nested)}
     paths["/ping"]["get"]["parameters"] = [{"name": "org_id", "in": "query"}]
     said = folder.imports(document)
-    assert "purge takes org_id from $caller.org" in said and "warning" not in said
     found = tools(folder)
     assert not any("org" in json.dumps(tool.input_schema).lower() for tool in found.values())
+    assert "purge takes org_id from $caller.org" in said and "warning" not in said
     assert (arguments(folder)["close"], arguments(folder)["get_ticket"]) == ([], ["id"])
     assert found["list_tickets"].body.path == "/v2/orgs/{caller.org}/tickets"
     assert "is in line" in folder.run("--check")
@@ -121,8 +121,9 @@ def test_drift_is_reported_until_it_is_settled(folder):
     folder.edit("desk.yaml", "description: getTicket.", "description: Mine.")
     document["paths"]["/health"] = {"post": document["paths"].pop("/ping")["get"]}
     del document["paths"]["/tickets/{id}"]["get"]
-    for _ in range(2):
-        said = folder.imports(document)
+    first, second = folder.imports(document), folder.imports(document)
+    assert "ping has changed" in second
+    for said in (first, second):
         assert "ping has changed in its source, but was edited in desk.yaml (http.path)" in said
         assert "get_ticket has gone from its source" in said
     assert folder.data["tools"]["ping"]["http"] == {"method": "GET", "path": "/mine"}

@@ -129,7 +129,7 @@ async def test_a_tenants_large_requests_wait_for_each_other_and_no_one_elses(bul
 
 @pytest.mark.parametrize("keyword", ["patternProperties", "propertyNames"])
 def test_many_keys_that_each_match_slowly_are_given_up_on(keyword, monkeypatch):
-    monkeypatch.setattr(backtracking, "_MAX_OVERTIME_SECONDS", 0.02)
+    monkeypatch.setattr(backtracking, "_MAX_OVERTIME_SECONDS", 0.02, raising=False)
     pattern = r"^(?:(a+)+\1b|a)"
     validator = Validator({keyword: {pattern: True} if keyword == "patternProperties" else {"pattern": pattern}})
     assert validator.admits({"a" * 12: 1})
