@@ -147,16 +147,24 @@ NARROW = {
     "name": ("x" * 63, "x" * 64),
     "varchar(3)[]": (["ab "], ["ab   "]),
     "tsrange": ('["2031-03-09 09:00:00",)', "[2031-03-09T09:00:00+02:00,)"),
+    "tstzrange": ("empty", "[2031-03-09T09:00:00.1234567Z,)"),
+    "daterange": ("[2031-03-09,2031-03-11)", "[2031-03-09T23:00:00-05:00,)"),
+    "int4range": ("[1,5)", "[1.5,5)"),
+    "time_of_day": ("dawn", "noon"),
 }
 NAMES = {f"t{place}": sql_type for place, sql_type in enumerate([*POSTGRESQL, *NARROW])}
-SCRIPT = "".join(f"CREATE TABLE {name} (id integer PRIMARY KEY, v {each} NOT NULL);" for name, each in NAMES.items())
+SCRIPT = "CREATE TYPE time_of_day AS ENUM ('dawn');"
+SCRIPT += "".join(f"CREATE TABLE {name} (id integer PRIMARY KEY, v {each} NOT NULL);" for name, each in NAMES.items())
 COMPARABLE = {name for name, each in NAMES.items() if each not in ("jsonb", "bytea", *NARROW) and "[" not in each}
 BY_TYPE = {sql_type: name for name, sql_type in NAMES.items()}
 
 
 @pytest.fixture(scope="module")
 def typed(new_store, new_database):
-    return store_with(new_store(new_database(SCRIPT)), NAMES, COMPARABLE)
+    url = new_database(SCRIPT)
+    with psycopg.connect(url, autocommit=True) as driver:
+        driver.execute(f'ALTER DATABASE "{driver.info.dbname}" SET quote_all_identifiers = on')
+    return store_with(new_store(url), NAMES, COMPARABLE)
 
 
 def with_settings(typed, new_database, settings):
@@ -199,7 +207,14 @@ def test_postgresql_refuses_what_it_would_round(typed, new_database, way):
             ("double precision", 2**53 + 1),
             ("timestamp", "2031-03-09T09:00:00.1234567"),
             ("timestamp", "2031-03-09T23:59:60"),
+            ("timestamp", "2031-03-09 09:00 PST"),
+            ("timestamp", "20310309T090000+0200"),
+            ("timestamp", "03/04/2031"),
+            ("timestamptz", "9999-12-31T23:59:59-05:00"),
             ("time", "09:00:00+02:00"),
+            ("time", "09:00 PST"),
+            ("money", "1,5"),
+            *(("interval", each) for each in ("P0.3Y", "1.1 months", "0.0000005 seconds")),
             ("interval", "PT0.0000001S"),
             ("numeric(6,2)[]", [1.005]),
             *((sql_type, changed) for sql_type, (_, changed) in NARROW.items()),
@@ -212,6 +227,15 @@ def test_postgresql_refuses_what_it_would_round(typed, new_database, way):
             assert call(typed, way, "get", BY_TYPE[sql_type], id=1)["rows"] == [{"id": 1, "v": held}]
         for sql_type, value in [("real", 2**24 + 1), ("double precision", 2**53 + 1)]:
             assert call(typed, way, "find", BY_TYPE[sql_type], v=value).code == "invalid_input"
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_timedelta_and_a_plain_amount_of_money_are_stored_as_they_are(typed, new_database, way):
+    with with_settings(typed, new_database, "unusual") as driver:
+        call(typed, way, "add", BY_TYPE["interval"], id=1, v=-timedelta(days=400, seconds=90.5))
+        call(typed, way, "add", BY_TYPE["money"], id=1, v="-1234.5")
+        held = driver.execute(f"SELECT i.v::text, m.v::numeric FROM {BY_TYPE['interval']} i, {BY_TYPE['money']} m")
+        assert held.fetchall() == [("-400 days -00:01:30.5", Decimal("-1234.5"))]
 
 
 @pytest.mark.parametrize("way", WAYS)
@@ -258,6 +282,7 @@ SPELLINGS = {
     "orm": lambda at: at.isoformat(" ", "microseconds"),
     "millis": lambda at: at.isoformat(" ", "milliseconds"),
     "go": lambda at: at.isoformat(" ", "seconds") + " +0000 UTC",
+    "sequelize": lambda at: at.isoformat(" ", "milliseconds") + " +00:00",
     "iso": lambda at: at.isoformat("T", "seconds"),
     "eastern": lambda at: (at + timedelta(hours=9)).isoformat("T", "seconds") + "+09:00",
 }
@@ -328,7 +353,8 @@ def test_a_sqlite_filter_matches_just_its_own_rows(loose, way):
 @pytest.mark.parametrize("name", SPELLINGS)
 def test_a_time_is_spelled_as_its_sqlite_column_holds_them(loose, name):
     second = FIRST + timedelta(hours=1)
-    for text in (second.isoformat() + "Z", "2031-03-09T11:00:00.000+02:00"):
+    as_read = call(loose, "sql", "get", name, id=2)["rows"][0]["v"]
+    for text in (second.isoformat() + "Z", "2031-03-09T11:00:00.000+02:00", as_read):
         assert loose.rows(f"since_{name}", at=text) == [(2,), (3,)]
         assert [[row["id"] for row in call(loose, way, "find", name, v=text)["rows"]] for way in WAYS] == [[2]] * 3
     for key, way in enumerate(WAYS, 10):

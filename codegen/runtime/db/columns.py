@@ -57,8 +57,11 @@ class Timestamp(sa.TypeDecorator[datetime]):
         return None if value is None else _in_utc(value)
 
 
-def _in_utc(value: datetime) -> datetime:
-    return value.replace(tzinfo=UTC) if value.tzinfo is None else value.astimezone(UTC)
+def _in_utc(value: datetime, name: str = "A time") -> datetime:
+    try:
+        return value.replace(tzinfo=UTC) if value.tzinfo is None else value.astimezone(UTC)
+    except OverflowError:
+        raise InvalidInput(f"{name} must lie in the years 1 to 9999, in UTC") from None
 
 
 class Binary(sa.TypeDecorator[bytes]):
@@ -105,8 +108,5 @@ def as_stored(column: sa.Column[Any], value: Any, name: str) -> Any:
     if isinstance(column.type, sa.JSON):
         return to_data(value)
     if isinstance(value, datetime) and isinstance(column.type, Timestamp):
-        try:
-            return _in_utc(value)
-        except OverflowError:
-            raise InvalidInput(f"{name} must lie in the years 1 to 9999, in UTC") from None
+        return _in_utc(value, name)
     return Decimal(str(value)) if type(column.type) is sa.Numeric and isinstance(value, int | float) else value

@@ -1,5 +1,6 @@
 """Column types for the tables of an external database, where SQLAlchemy's own would change a value or refuse it."""
 
+import re
 from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
@@ -115,7 +116,7 @@ class Converted(UserDefinedType[Any]):
             is_time = self.form == "local-date-time" and isinstance(value, str) and not self.as_text
             if not is_time or str(value)[4:5] != "-":
                 return value
-            time = LocalDateTime.fromisoformat(str(value).removesuffix(" UTC"))
+            time = LocalDateTime.fromisoformat(re.sub(r" (?=[-+Z])| UTC$", "", str(value)))
             time.exact = str(value) if len(fraction_of(str(value))) > 6 else None
             return time
 

@@ -45,6 +45,7 @@ _OUT_OF_REACH = """
 class _Reflector(Reflector):
     def forbid_writes(self, connection: sa.Connection) -> None:
         connection.exec_driver_sql("SET TRANSACTION READ ONLY")
+        connection.exec_driver_sql("SET LOCAL quote_all_identifiers = off")  # Or no type's name would be known.
 
     def tables(self, connection: sa.Connection) -> dict[Name, LiveTable]:
         return _tables(connection)

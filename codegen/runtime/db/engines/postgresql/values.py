@@ -13,6 +13,7 @@ from ....errors import InvalidInput
 from ... import values
 from ..base.values import Ask, Codec
 from .search import condition, patterns
+from .times import check_interval, check_time, with_signed_parts
 
 _TYPES = {
     "string": "text",
@@ -34,13 +35,13 @@ _INTERVAL = re.compile(
     r"(?:([+-]?\d+) years? ?)?(?:([+-]?\d+) mons? ?)?(?:([+-]?\d+) days? ?)?(?:([+-]?)(\d+):(\d+):([\d.]+))?"
 )
 _OFFSET = re.compile(r"\d:\d\d(\.\d+)? ?([zZ]|[+-]\d[\d:]*)$")
-_SIZED = re.compile(r"([a-z]+)[a-z ]*(?:\( *(\d+) *(?:, *(-?\d+) *)?\))?")
+_SIZED = re.compile(r"([\w.]+)[a-z ]*(?:\( *(\d+) *(?:, *(-?\d+) *)?\))?")
 
-_DURATION = re.compile(r"P[^T]*(?:T(?:([-+\d.]+)H)?(?:([-+\d.]+)M)?(?:([-+\d.]+)S)?)?")
-_LAST_FIELD = re.compile(r"(year|month|day|hour|minute)$")
-_LOCAL_TYPES = ("time", "tsrange", "tsmultirange")
-_ROUNDING = ("real", "double precision", "time")
-_ANY_OFFSET = re.compile(r"\d:\d\d(\.\d+)? ?([zZ]|[+-]\d)")
+_ROUNDING = ("real", "double precision")
+_BOUND = re.compile(r'[^\[\](){},"\\]+')
+_BOUNDS = {"ts": "timestamp", "tstz": "timestamptz", "date": "date"}
+_RANGE = re.compile(r"(ts|tstz|date)(?:multi)?range")
+_AMOUNT = r"^-?[0-9]+([.][0-9]+)?$"
 # The most bytes that these types keep.
 _CUT_AT = {"name": 63, '"char"': 1}
 
@@ -124,6 +125,10 @@ class _Codec(Codec):
     def placeholder(self, number: int, form: str, type_name: str | None) -> str:
         """The cast lets PostgreSQL type a parameter that is NULL, or that first stands in `:x IS NULL`."""
         item = form.removesuffix("[]")
+        if type_name == "money":  # Where the server's locale has a point between thousands, 12.34 would be 1234.
+            text = f"CAST(${number} AS text)"
+            as_number = f"CAST(CAST({text} AS numeric) AS money)"
+            return f"CASE WHEN {text} ~ '{_AMOUNT}' THEN {as_number} ELSE CAST({text} AS money) END"
         if type_name is None and item not in _TYPES:
             return f"${number}"
         return f"CAST(${number} AS {type_name or _TYPES[item] + form[len(item) :]})"
@@ -151,6 +156,8 @@ class _Codec(Codec):
             self.check_compared(name, value, "double precision")
         if form.endswith("date-time") and isinstance(value, str):
             self.check_stored(name, value, "timestamptz")
+        if form == "duration" and isinstance(value, str):
+            value = with_signed_parts(value)
         if form == "date-time" and isinstance(value, str) and value[:1].isdecimal():
             values.as_instant(name, value)
         return values.as_plain_text(name, value if isinstance(value, str) else dumps(value))
@@ -184,8 +191,9 @@ class _Codec(Codec):
     def check_compared(self, name: str, value: Any, sql_type: str) -> None:
         """A fraction is compared at the precision of its type, as users expect of floats."""
         item = sql_type.rstrip("[]")
-        for each in (value if isinstance(value, list) else [value]) if item in _ROUNDING else ():
-            if item == "time" or values.is_whole(each):
+        is_exact = item in ("time", "date", "interval", "money") or _RANGE.fullmatch(item)
+        for each in (value if isinstance(value, list) else [value]) if is_exact or item in _ROUNDING else ():
+            if is_exact or values.is_whole(each):
                 self.check_stored(name, each, item)
 
     def check_stored(self, name: str, value: Any, sql_type: str) -> None:
@@ -200,46 +208,37 @@ class _Codec(Codec):
         if value is None or sql_type.endswith("[]") or (found := _SIZED.match(sql_type.lower())) is None:
             return
         kind, size, scale = found.groups()
-        if kind in _LOCAL_TYPES and "with time" not in sql_type.lower() and _ANY_OFFSET.search(str(value)):
-            raise InvalidInput(f"{name} must have no offset, since its column would drop it")
-        if kind == "interval":
-            _check_interval(name, str(value), sql_type.lower(), int(size or 6))
+        if bounded := _RANGE.fullmatch(kind):
+            for bound in filter(str.strip, _BOUND.findall(str(value).lower().replace("empty", ""))):
+                check_time(name, bound, _BOUNDS[bounded[1]], 6, takes_offset=bounded[1] == "tstz")
+        elif kind == "interval":
+            check_interval(name, str(value), sql_type.lower(), int(size or 6))
         elif kind in ("character", "varchar", "char", "bpchar") and size and len(str(value)) > int(size):
             raise InvalidInput(f"{name} must have at most {size} characters")  # PostgreSQL would cut closing spaces.
-        elif kind == "money" and re.fullmatch(r"[^\d,.]*[\d,]*\.\d\d0*[1-9]\d*\D*", str(value)):
-            raise InvalidInput(f"{name} must have at most 2 digits after the point")
-        elif kind in ("timestamp", "timestamptz", "time", "timetz"):
-            if re.search(r"\d:\d\d:60", str(value)):
-                raise InvalidInput(f"{name} must not be a leap second")
-            if len(values.fraction_of(str(value))) > int(size or 6):
-                raise InvalidInput(f"{name} must have at most {size or 6} digits after the seconds")
+        elif kind == "money":
+            _check_money(name, str(value))
+        elif kind in ("date", "timestamp", "timestamptz", "time", "timetz"):
+            takes_offset = kind.startswith(("timestamp", "timetz")) or "with time" in sql_type.lower()
+            check_time(name, str(value), kind, int(size or 6), takes_offset=takes_offset)
         elif str(value).lower().lstrip("+-") in ("nan", "infinity"):
             return
         elif kind in ("numeric", "decimal") and size:
             values.check_digits(name, values.as_decimal(name, value), int(size), int(scale or 0))
-        elif kind in ("smallint", "integer", "bigint", "int"):
+        elif kind in ("smallint", "integer", "bigint", "int", "int2", "int4", "int8"):
             values.as_integer(name, value)
-        elif kind in ("real", "double", "float"):
+        elif kind in ("real", "double", "float", "float4", "float8"):
             number = values.as_decimal(name, value)
             is_real = kind == "real" or sql_type.lower() == "float4"
             if (stored := _as_real(float(number)) if is_real else Decimal(repr(float(number)))) != number:
                 raise InvalidInput(f"{name} has more digits than its column holds; the nearest value is {stored}")
 
 
-def _check_interval(name: str, text: str, sql_type: str, digits: int) -> None:
-    """PostgreSQL rounds the seconds, and drops what is finer than the last field of a type such as `interval day`."""
-    found, last = _DURATION.fullmatch(text), _LAST_FIELD.search(sql_type)
-    if found is None:
-        is_exact = len(values.fraction_of(text)) <= digits and not last
-    else:
-        parts = zip(found.groups("0"), (3600, 60, 1), strict=True)
-        seconds = sum((values.as_decimal(name, amount) * unit for amount, unit in parts), Decimal(0))
-        dropped = {"year": "[MWD.]", "month": "[WD.]", "day": r"\."}.get(last[1] if last else "")
-        step = {"hour": 3600, "minute": 60}.get(last[1]) if last else None
-        is_exact = values.digits_after_point(seconds) <= (0 if last else digits) and not (step and int(seconds) % step)
-        is_exact &= not (dropped and (seconds or re.search(dropped, text.partition("T")[0])))
-    if not is_exact:
-        raise InvalidInput(f"{name} must be an ISO 8601 duration that its column, an {sql_type}, holds exactly")
+def _check_money(name: str, text: str) -> None:
+    """PostgreSQL skips the sign that its locale puts between thousands, wherever that stands."""
+    if re.fullmatch(r"[^\d,.]*[\d,]*\.\d\d0*[1-9]\d*\D*", text):
+        raise InvalidInput(f"{name} must have at most 2 digits after the point")
+    if re.fullmatch(r"[-+$ ]*[\d,.]*,(\d{0,2}|\d{4,})([,.][\d,.]*)?", text):
+        raise InvalidInput(f"{name} must be written as 1234.50")
 
 
 CODEC = _Codec()

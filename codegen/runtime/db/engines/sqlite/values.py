@@ -165,7 +165,7 @@ def _spelling(held: Sequence[str]) -> tuple[tuple[str, bool, str] | str | None, 
 def _spelled(name: str, text: str, separator: str, has_seconds: bool, zone: str, *, widths: set[int]) -> str:
     """A time with an offset is moved to the column's zone. Without one that is UTC, as for SQLite's own functions."""
     given = _TIME.fullmatch(text.upper())
-    moment = values.as_instant(name, text.removesuffix(" UTC"))
+    moment = values.as_instant(name, re.sub(r" (?=[-+Z])| UTC$", "", text))
     if zone and given and given[4]:
         moment = moment.astimezone(datetime.fromisoformat(f"2000-01-01T00:00{zone.split()[0]}").tzinfo)
     fraction = values.fraction_of(text)
