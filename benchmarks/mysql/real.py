@@ -28,7 +28,7 @@ from codegen.spec.loading import load
 from ..real_sql.oracle import comparable
 
 # The share that each figure must reach.
-_FIGURES = {"verified": 1, "starters": 1, "same rows": 0.97, "asked": 0.85, "typed": 0.95, "no wrong type": 1}
+_FIGURES = {"verified": 1, "starters": 1, "same rows": 0.97, "asked": 0.97, "typed": 0.95, "no wrong type": 1}
 _WHOLE = (FIELD.TINY, FIELD.SHORT, FIELD.INT24, FIELD.LONG, FIELD.LONGLONG, FIELD.YEAR, FIELD.BIT)
 _FRACTIONS = (FIELD.NEWDECIMAL, FIELD.FLOAT, FIELD.DOUBLE)
 _FORMATS = {FIELD.DATE: "date", FIELD.DATETIME: "date-time-local", FIELD.TIMESTAMP: "date-time-local"}

@@ -252,10 +252,12 @@ def test_a_models_query_sees_only_the_callers_rows(office):
     }
     # This would overflow on the row of another's.
     assert office.rows("ask", "ann", sql="SELECT count(*) FROM notes WHERE exp(1000 * (id = 3)) AND id > 2") == [(2,)]
+    assert office.rows("ask", "ann", sql=f"SELECT count(*) FROM {office.direct.name}.notes") == [(len(ANNS),)]
     joined = "SELECT group_concat(CAST(id AS SIGNED) ORDER BY id SEPARATOR '+') FROM notes"
     assert office.rows("ask", "ann", sql=joined) == [("1+2+6+7",)]
     for sql in (
         "SELECT secret FROM notes",
+        "SELECT title FROM mysql.notes",
         "SELECT sleep(1)",
         "SELECT @@version",
         "SELECT 1 FROM notes LOCK IN SHARE MODE",

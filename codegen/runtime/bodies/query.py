@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING
 
 from ..process.handler_threads import run_in_thread
@@ -25,14 +24,20 @@ class Query(Body):
     transactional = True
 
     async def run(self, invocation: Invocation) -> Reply:
-        from ..db.querying.running import admit, offered
+        from ..db.qualifiers import without_database
+        from ..db.querying import MAX_LENGTH
+        from ..db.querying.running import Admitted, admit, offered
 
         toolset, call = invocation.toolset, invocation.call
         catalog = offered(toolset.catalog, tuple(self.tables), toolset.database.pool.engine.name)
-        # Parsing a long text would hold up the event loop.
-        query = await run_in_thread(
-            call, partial(admit, call.arguments["sql"], catalog, self.caller_names, self.max_rows)
-        )
+        sql, database = call.arguments["sql"], toolset.database.url.database
+
+        def admitted() -> Admitted:
+            may_qualify = not catalog.syntax.default_schema and len(sql) <= MAX_LENGTH
+            text = without_database(sql, database, catalog.dialect) if may_qualify else sql
+            return admit(text, catalog, self.caller_names, self.max_rows)
+
+        query = await run_in_thread(call, admitted)  # Parsing a long text would hold up the event loop.
         seconds = self.timeout or toolset.database.timeout
 
         def work(connection: Connection) -> Reply:

@@ -10,7 +10,7 @@ from pathlib import Path
 from ....problems import At, Position, Problem, SpecError
 from ....runtime.db.policy.lexer import tokenize
 from ....runtime.db.policy.refusal import Refused
-from ....runtime.db.policy.statement import Statement
+from ....runtime.db.qualifiers import without_database
 from ....spec import language
 from ....spec.loading import Source
 from ....spec.reading import position_after, read_source
@@ -43,27 +43,7 @@ def read_texts(written: language.Sql, at: At, source: Source, dialect: str) -> T
     texts, database = _read(written, at, source, dialect), source.spec.database
     if database is None or database.name is None:
         return texts
-    return replace(texts, statements=[_without_database(each, database.name, dialect) for each in texts.statements])
-
-
-def _without_database(text: str, name: str, dialect: str) -> str:
-    """The database's name is blanked out before each table, so that a copy under another name reads its own tables."""
-    try:
-        sql = Statement(text, dialect)
-    except Refused:
-        return text  # The parser reports it.
-    names = {index: sql.name(index) for index in sql.whole if sql[index].is_name}
-    places = [index for index, each in names.items() if each == sql.syntax.fold(name)]
-    is_an_alias = any(sql[index + 1].key != "." for index in places)
-    defined = {each for i, each in names.items() if sql.matches(i + 1, "as", "(") or sql[i + 1].key == "("}
-    for index in (index for index in places if sql[index + 1].key == "." and sql[index - 1].key != "."):
-        is_table = sql[index - 1].key in ("from", "join", "into", "update") or sql[index + 3].key == "."
-        # Without it, the name of a WITH query would hide the table's.
-        is_hidden = any(token.key == "with" for token in sql.tokens) and names.get(index + 2) in defined
-        if (is_table or not is_an_alias) and not is_hidden:
-            start, end = sql[index].start, sql[index + 2].start
-            text = text[:start] + " " * (end - start) + text[end:]
-    return text
+    return replace(texts, statements=[without_database(each, database.name, dialect) for each in texts.statements])
 
 
 def _read(written: language.Sql, at: At, source: Source, dialect: str) -> Texts:
