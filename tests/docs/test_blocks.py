@@ -1,7 +1,7 @@
 """Each YAML block of the manual makes a sound spec, and each command is one that the program takes.
 
 A block that is part of a spec goes into the shipped spec that `spec=` names, or else into the page's own, at the path
-in `at=`. `sh` blocks are also run, by test_manual.py. A `console` block needs a key, a server or Docker, or never ends.
+in `at=`. test_manual.py also runs the `sh` blocks, and test_console.py the `console` blocks.
 """
 
 import re
