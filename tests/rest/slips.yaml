@@ -48,6 +48,19 @@ paths:
         content:
           multipart/form-data:
             schema: {properties: {scan: {}, pages: {type: array, items: {}}, note: {type: string}}}
+  /legacy:
+    post:
+      operationId: load
+      parameters:
+        - {name: version, in: query, schema: {type: string, enum: [1.10, 010]}}
+        - {name: day, in: query, schema: {type: string, format: date, example: "20310309"}}
+        - {name: X-Tags, in: header, explode: true, schema: {type: array, items: {type: string}}}
+        - {name: where, in: query, style: deepObject, schema: {type: object}}
+      requestBody: {content: {text/csv; charset=iso-8859-1: {schema: {type: array, items: {type: object}}}}}
+    put:
+      operationId: retag
+      requestBody:
+        content: {application/x-www-form-urlencoded; charset=iso-8859-1: {schema: {properties: {tags: {type: array}}}}}
 components:
   securitySchemes:
     basicAuth: {type: http, scheme: basic}

@@ -62,6 +62,25 @@ async def test_numbers_keep_every_digit_and_take_a_form_that_an_api_reads(slips,
 async def test_a_list_that_would_arrive_as_another_is_refused(slips):
     assert "would split it" in await slips.refusal("list_events", kinds=["a|b"])
     assert "empty list" in await slips.refusal("delete_events", id=[])
+    assert "would split it" in await slips.refusal("load", {"X-Tags": ["a,b"]})
+    assert "where.id can't be an empty list" in await slips.refusal("load", where={"kind": "a", "id": []})
+    assert "tags can't be an empty list" in await slips.refusal("retag", tags=[])
+
+
+async def test_a_value_is_spelled_and_encoded_as_the_document_shows(slips):
+    request = await slips.request("load", version="1.10", day="20310309", body="né,b")
+    assert (request.query, request.content) == ([("version", "1.10"), ("day", "20310309")], b"n\xe9,b")
+    assert (await slips.request("retag", tags=["né"])).content == b"tags=n%E9"
+    assert "iso-8859-1" in await slips.refusal("load", body="東")
+
+
+async def test_a_fragment_of_json_is_an_error_though_a_proxy_gave_it_a_length(slips, api):
+    slips.configure(retries=0)
+    for fragment in (b'{"rows": [{"a": 1}', b'["ab'):
+        api.answer = lambda _, fragment=fragment: Answer(fragment, headers={"Content-Type": "application/json"})
+        assert (await slips.call("list_events")).code == "unavailable"
+    api.answer = lambda _: Answer(b"[INFO] done", headers={"Content-Type": "application/json"})
+    assert await slips.call("list_events") == "[INFO] done"
 
 
 NEXT = "/events?page%5Bafter%5D=a;b&other=1"
@@ -81,6 +100,10 @@ NEXT = "/events?page%5Bafter%5D=a;b&other=1"
             {"a": 1, "_http": {"X-Next-Cursor": "c"}},
         ),
         (Answer({"a": 1}, 202, {"Location": "/jobs/1"}), {"a": 1, "_http": {"status": 202, "location": "/jobs/1"}}),
+        (Answer([1], headers={"X-Next-Page": "2"}), {"items": [1], "_http": {"x-next-page": "2"}}),
+        (Answer([1], headers={"Content-Range": "0-0/9"}), {"items": [1], "_http": {"content-range": "0-0/9"}}),
+        (Answer([1], headers={"Content-Range": "0-0/1", "X-Nextjs-Cache": "HIT"}), [1]),
+        (Answer(b"", 202, {"Operation-Location": "/jobs/1"}), {"status": 202, "operation-location": "/jobs/1"}),
         (Answer({"a": 1}, headers={"ETag": '"1"'}), {"a": 1, "_http": {"etag": '"1"'}}),
     ],
 )

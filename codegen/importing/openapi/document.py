@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from ...json_schema.keywords import JsonObject
 from ...problems import ProjectError, SpecError
-from ...spec.reading import MAX_DEPTH, read_text
+from ...spec.reading import MAX_DEPTH, Node, read_text
 from ..json_errors import json_advice
 from .sources import MAX_BYTES, Source
 
@@ -147,6 +147,7 @@ class Document:
         except SpecError as error:
             raise ProjectError(str(error).replace("the spec is", "the document is")) from None
         self.warnings += map(str, problems)
+        _keep_spellings(root)
         return root.data()
 
     def _rewritten(self, node: Any, file: str, depth: int, *, is_data: bool) -> Any:
@@ -195,6 +196,19 @@ class Document:
                 "Put that file in the document's folder, and refer to it by a relative path"
             )
         return name
+
+
+def _keep_spellings(node: Node) -> None:
+    """Where a string's `enum` lacks its quotes, the version 1.10 must not become 1.1, nor the code 010 become 10."""
+    entries = {key: inner for key, (_, inner) in (node.entries or {}).items()}
+    if "enum" in entries and "type" in entries and entries["type"].value == "string":
+        items = [item for _, item in (entries["enum"].entries or {}).values()]
+        for each in (*items, entries.get("default")):
+            if each and type(each.value) in (int, float) and each.written not in ("", str(each.value)):
+                each.value = each.written
+    for inner in entries.values():
+        if inner.entries:
+            _keep_spellings(inner)
 
 
 def _has_shared_properties(node: JsonObject) -> bool:

@@ -1,6 +1,7 @@
 """Turn one level of an OpenAPI schema into plain JSON Schema, and put right what real documents get wrong."""
 
 import math
+import re
 
 from ...json_schema.keywords import DEFINITIONS, KNOWN, JsonObject, type_of
 from ...runtime.data import as_text
@@ -15,6 +16,12 @@ _SCALAR_RULES = ("type", "enum", "const", "minimum", "maximum", "exclusiveMinimu
 _LONGEST_EXAMPLE = 80
 # The least and the greatest length of each format that a call is held to.
 _FORMAT_LENGTHS = {"uuid": (36, 36), "date": (10, 10), "date-time": (20, math.inf)}
+# What APIs take under these formats, as their examples show. Any other example may only be a placeholder.
+_OTHER_SPELLINGS = {
+    "date": re.compile(r"\d{8}|\d+([./-])\d+\1\d{4}|\d{4}([./])\d+\2\d+|\d{4}-\d\d(-\d\d[T ].+)?"),
+    "date-time": re.compile(r"\d{4}-\d\d-\d\d|\d{8}T?\d{6}Z?|\w{3}, .+ GMT"),
+    "uuid": re.compile(r"[0-9a-fA-F]{32}"),
+}
 # A `date-time` whose offset may be left out.
 DATE_TIME_PATTERN = (
     r"^[0-9]{4}-[0-9]{2}-[0-9]{2}[Tt ][0-9]{2}:[0-9]{2}(:[0-9]{2}([.][0-9]+)?)?( ?([Zz]|[+-][0-9]{2}:?[0-9]{2}))?$"
@@ -51,10 +58,10 @@ def plain_keywords(node: JsonObject, warn: Warn) -> JsonObject:
             own[exclusive] = own.pop(inclusive)
     own = cleaned(in_latest_draft(own, 2020, warn), warn)
     _fix_enum(own, warn)
-    _fix_format(own, warn)
+    example = next(iter(node["examples"]), None) if isinstance(node.get("examples"), list) else node.get("example")
+    _fix_format(own, example, warn)
     if "default" in own and not _admits(own, own["default"]):
         warn(f"the default {shown(own.pop('default'))} doesn't fit its schema, and is left out")
-    example = next(iter(node["examples"]), None) if isinstance(node.get("examples"), list) else node.get("example")
     if isinstance(example, str) and 0 < len(example) <= _LONGEST_EXAMPLE and "contentEncoding" not in own:
         own |= {"examples": [example]} if "enum" not in own and _admits(own, example) else {}
     if own.get("deprecated") is False:
@@ -81,10 +88,12 @@ def _fix_enum(schema: JsonObject, warn: Warn) -> None:
         warn("no value of `enum` fits its schema, so it is left out")
 
 
-def _fix_format(schema: JsonObject, warn: Warn) -> None:
+def _fix_format(schema: JsonObject, example: object, warn: Warn) -> None:
     least, most = _FORMAT_LENGTHS.get(schema.get("format", ""), (0, math.inf))
     if least and (schema.get("maxLength", math.inf) < least or schema.get("minLength", 0) > most):
         warn(f"no `{schema.pop('format')}` has the length that is asked for, so the format is left out")
+    elif (other := _OTHER_SPELLINGS.get(schema.get("format", ""))) and other.fullmatch(as_text(example)):
+        warn(f"the example {shown(example)} is no `{schema.pop('format')}`, so the format is left out")
 
 
 def _admits(schema: JsonObject, value: object) -> bool:

@@ -141,11 +141,12 @@ def _as_fields(body: RequestBody, arguments: Arguments, warn: Warn) -> JsonObjec
 def _as_one_argument(body: RequestBody, arguments: Arguments, warn: Warn) -> JsonObject:
     kind, keys = body.content_type, JsonObject()
     is_structured = body.flat.get("type") in ("object", "array") or "properties" in body.flat
+    is_markup = any(each in kind for each in ("xml", "html", "csv", "tab-separated", "toml"))  # JSON is none of them.
     if is_binary(body.flat) or not (is_text(kind) or body.is_form or is_structured):
         schema, keys = {"type": "string", "contentEncoding": "base64"}, {"binary": True}
     elif is_multipart(kind) and body.flat.get("type", "object") != "object":
         raise Unsupported(f"its {kind} body has no named parts")
-    elif is_json(kind) or body.is_form or body.flat.get("type") == "string" or (is_structured and "xml" not in kind):
+    elif is_json(kind) or body.is_form or body.flat.get("type") == "string" or (is_structured and not is_markup):
         schema = arguments.convert(body.schema, "body")
     else:
         schema = {"type": "string", "contentMediaType": media_type(kind)}

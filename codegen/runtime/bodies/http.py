@@ -152,11 +152,12 @@ class Http(Body):
 
     def _summary(self, response: Response) -> JsonObject:
         """What a reply without content says."""
+        from ..rest import metadata
+
         if self.operation.method in ("HEAD", "OPTIONS"):
             headers = {name: value for name, value in response.headers.items() if name != "set-cookie"}
             return {"status": response.status, "headers": headers}
-        location = {"location": response.headers["location"]} if "location" in response.headers else {}
-        return {"status": response.status, **location}
+        return {"status": response.status, **metadata.whereabouts(response)}
 
 
 def _api_of(toolset: Toolset) -> Api:

@@ -27,11 +27,11 @@ from openai.types.responses import ResponseFunctionToolCall, ResponseTextDeltaEv
 from ..auth.confirmation import Answer, Ask, AskLater, Confirm
 from ..auth.principal import Principal
 from ..data import JsonObject
+from ..dispatch.outcome import Outcome
 from ..errors import ConfirmationRequired, Conflict, InternalError, ToolError, Unavailable
 from ..providers.openai_agents import AgentCall, Output, Wrapper, tool_output
 from ..providers.parts import text_of
 from ..registry import Registry
-from ..tool import Outcome
 from .compatible import CompatibleModel, CutOffCall
 from .context import bounded, cut, replayed
 from .exchange import ANSWER_STEP, Exchange, Pending, Status, ToolCall

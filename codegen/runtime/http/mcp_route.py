@@ -40,7 +40,7 @@ class McpRoute:
         self._manager: StreamableHTTPSessionManager | None = None
         self._scoped = {tool.tool_name: tool for tool in access.registry if tool.policy.allow.scopes}
         self._has_scopes = any(each.policy.allow.scopes for each in access.registry.served)
-        self._direct = server._direct_calls(access)
+        self._direct = server.direct_calls(access)
         self._checks_headers = {
             tool.tool_name
             for tool in access.registry

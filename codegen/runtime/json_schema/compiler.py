@@ -12,8 +12,7 @@ import jsonschema_rs
 from . import backtracking
 from .patterns import SIZE_LIMIT, for_engine
 from .subschemas import map_children
-from .versions import draft_of as draft_of
-from .versions import in_latest_draft
+from .versions import draft_of, in_latest_draft
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d", re.ASCII)
 _DATE_TIME = re.compile(r"\d{4}-\d\d-\d\d[Tt]\d\d:\d\d:\d\d(\.\d+)?([Zz]|[+-]\d\d:[0-5]\d)", re.ASCII)

@@ -134,7 +134,7 @@ class ToolServer(CatalogServer):
     async def run_stdio_async(self) -> None:
         self._check_run_by_program()
         self._own_access = replace(self._own_access, marks_numbers=True)
-        direct = DirectConnection(self._direct_calls(self._own_access), self._own_access)
+        direct = DirectConnection(self.direct_calls(self._own_access), self._own_access)
         async with stdio_streams(direct) as (read, write):
             # Only now does a handler's module that prints as it is imported miss the wire.
             self._access.registry.check_setup()
@@ -145,7 +145,7 @@ class ToolServer(CatalogServer):
         """Whether a program has added middleware or an extension, which must then see every request."""
         return bool(self._extensions) or self.middleware != self._own_middleware
 
-    def _direct_calls(self, access: Access) -> DirectCalls:
+    def direct_calls(self, access: Access) -> DirectCalls:
         return DirectCalls(access.registry, lambda: self.intercepted, self._lowlevel_server.server_info_stamp)
 
     @property

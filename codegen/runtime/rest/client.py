@@ -49,9 +49,9 @@ class ApiClient:
     async def send(self, exchange: Exchange) -> Response:
         """A response whose status is below 400, and which for a write says that it was made. Raises ToolError."""
         response = await asyncio.wrap_future(background.submit(self._send_in_time(exchange)))
-        shown = {"location", "link", *map(str.lower, exchange.operation.reply_headers)}
-        for name in shown.intersection(response.headers):
-            response.headers[name] = redact(response.headers[name], exchange.secrets)
+        for name, value in list(response.headers.items()) if exchange.secrets else ():  # The result may show any.
+            if (redacted := redact(value, exchange.secrets)) != value:
+                response.headers[name] = redacted
         if response.status >= 400:
             advice = self._credentials.advice(exchange, response.status)
             raise status_error(response, is_read=exchange.is_read, secrets=exchange.secrets, advice=advice)

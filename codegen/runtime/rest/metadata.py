@@ -13,6 +13,11 @@ KEY = "_http"
 
 _LINK = re.compile(r'<([^<>]*)>((?:\s*;(?:"[^"]*"|[^;,"])*)*)')
 _RELATION = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]*))', re.IGNORECASE)
+# Documents seldom declare these.
+_NEXT_PAGE = re.compile(
+    r"(.+-)?(next(-?page)?(-?(cursor|token|link|url|offset))?|continuation(-?token)?|cursor|has-more)"
+)
+_LOCATIONS = ("location", "operation-location", "azure-asyncoperation")
 _PAGES = {"next", "prev", "previous", "first", "last"}
 
 
@@ -22,12 +27,23 @@ def paging(response: Response, operation: Operation) -> JsonObject:
     found: JsonObject = {"next": links.get("next")} if _PAGES & links.keys() else {}
     if "next" in links and (arguments := _arguments(links["next"], operation)):
         found["next_arguments"] = arguments
-    return found | {name: response.headers[name] for name in operation.reply_headers if name in response.headers}
+    declared = {name.lower(): name for name in operation.reply_headers}
+    return found | {
+        declared.get(name, name): value
+        for name, value in response.headers.items()
+        if name in declared or _NEXT_PAGE.fullmatch(name) or (name == "content-range" and _is_part(value))
+    }
+
+
+def _is_part(content_range: str) -> bool:
+    """Whether a range such as `0-24/3573` is less than its whole."""
+    found = re.search(r"(\d{1,18})-(\d{1,18})/(\d{1,18})$", content_range)
+    return found is not None and int(found[2]) - int(found[1]) + 1 < int(found[3])
 
 
 def whereabouts(response: Response) -> JsonObject:
     """Where the thing is that a request has made or begun."""
-    location = {"location": response.headers["location"]} if "location" in response.headers else {}
+    location = {name: response.headers[name] for name in _LOCATIONS if name in response.headers}
     return {"status": response.status, **location} if location or response.status == 202 else {}
 
 

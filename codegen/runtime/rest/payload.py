@@ -10,12 +10,13 @@ from ..data import as_text, dumps
 from ..errors import InvalidInput
 from ..values.content import mime_type_of
 from .operation import FORM, JSON, MULTIPART, Parameter, Payload, is_json, is_multipart, media_type, spelled_out
-from .styles import as_pairs, is_nested, serialized
+from .styles import as_pairs, is_nested, refuse_unseen, serialized
 from .values import ABSENT, Ref, Scope, evaluate
 
 # A part's field name, and its file name, content and content type.
 _Part = tuple[str, tuple[str | None, bytes, str | None]]
 
+_CHARSET = re.compile(r';\s*charset="?([\w-]+)', re.IGNORECASE)
 _CONTENT_TYPE = re.compile(r"[\w.+-]+/[\w.+-]+(\s*;[ -~]*)?", re.ASCII)
 
 
@@ -27,18 +28,34 @@ def encode_payload(payload: Payload, method: str, scope: Scope) -> tuple[str, by
         return None
     if value == {} and (payload.is_optional or method in ("GET", "HEAD")):
         return None
+    charset = next(iter(_CHARSET.findall(kind)), "utf-8")
     if payload.binary:
         name = ".".join(payload.whole.path) if isinstance(payload.whole, Ref) else "the body"
         return kind, _decoded(value, name)
     if is_json(kind):
-        return kind, dumps(value).encode()
+        return kind, _encoded(dumps(value), charset)
     if isinstance(value, dict) and (is_multipart(kind) or media_type(kind) == FORM):
         described = {each.name: each for each in spelled_out(payload.fields)}
         fields = [(described.get(name, Parameter(name)), each) for name, each in value.items() if each is not None]
-        return _multipart(kind, fields) if is_multipart(kind) else (kind, _form(fields, payload.nested_as_json))
+        # To a new thing an empty list adds nothing, but an update means it to clear the list.
+        for field, each in fields if method in ("PUT", "PATCH", "DELETE") else ():
+            if each == []:
+                refuse_unseen(field, each, field.name)
+        return (
+            _multipart(kind, fields) if is_multipart(kind) else (kind, _form(fields, payload.nested_as_json, charset))
+        )
     if isinstance(value, list) and media_type(kind).endswith(("ndjson", "jsonl")):
-        return kind, "".join(f"{dumps(item)}\n" for item in value).encode()
-    return kind, as_text(value).encode()
+        return kind, _encoded("".join(f"{dumps(item)}\n" for item in value), charset)
+    return kind, _encoded(as_text(value), charset)
+
+
+def _encoded(text: str, charset: str) -> bytes:
+    try:
+        return text.encode(charset)
+    except LookupError:  # Such as `utf8mb4`.
+        return text.encode()
+    except UnicodeEncodeError as error:
+        raise InvalidInput(f"The API takes {charset}, which has no {text[error.start]!r}") from None
 
 
 def _object(payload: Payload, scope: Scope) -> dict[str, Any]:
@@ -49,7 +66,10 @@ def _object(payload: Payload, scope: Scope) -> dict[str, Any]:
     return {name: value for name, value in members.items() if value is not ABSENT}
 
 
-def _form(fields: list[tuple[Parameter, object]], nested_as_json: bool) -> bytes:
+def _form(fields: list[tuple[Parameter, object]], nested_as_json: bool, charset: str) -> bytes:
+    def escape(text: str) -> str:
+        return quote_plus(_encoded(text, charset))
+
     pairs = []
     for field, value in fields:
         if field.style is None and field.explode is None and field.content_type is None and is_nested(value):
@@ -57,8 +77,8 @@ def _form(fields: list[tuple[Parameter, object]], nested_as_json: bool) -> bytes
                 field = replace(field, style="deepObject")  # As Rails, PHP, Express and Stripe read it.
             elif isinstance(value, dict):  # A list gives a pair for each item.
                 field = replace(field, content_type=JSON)
-        pairs += as_pairs(field, value, quote_plus, quote_plus)
-    return "&".join(f"{quote_plus(name)}={value}" for name, value in pairs).encode()
+        pairs += as_pairs(field, value, escape, escape)
+    return "&".join(f"{escape(name)}={value}" for name, value in pairs).encode()
 
 
 def _multipart(content_type: str, fields: list[tuple[Parameter, object]]) -> tuple[str, bytes]:

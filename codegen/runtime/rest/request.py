@@ -10,7 +10,7 @@ from ..errors import Forbidden, InvalidInput
 from .operation import PLACEHOLDER as PLACEHOLDER
 from .operation import READ_METHODS, Operation, Parameter, Parameters, spelled_out
 from .payload import encode_payload
-from .styles import Escape, Pair, as_one_text, as_pairs
+from .styles import Escape, Pair, as_one_text, as_pairs, refuse_unseen
 from .values import ABSENT, Ref, Scope, evaluate
 
 escape: Escape = partial(quote, safe="")
@@ -43,8 +43,7 @@ def build_request(operation: Operation, scope: Scope) -> Request:
         content_type, content = encoded
         headers.setdefault("content-type", content_type)
     for each, value in _given(operation.query, scope) if operation.method not in READ_METHODS else ():
-        if value == [] and not as_pairs(each, value, str):  # `DELETE /items` with no `id` may mean them all.
-            raise InvalidInput(f"{_argument(each)} can't be an empty list, since the API would see no value at all")
+        refuse_unseen(each, value, _argument(each))  # `DELETE /items` with no `id` may mean them all.
     query = _pairs(operation.query, scope, escape)
     cookies = _pairs(operation.cookies, scope, _escape_in_cookie)
     return Request(operation.method, _path(operation, scope), query, headers, cookies, content)

@@ -89,13 +89,25 @@ async def read_response(streamed: httpx2.Response, limit: int) -> Response:
 
 
 def _ends_early(response: Response) -> bool:
-    """Without a length, a connection that breaks looks like the end of the content. Only the JSON itself can tell."""
-    if "content-length" in response.headers or not (is_json(response.media_type) or not response.media_type):
+    """Without a length, a connection that breaks looks like the end of the content. Only the JSON itself can tell.
+
+    A proxy may give such a fragment a length. There it is told from mislabelled text by where the parser stops.
+    """
+    has_length = "content-length" in response.headers
+    if not (is_json(response.media_type) or not (response.media_type or has_length)):
         return False
+    if has_length and response.content.rstrip().endswith((b"}", b"]")) and _is_balanced(response.content):
+        return False  # Nearly every reply, which is spared a second parse.
     try:
         response.json()
     except json.JSONDecodeError as error:
-        return error.doc.lstrip().startswith(("{", "[", '"')) and error.msg != "Extra data"
+        is_at_end = error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated")
+        is_cut = is_at_end if has_length else error.msg != "Extra data"
+        return is_cut and error.doc.lstrip().startswith(("{", "[", '"'))
     except (ValueError, RecursionError):
         pass
     return False
+
+
+def _is_balanced(content: bytes) -> bool:
+    return content.count(b"{") + content.count(b"[") == content.count(b"}") + content.count(b"]")

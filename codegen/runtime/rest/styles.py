@@ -47,9 +47,16 @@ def as_one_text(parameter: Parameter, value: object, escape: Escape) -> str:
         )
         if parameter.style == "matrix":
             pieces = [escape(parameter.name) + (f"={piece}" if piece else "") for piece in pieces]
-    if parameter.style in ("label", "matrix"):
-        return "".join(("." if parameter.style == "label" else ";") + piece for piece in pieces)
-    return ",".join(pieces)
+    mark = {"label": ".", "matrix": ";"}.get(parameter.style or "", "")
+    return mark + _joined(parameter.name, pieces, mark or ",", value if parameter.explode else None) if pieces else ""
+
+
+def refuse_unseen(parameter: Parameter, value: object, name: str) -> None:
+    """Raise InvalidInput for an empty list that the parameter's style writes as nothing."""
+    if value == [] and not as_pairs(parameter, value, str):
+        raise InvalidInput(f"{name} can't be an empty list, since the API would see no value at all")
+    for key, member in value.items() if isinstance(value, dict) else ():
+        refuse_unseen(parameter, member, f"{name}.{key}")
 
 
 def serialized(value: object, content_type: str) -> str:
