@@ -13,8 +13,6 @@ from codegen.runtime.db import engines, reflection
 from codegen.runtime.db.engines.sqlite.connections import Sqlite
 from codegen.runtime.errors import SetupError, Unavailable
 
-pytestmark = pytest.mark.long
-
 
 @contextmanager
 def locked(url, table):
@@ -34,6 +32,7 @@ def assert_plain(error, words):
     assert not any(secret in error.message for secret in ("INSERT", "SELECT", "tasks", "hunter2", "127.0.0.1", "/"))
 
 
+@pytest.mark.long
 async def test_a_call_waits_for_a_lock_without_blocking_the_loop(todo, database_url):
     tasks = todo(database_url)
     await tasks.call("list_tasks", user_id="ann")
@@ -45,6 +44,7 @@ async def test_a_call_waits_for_a_lock_without_blocking_the_loop(todo, database_
     assert (await call)["title"] == "Patient"
 
 
+@pytest.mark.long
 async def test_a_lock_that_lasts_refuses_every_queued_call_and_keeps_nothing(todo, database_url):
     await todo(database_url).call("list_tasks", user_id="ann")
     tasks = todo(f"{database_url}?timeout=0.4&pool_size=2")
@@ -57,6 +57,7 @@ async def test_a_lock_that_lasts_refuses_every_queued_call_and_keeps_nothing(tod
     assert await todo(database_url).call("list_tasks", user_id="ann") == []
 
 
+@pytest.mark.long
 async def test_a_handler_gives_up_on_a_lock_too(shop, database_url):
     order = await shop.use_database(database_url).call("open_order", customer="ann")
     with locked(database_url, "orders"):
@@ -65,6 +66,7 @@ async def test_a_handler_gives_up_on_a_lock_too(shop, database_url):
     assert (await shop.use_database(database_url).call("place_order", customer="ann", order_id=1))["total"] == 0
 
 
+@pytest.mark.long
 async def test_a_full_sqlite_file_loses_nothing(todo, tmp_path, monkeypatch):
     def connect_with_limit(engine, connect=Sqlite.connect):
         (connection := connect(engine)).execute("PRAGMA max_page_count=20").close()
@@ -77,6 +79,7 @@ async def test_a_full_sqlite_file_loses_nothing(todo, tmp_path, monkeypatch):
     assert [task["title"] for task in await tasks.call("list_tasks", user_id="ann")] == ["Kept"]
 
 
+@pytest.mark.long
 async def test_postgresqls_report_of_a_full_disk_is_a_plain_error(todo, postgres_url):
     tasks = todo(postgres_url)
     await tasks.call("list_tasks", user_id="ann")
@@ -94,6 +97,7 @@ async def test_a_file_that_is_no_database_is_left_as_it_is(todo, tmp_path):
 
 
 @pytest.mark.parametrize("listens", [False, True], ids=["refusing", "silent"])
+@pytest.mark.long
 async def test_an_unreachable_server_is_a_plain_error_and_the_loop_goes_on(todo, caplog, listens):
     with socket.socket() as server:
         server.bind(("127.0.0.1", 0))
@@ -138,6 +142,7 @@ def test_a_bad_url_is_refused_without_being_quoted(url):
     assert "hunter2" not in str(refusal.value)
 
 
+@pytest.mark.long
 def test_closing_leaves_no_thread(shop, database_url):
     async def use():
         await asyncio.gather(*(shop.call("open_order", customer="ann") for _ in range(5)))
@@ -161,6 +166,7 @@ def test_closing_leaves_no_thread(shop, database_url):
         ("options=-cno_such_setting%3D1", "unrecognized configuration parameter"),
     ],
 )
+@pytest.mark.long
 def test_a_database_that_can_not_be_read_says_why(postgres_cluster, query, cause):
     with (
         pytest.raises(SetupError, match=cause) as refusal,
@@ -170,6 +176,7 @@ def test_a_database_that_can_not_be_read_says_why(postgres_cluster, query, cause
     assert postgres_cluster.password not in str(refusal.value)
 
 
+@pytest.mark.long
 def test_a_statement_that_fails_during_an_import_is_not_blamed_on_the_url(database_url):
     engines.for_url(database_url).connect().close()
     with pytest.raises(SetupError, match="nothing_here"), reflection.connect(database_url) as connection:

@@ -13,8 +13,6 @@ from codegen.runtime.db.connection import Connection
 from codegen.runtime.db.migrations import ConsentNeeded, MigrationRefused, Risk, applying
 from codegen.runtime.testing import rows
 
-pytestmark = pytest.mark.long
-
 FIRST = """
 notes:
   owner: user
@@ -56,6 +54,7 @@ def first(versions):
     return versions.start(FIRST, **GIVEN)
 
 
+@pytest.mark.long
 def test_an_unchanged_database_costs_one_query_once(versions, first, monkeypatch):
     database, sent = versions.open(FIRST), []
     monkeypatch.setattr(
@@ -98,6 +97,7 @@ def test_new_tables_columns_and_indexes_and_wider_limits_are_applied(versions, f
     assert third.migrate().statements == []
 
 
+@pytest.mark.long
 def test_a_default_that_the_spec_has_dropped_is_not_used(versions, first):
     versions.open(FIRST, columns("extra: {type: string, nullable: true, default: x}")).prepare()
     third = versions.open(FIRST, columns("extra: {type: string, nullable: true}"))
@@ -121,6 +121,7 @@ def test_renamed_tables_and_columns_keep_their_rows_and_rules(versions, first):
     assert second.migrate().statements == []
 
 
+@pytest.mark.long
 def test_columns_can_swap_names_once(versions, first):
     swap = columns("title: {renamed_from: body, maxLength: null, nullable: true}, body: {renamed_from: title}")
     for later in ("{}", columns("extra: {type: string, nullable: true}")):
@@ -144,6 +145,7 @@ def test_a_rebuilt_table_keeps_its_children_and_never_uses_an_id_again(versions,
     assert rows.read(second)["marks"] == []
 
 
+@pytest.mark.long
 def test_a_narrower_column_that_every_row_fits_is_applied(versions, first):
     change = "body: {maxLength: 6}, stars: {type: decimal, maximum: 7}, price: {scale: 3}, mood: {enum: [good, odd]}"
     assert rows.read(versions.open(FIRST, columns(change))) == rows.read(first)
@@ -161,6 +163,7 @@ LOSSES = {
 
 
 @pytest.mark.parametrize(("change", "told", "column", "after"), LOSSES.values(), ids=LOSSES)
+@pytest.mark.long
 def test_a_loss_is_refused_with_the_plan_until_it_is_allowed(versions, first, change, told, column, after):
     before, kept = versions.snapshot(), values(first, column)
     second = versions.open(FIRST, columns(change), columns("extra: {type: string, nullable: true}"))
@@ -193,6 +196,7 @@ def test_losing_a_table_needs_consent(versions, first, change, told, left):
 
 
 @pytest.mark.parametrize("change", ["marks: {parent: null, shared: true}", "notes: {owner: title}"])
+@pytest.mark.long
 def test_giving_rows_to_other_users_needs_its_own_consent(versions, first, change):
     second = versions.open(FIRST, change)
     with pytest.raises(ConsentNeeded, match="--allow-owner-change"):
@@ -215,6 +219,7 @@ OBSTACLES = {
 
 
 @pytest.mark.parametrize(("change", "told"), OBSTACLES.values(), ids=OBSTACLES)
+@pytest.mark.long
 def test_what_no_consent_can_settle_changes_nothing(versions, first, change, told):
     before = versions.snapshot()
     second = versions.open(FIRST, columns(change), "marks: {columns: {extra: {type: string, nullable: true}}}")
@@ -240,18 +245,21 @@ def test_a_table_that_the_spec_did_not_make_is_never_touched(versions, first):
     assert versions.snapshot().keys() == {*before, "mine"}
 
 
+@pytest.mark.long
 def test_a_table_that_was_dropped_by_hand_is_made_again(versions, first):
     versions.sql("DROP TABLE marks")
     assert rows.read(versions.open(FIRST))["marks"] == []
 
 
 @pytest.mark.parametrize(("damage", "told"), [("format = 2", "later release"), ("shape = '['", "is damaged")])
+@pytest.mark.long
 def test_a_record_that_cannot_be_read_is_refused(versions, first, damage, told):
     versions.sql(f"UPDATE toolspec_tables SET {damage}")
     with pytest.raises(MigrationRefused, match=told):
         versions.open(FIRST).prepare()
 
 
+@pytest.mark.long
 def test_replicas_that_start_together_migrate_once(versions, caplog):
     caplog.set_level("INFO", "toolspec")
     for texts in ([FIRST], [FIRST, columns("body: null, text: {type: string, nullable: true, renamed_from: body}")]):
@@ -298,6 +306,7 @@ notes:
         "notes: {columns: {state: {enum: [open, done]}}}",
     ],
 )
+@pytest.mark.long
 def test_an_earlier_replica_that_restarts_undoes_nothing_until_a_person_asks(versions, later):
     versions.start(PLAIN, notes=[{"title": "a"}])
     versions.open(PLAIN, later).prepare()
@@ -310,6 +319,7 @@ def test_an_earlier_replica_that_restarts_undoes_nothing_until_a_person_asks(ver
     assert versions.open(PLAIN, later).migrate().statements == []
 
 
+@pytest.mark.long
 def test_an_earlier_replica_that_needs_what_was_dropped_asks_before_it_goes_back(versions):
     versions.start(PLAIN)
     versions.open(PLAIN, "notes: {indexes: [[title]], columns: {state: null}}").migrate(list(Risk))
@@ -328,6 +338,7 @@ def test_an_earlier_replica_that_needs_what_was_dropped_asks_before_it_goes_back
         ("\n)", ", FOREIGN KEY (id) REFERENCES notes (id))"),
     ],
 )
+@pytest.mark.long
 def test_copying_a_table_loses_no_rule_that_was_written_by_hand_without_consent(versions, old, new):
     versions.start(PLAIN)
     [(definition,)] = versions.sql("SELECT sql FROM sqlite_master WHERE name = 'notes'")

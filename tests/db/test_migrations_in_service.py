@@ -10,8 +10,6 @@ from codegen.runtime.commands import migrate
 from codegen.runtime.db.migrations import MigrationRefused, Risk, applying
 from codegen.runtime.testing import rows
 
-pytestmark = pytest.mark.long
-
 FIRST = """
 notes:
   owner: user
@@ -49,6 +47,7 @@ def first(versions):
     return versions.start(FIRST, **GIVEN)
 
 
+@pytest.mark.long
 def test_an_older_replica_can_insert_after_any_series_of_additions_and_widenings(versions, first):
     changes = [
         columns("label: {type: string, maxLength: 9, default: '5% :a'}, title: {maxLength: 20}"),
@@ -63,6 +62,7 @@ def test_an_older_replica_can_insert_after_any_series_of_additions_and_widenings
     assert latest.migrate().statements == []
 
 
+@pytest.mark.long
 async def test_an_older_replica_lists_a_value_that_only_the_newer_spec_allows(build, versions):
     spec = "spec: 1\nname: notes\nidentity: user\ntables:" + FIRST.replace("\n", "\n  ")
     spec += "\ntools: {notes: {description: List., input: {properties: {user: notes.user}, required: [user]}, "
@@ -82,6 +82,7 @@ async def test_an_older_replica_lists_a_value_that_only_the_newer_spec_allows(bu
     [columns("other: {references: notes}", "marks"), columns("see: {references: marks, default: 1}")],
     ids=["from a child", "to a child"],
 )
+@pytest.mark.long
 def test_a_new_reference_to_another_users_row_is_refused(versions, change):
     start = (
         FIRST if "other" in change else FIRST.replace("references: notes", "type: integer").replace("parent:", "owner:")
@@ -94,6 +95,7 @@ def test_a_new_reference_to_another_users_row_is_refused(versions, change):
     assert "another user" in applying.script(second.engine, second.name, second.metadata)
 
 
+@pytest.mark.long
 def test_a_new_reference_among_one_users_rows_is_applied_and_a_new_owner_is_checked(versions, first):
     versions.sql("UPDATE notes SET user = 'ann'".replace("user", '"user"'))
     referring = columns("other: {references: notes}", "marks")
@@ -109,6 +111,7 @@ def test_a_renamed_value_keeps_its_rows_and_the_refusal_advises_it(versions, fir
     assert values(renamed, "state") == ["done", "open"]
 
 
+@pytest.mark.long
 def test_values_swap_once_while_their_column_is_renamed_and_narrowed(versions, first):
     status = "type: string, maxLength: 6, enum: [open, closed], renamed_from: state"
     swap = columns(f"state: null, status: {{{status}, renamed_values: {{open: closed, closed: open}}}}")
@@ -116,17 +119,20 @@ def test_values_swap_once_while_their_column_is_renamed_and_narrowed(versions, f
     assert values(versions.open(FIRST, swap, columns("title: {maxLength: 20}")), "status") == ["open", "closed"]
 
 
+@pytest.mark.long
 def test_a_value_that_is_renamed_to_a_shorter_one_is_not_cut_first(versions, first):
     short = "state: {enum: [open, done], maxLength: 4, renamed_values: {done: closed}}"
     assert values(versions.open(FIRST, columns(short)), "state") == ["done", "open"]
 
 
+@pytest.mark.long
 def test_a_required_column_that_replaces_another_suggests_renamed_from(versions, first):
     with pytest.raises(MigrationRefused, match="renamed_from: title"):
         versions.open(FIRST, columns("title: null, heading: {type: string}")).prepare()
 
 
 @on_postgresql
+@pytest.mark.long
 def test_an_index_on_text_that_is_too_long_is_refused_with_that_reason(versions, first):
     text = "".join(random.Random(1).choices(string.ascii_letters, k=20_000))
     for length in (3_000, 20_000):
@@ -136,6 +142,7 @@ def test_an_index_on_text_that_is_too_long_is_refused_with_that_reason(versions,
 
 
 @on_postgresql
+@pytest.mark.long
 def test_a_column_under_views_is_widened_and_the_views_stay_as_they_were(versions, first):
     versions.sql("CREATE VIEW titles WITH (security_barrier) AS SELECT title FROM notes WHERE title <> ':a'")
     versions.sql('CREATE VIEW "Short" AS SELECT t.title FROM titles t JOIN notes USING (title)')
@@ -152,6 +159,7 @@ def test_a_column_under_views_is_widened_and_the_views_stay_as_they_were(version
 
 
 @on_postgresql
+@pytest.mark.long
 def test_default_privileges_open_no_table_to_the_public_and_still_serve_a_login(versions):
     database = versions.open(FIRST)
     public = ["anon", "authenticated", "gateway_user"]

@@ -20,8 +20,6 @@ from codegen.runtime.testing.databases import go_without
 from codegen.runtime.testing.pgbouncer import find_pgbouncer, transaction_pooler
 from codegen.runtime.testing.postgres import throwaway_cluster, unprivileged
 
-pytestmark = pytest.mark.long
-
 OURS = "FROM pg_stat_activity WHERE application_name = 'toolspec' AND datname = current_database()"
 
 
@@ -76,6 +74,7 @@ def relay(postgres_cluster, postgres_url):
         relay.shutdown()
 
 
+@pytest.mark.long
 async def test_a_read_takes_one_round_trip_and_a_write_two(todo, relay):
     tasks = todo(relay.url)
     await titles(tasks)
@@ -86,6 +85,7 @@ async def test_a_read_takes_one_round_trip_and_a_write_two(todo, relay):
     assert len(relay.sent) == 1 + 2
 
 
+@pytest.mark.long
 async def test_a_write_that_was_cut_off_before_its_commit_is_made_once(todo, relay):
     tasks = todo(relay.url)
     await titles(tasks)
@@ -104,6 +104,7 @@ async def test_a_write_that_may_have_been_committed_is_not_repeated(shop, relay)
     assert ask(relay.url, "SELECT array_agg(status) FROM orders") == ["placed"]
 
 
+@pytest.mark.long
 async def test_a_server_that_stops_answering_is_given_up_on(todo, relay):
     await titles(todo(relay.url))
     tasks = todo(f"{relay.url}?timeout=0.5")
@@ -114,6 +115,7 @@ async def test_a_server_that_stops_answering_is_given_up_on(todo, relay):
     assert await titles(tasks) == []
 
 
+@pytest.mark.long
 async def test_connections_that_were_closed_while_idle_cost_the_caller_nothing(shop, postgres_url):
     shop.use_database(postgres_url)
     await asyncio.gather(*(shop.call("open_order", customer="ann") for _ in range(4)))
@@ -124,6 +126,7 @@ async def test_connections_that_were_closed_while_idle_cost_the_caller_nothing(s
     assert ask(postgres_url, "SELECT count(*) FROM orders") == 5
 
 
+@pytest.mark.long
 async def test_a_cancelled_call_keeps_nothing_and_frees_its_connection(todo, postgres_url):
     tasks = todo(f"{postgres_url}?pool_size=1")
     await titles(tasks)
@@ -136,6 +139,7 @@ async def test_a_cancelled_call_keeps_nothing_and_frees_its_connection(todo, pos
 
 
 @pytest.mark.filterwarnings("error")
+@pytest.mark.long
 def test_each_event_loop_has_its_own_connections_and_none_is_left_open(shop, postgres_url):
     async def use():
         orders = await asyncio.gather(*(shop.call("open_order", customer="ann") for _ in range(30)))
@@ -177,6 +181,7 @@ def turn_tls_on(cluster):
         settings.write("ssl = on\nssl_cert_file = '../cert'\nssl_key_file = '../key'\n")
 
 
+@pytest.mark.long
 async def test_a_neon_url_works_as_pasted_and_service_resumes_after_a_crash(todo, postgres_cluster):
     with throwaway_cluster(durable=False) as cluster:
         url = cluster.url("postgres").replace("postgresql:", "postgres:")

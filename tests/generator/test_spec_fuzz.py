@@ -24,12 +24,13 @@ def places(value, path=()):
 
 
 @pytest.mark.parametrize("path", ["specs/todo_assistant.yaml", "tests/fixtures/shop/specs/shop.yaml"])
-def test_a_spec_with_one_random_edit_never_crashes(path):
+@pytest.mark.parametrize("rounds", [15, pytest.param(int(os.environ.get("FUZZ_ROUNDS", 100)), marks=pytest.mark.long)])
+def test_a_spec_with_one_random_edit_never_crashes(path, rounds):
     original = load(ROOT / path).data
     everywhere = list(places(original))
     rng = random.Random(1)
     refused = 0
-    for _ in range(rounds := int(os.environ.get("FUZZ_ROUNDS", 60))):
+    for _ in range(rounds):
         data = holder = copy.deepcopy(original)
         at, _ = rng.choice(everywhere)
         for step in at[:-1]:

@@ -25,8 +25,6 @@ from codegen.runtime.mcp.upstream import Upstream
 
 from .upstream_server import FAILURE, RICH, TOOLS
 
-pytestmark = pytest.mark.long
-
 SERVER = [sys.executable, Path(__file__).with_name("upstream_server.py")]
 
 
@@ -118,6 +116,7 @@ async def test_an_upstream_that_died_while_idle_costs_no_call(client):
 
 
 @pytest.mark.parametrize(("tool", "is_kept"), [("ignore", True), ("hang", False)])
+@pytest.mark.long
 async def test_an_unanswered_call_ends_and_only_a_stuck_upstream_is_replaced(notes, client, impatient, tool, is_kept):
     first = await client.pid()
     with pytest.raises(Unavailable, match="did not answer within 1 seconds"):
@@ -128,6 +127,7 @@ async def test_an_unanswered_call_ends_and_only_a_stuck_upstream_is_replaced(not
         psutil.Process(int(first)).kill()  # Closing would wait for it, and then do the same.
 
 
+@pytest.mark.long
 async def test_progress_keeps_a_long_call_alive(client, impatient):
     assert await client.work(n=250) == '{"n": 250}'
 
@@ -193,6 +193,7 @@ def gateway_to(build, url):
     """)
 
 
+@pytest.mark.long
 async def test_an_sse_upstream_is_found_under_any_path(build):
     with socket.create_server(("127.0.0.1", 0)) as listener, serving(listener, sse=True):
         gateway = gateway_to(build, f"http://127.0.0.1:{listener.getsockname()[1]}/events")
@@ -201,6 +202,7 @@ async def test_an_sse_upstream_is_found_under_any_path(build):
 
 
 @pytest.mark.parametrize("way", ["forwarded", "direct"])
+@pytest.mark.long
 async def test_a_busy_server_is_unavailable_and_retryable_only_if_the_call_did_not_run(build, way):
     statuses = []
     with socket.create_server(("127.0.0.1", 0)) as listener, serving(listener, statuses=statuses):
@@ -252,6 +254,7 @@ def test_a_wrong_upstream_is_a_spec_error(build, upstream, message):
         build(f"spec: 1\nname: a\n{upstream}\ntools: {{t: {{description: T., forward: true}}}}")
 
 
+@pytest.mark.long
 async def test_the_error_of_a_generated_upstream_keeps_its_code(build):
     gateway = build(f"""
         spec: 1

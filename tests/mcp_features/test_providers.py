@@ -11,8 +11,6 @@ from codegen.runtime.errors import SetupError
 from . import provider_loops as loops
 from .model_apis import model_api, results_in
 
-pytestmark = pytest.mark.long
-
 PNG = b"\x89PNG\r\n\x1a\n\x00"
 SPEC = """
 spec: 1
@@ -106,6 +104,7 @@ async def test_a_row_is_written_as_the_user_whom_the_program_names(play, desk):
     assert ("Tea" in str(result), is_marked_as_error(result)) == (True, False)
 
 
+@pytest.mark.long
 async def test_a_model_reads_its_errors_and_the_loop_goes_on(play, desk):
     await desk.call("add_note", user_id="bob", title="Bob's")
     _, report = await play(("add_note", {}), ("remove_note", {"id": 1}), confirm=True)
@@ -115,6 +114,7 @@ async def test_a_model_reads_its_errors_and_the_loop_goes_on(play, desk):
     assert await titles(desk, "bob") == ["Bob's"]
 
 
+@pytest.mark.long
 async def test_a_picture_goes_as_a_picture_and_any_parameter_name_arrives(play):
     arguments = dict.fromkeys(["config", "run_manager", "callbacks", "self", "type"], "x")
     _, report = await play(("draw", {}), ("echo", arguments))
@@ -124,6 +124,7 @@ async def test_a_picture_goes_as_a_picture_and_any_parameter_name_arrives(play):
     assert all(f"{name}=x" in str(results_in(report)[1]) for name in arguments)
 
 
+@pytest.mark.long
 async def test_only_the_persons_yes_runs_a_tool_with_confirm(play, desk):
     await desk.call("add_note", user_id="ann", title="Tea")
     questions = []
@@ -140,12 +141,14 @@ async def test_only_the_persons_yes_runs_a_tool_with_confirm(play, desk):
     assert (await titles(desk, "ann"), questions) == ([], ["Remove note 1?"] * 2)
 
 
+@pytest.mark.long
 async def test_a_user_is_offered_only_the_tools_that_they_may_call(play):
     for claims, is_offered in [(None, False), ({"roles": ["admin"]}, True)]:
         (offer,) = await play(claims=claims)
         assert ("purge" in offer.content.decode()) == is_offered
 
 
+@pytest.mark.long
 async def test_a_tool_that_was_not_offered_is_refused(desk):
     with model_api(("purge", {}), ("add_not", {})) as api:
         await loops.anthropic(desk, api.url, user="ann")
@@ -153,6 +156,7 @@ async def test_a_tool_that_was_not_offered_is_refused(desk):
     assert (forbidden["is_error"], "did you mean add_note?" in str(unknown)) == (True, True)
 
 
+@pytest.mark.long
 async def test_pydantic_ai_defers_a_confirmation_to_its_own_approvals(desk):
     from pydantic_ai import DeferredToolRequests, DeferredToolResults
 
@@ -175,6 +179,7 @@ def test_the_blocking_forms_run_a_call_and_a_user_must_be_an_id(desk):
         desk.langchain_tools.tools_for({"id": "ann"})
 
 
+@pytest.mark.long
 def test_the_modules_fit_the_libraries_types(project, python, pytestconfig):
     """No shipped spec has `providers`, so `make lint` never sees these modules."""
     modules = sorted(project.glob("desk_out/desk/*_tools.py"))

@@ -13,8 +13,6 @@ import pytest
 
 import codegen
 
-pytestmark = pytest.mark.long
-
 TITLES = "[book.title for book in await library.list_books()]"
 NOTE = "      note: {type: string, nullable: true}\n"
 COUNT = """
@@ -26,6 +24,7 @@ async def count_books(args, call):
 """
 
 
+@pytest.mark.long
 def test_a_cell_shows_its_tools_and_binds_a_client(kernel, spec):
     kernel.run("globals().pop('count_books', None)")
     output = kernel.run(f"%%toolspec --user ann --fresh\n{spec}")
@@ -44,6 +43,7 @@ def test_a_rerun_loads_the_new_version_and_the_rows_remain(library, spec):
     assert library.value("'stars' in Book.model_fields")
 
 
+@pytest.mark.long
 def test_an_edit_that_would_lose_data_is_refused_until_it_is_allowed(library, spec):
     shorter = spec.replace("      returned: {type: boolean, default: false}\n", "").replace("returned: true", "note: x")
     error = library.fail(f"%%toolspec\n{shorter}")
@@ -55,6 +55,7 @@ def test_an_edit_that_would_lose_data_is_refused_until_it_is_allowed(library, sp
     ]
 
 
+@pytest.mark.long
 def test_an_error_points_at_the_cells_line_and_the_old_version_stays(library, spec):
     cell = "%%toolspec\n" + spec.replace("list: {table: books}", "list: {table: boks}")
     number = cell.splitlines().index("    list: {table: boks}") + 1
@@ -75,6 +76,7 @@ def test_a_handler_can_be_a_function_of_the_notebook(library, spec):
     assert library.fail("await library.count_books()").endswith("ZeroDivisionError: division by zero")
 
 
+@pytest.mark.long
 def test_twenty_reruns_leak_no_connections_threads_or_processes(library, spec):
     process = psutil.Process(library.value("import os; os.getpid()"))
     # Without the collector, since a connection must be closed and not merely dropped.
@@ -94,17 +96,20 @@ def test_twenty_reruns_leak_no_connections_threads_or_processes(library, spec):
     assert len(library.value(TITLES)) == 22
 
 
+@pytest.mark.long
 def test_a_blocking_call_works_inside_the_running_loop(library):
     code = "import asyncio; await asyncio.sleep(0); asyncio.get_running_loop(); library.blocking.list_books()[0].title"
     assert library.value(code) == "Emma"
 
 
+@pytest.mark.long
 def test_a_tool_error_is_one_line_that_names_the_cause(library):
     assert library.fail("await library.return_book(book_id=9)") == "NotFound: Book 9 not found"
     assert library.fail("library.blocking.lend_book(title='')").startswith("InvalidInput: title must have at least")
 
 
 @pytest.mark.parametrize("client", ["library", "library.blocking"])
+@pytest.mark.long
 def test_methods_complete_and_have_signatures(library, client):
     assert library.client.complete(f"{client}.lend_", reply=True)["content"]["matches"][0].endswith("lend_book")
     assert "title=" in library.client.complete(f"{client}.lend_book(ti", reply=True)["content"]["matches"]
@@ -115,6 +120,7 @@ def test_methods_complete_and_have_signatures(library, client):
     assert "title: str" in described and "Lend a book." in described
 
 
+@pytest.mark.long
 def test_a_stdio_server_starts_from_a_cell_and_serves_later_ones(kernel):
     process = psutil.Process(kernel.value("import os; os.getpid()"))
     kernel.run("from generated.todo_chatbot.client import Client; remote = Client('stdio', user='ann')")
@@ -127,6 +133,7 @@ def test_a_stdio_server_starts_from_a_cell_and_serves_later_ones(kernel):
     assert process.children() == []
 
 
+@pytest.mark.long
 def test_an_interrupt_cancels_a_blocking_call(library):
     waiting = "import asyncio, os, signal\n"
     waiting += "async def count_books(args, call):\n    os.kill(os.getpid(), signal.SIGINT)\n    await asyncio.Future()"
@@ -136,6 +143,7 @@ def test_an_interrupt_cancels_a_blocking_call(library):
     assert library.value("library.blocking.lend_book(title='Next').id") == 2
 
 
+@pytest.mark.long
 def test_a_server_that_fails_to_start_is_quoted(kernel):
     kernel.run("import sys; from mcp import StdioServerParameters; from generated.todo_chatbot.client import Client")
     kernel.run("broken = StdioServerParameters(command=sys.executable, args=['-c', 'exit(\"no licence\")'])")
@@ -143,6 +151,7 @@ def test_a_server_that_fails_to_start_is_quoted(kernel):
     assert error == "Unavailable: The server can't be used: no licence"
 
 
+@pytest.mark.long
 def test_a_client_calls_over_http_with_a_token(kernel, tmp_path):
     secret = "s" * 32
     env = {**os.environ, "JWT_SECRET": secret, "DATABASE_URL": f"sqlite:///{tmp_path}/served.db"}
@@ -162,6 +171,7 @@ def test_a_client_calls_over_http_with_a_token(kernel, tmp_path):
 
 
 @pytest.mark.parametrize("call", ["await library.count_books()", "library.blocking.count_books()"])
+@pytest.mark.long
 def test_a_long_call_shows_a_bar_that_goes_when_it_ends(library, call):
     library.run("def count_books(args, call): call.report_progress(2, 5, '<b>shelf</b>'); return 0")
     output = library.run(call)
@@ -192,6 +202,7 @@ def test_a_saved_cell_joins_the_project_and_later_edits_are_not_overwritten(libr
     saved.unlink()
 
 
+@pytest.mark.long
 def test_the_projects_package_wins_over_a_shipped_one(kernel, spec):
     (kernel.project / "specs/mine.yaml").write_text(spec.replace("name: library", "name: todo_assistant"))
     codegen.generate(kernel.project / "specs", kernel.project / "generated")
@@ -199,6 +210,7 @@ def test_the_projects_package_wins_over_a_shipped_one(kernel, spec):
     (kernel.project / "specs/mine.yaml").unlink()
 
 
+@pytest.mark.long
 def test_a_title_that_looks_like_html_displays_as_that_text(library):
     library.run("from codegen.notebook import form")
     for code in ("await library.lend_book(title='<img src=x>')", "await library.list_books()"):
@@ -210,16 +222,19 @@ def test_a_title_that_looks_like_html_displays_as_that_text(library):
     assert library.run("[1, 2]").html == library.run("[].append").html == ""
 
 
+@pytest.mark.long
 def test_a_method_displays_as_its_tool_in_both_forms(library):
     output = library.run("library.lend_book")
     assert all(words in output.html for words in ("MCP", "inputSchema", "OpenAI", "strict", "length ≤ 200"))
     assert "title: string; required" in output.text
 
 
+@pytest.mark.long
 def test_blank_lines_above_the_magic_count_in_an_errors_line(kernel):
     assert kernel.fail("\n\n%%toolspec\nspec: 1\nname: x\ntols: {}").splitlines()[1] == "    6 | tols: {}"
 
 
+@pytest.mark.long
 def test_an_open_form_follows_the_cells_user(kernel, spec):
     def state():
         return kernel.value("lending.run(); (list(lending.errors), re.findall('>(as .*?)<', lending._heading.value))")
@@ -233,6 +248,7 @@ def test_an_open_form_follows_the_cells_user(kernel, spec):
     assert kernel.value("[len(library.blocking.list_books(member=name)) for name in ('ann', 'bob')]") == [0, 1]
 
 
+@pytest.mark.long
 def test_a_form_shows_what_a_handler_printed_and_its_own_frames(library):
     library.run("def count_books(args, call):\n    print('counting')\n    return {}['shelf']")
     output = library.run("from codegen.notebook import form; counting = form(library.count_books); counting.run()")
@@ -241,6 +257,7 @@ def test_a_form_shows_what_a_handler_printed_and_its_own_frames(library):
     assert re.findall(r"line (\d+), in (\w+)", shown) == [("3", "count_books")] and "KeyError" in shown
 
 
+@pytest.mark.long
 def test_replacing_a_variable_or_unsaved_edits_gives_a_notice(kernel, spec):
     spec = spec.replace("name: library", "name: shelves")
     kernel.run("shelves = [1, 2]")
@@ -254,6 +271,7 @@ def test_replacing_a_variable_or_unsaved_edits_gives_a_notice(kernel, spec):
         (kernel.project / "specs/shelves.yaml").unlink()
 
 
+@pytest.mark.long
 def test_a_magic_gives_its_client_claims_and_follows_a_change_of_them(kernel):
     spec = "spec: 1\nname: badge\ncaller: {org: org_id}\ntools: {org: {description: Say., handler: '__main__:say_org'}}"
     kernel.run("def say_org(args, call):\n    return call.principal.value('org')")
@@ -280,6 +298,7 @@ def test_a_cell_queries_a_database_only_when_it_is_named(kernel, tmp_path):
     assert "there is no such file" in kernel.fail(f"%%toolspec --database sqlite:///{tmp_path}/none.db\n{cell}")
 
 
+@pytest.mark.long
 def test_a_real_database_is_left_when_its_flag_is_removed_or_the_cell_starts_fresh(kernel, spec, tmp_path):
     def lend_after(magic, title):
         printed = kernel.run(f"%%toolspec --user ann {magic}\n{spec}").printed

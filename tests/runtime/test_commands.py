@@ -10,8 +10,6 @@ from mcp import Client, StdioServerParameters
 from codegen.runtime.cli import main
 from generated.todo_chatbot.registry import tool_registry
 
-pytestmark = pytest.mark.long
-
 ROOT = Path(__file__).parents[2]
 
 
@@ -47,6 +45,7 @@ def test_tools_lists_either_form(run):
     assert (first["type"], list(first["function"])) == ("function", ["name", "description", "parameters", "strict"])
 
 
+@pytest.mark.long
 async def test_the_config_starts_the_users_own_package_with_its_own_database_from_any_folder(tmp_path, python):
     project = tmp_path / "project"
     package = shutil.copytree(ROOT / "generated/todo_chatbot", project / "generated/todo_chatbot")

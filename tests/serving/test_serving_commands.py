@@ -11,8 +11,6 @@ import pytest
 
 from codegen.runtime.cli import main
 
-pytestmark = pytest.mark.long
-
 ANN = "550e8400-e29b-41d4-a716-446655440000"
 
 
@@ -32,6 +30,7 @@ def command(capsys, monkeypatch, opened):
     return run
 
 
+@pytest.mark.long
 def test_workers_get_the_flags_serve_a_token_and_stop_on_a_signal(shop_project, python, tmp_path):
     package = "shop_generated.shop"
     token = python(package, "token", "ann", "--jwt-audience", "shop", cwd=shop_project).stdout.strip()

@@ -16,8 +16,6 @@ from codegen.runtime.cli import _Commands
 from codegen.runtime.store import Store
 from codegen.runtime.store.audit import AuditTrail
 
-pytestmark = pytest.mark.long
-
 HOOKED = ["declared_plain", "declared_async", "handler_plain", "handler_async"]
 
 
@@ -103,6 +101,7 @@ async def test_a_cancelled_write_that_was_announced_stays_unknown(call, trail, m
     assert trail("outcome") == ["unknown"]
 
 
+@pytest.mark.long
 async def test_a_cancelled_call_has_one_record_that_matches_its_effect(office, call, trail, database_url):
     office.use_database(database_url)
     await call("list_tickets")
