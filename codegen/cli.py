@@ -3,6 +3,7 @@
 import gc
 import importlib
 import io
+import os
 import pkgutil
 import sys
 from collections.abc import Callable, Sequence
@@ -56,6 +57,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     gc.set_threshold(50_000)
     if args[0] in ("generate", "check"):
         gc.disable()
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Finding them reads every installed package.
     try:
         group.main(args, prog_name="toolspec" if Path(sys.argv[0]).stem == "toolspec" else "python -m codegen")
     finally:

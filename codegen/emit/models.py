@@ -4,9 +4,11 @@ It is given the IR's types as JSON Schema, and not the published schemas: other 
 and a model must never refuse what its schema admits.
 """
 
+import json
 import re
 import unicodedata
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any
 
 from .. import ir
@@ -18,11 +20,17 @@ _FORMATS = ("uuid", "date", "date-time")
 
 def model_classes(package: ir.Package) -> str:
     """The imports and the classes."""
+    definitions = {name: _model(model) for name, model in package.models.items()}
+    inputs = tuple(tool.input.name for tool in package.served)
+    return _generated(json.dumps(definitions), inputs, tuple(_python_names(package))) if definitions else ""
+
+
+# Most edits in a notebook, or under `watch`, leave the models as they were.
+@lru_cache(maxsize=16)
+def _generated(definitions: str, inputs: tuple[str, ...], aliases: tuple[tuple[str, str], ...]) -> str:
     # It takes half a second to import, which commands that render nothing are spared.
     import datamodel_code_generator as library
 
-    if not package.models:
-        return ""
     options: dict[str, Any] = {
         "input_file_type": library.InputFileType.JsonSchema,
         "target_python_version": library.PythonVersion.PY_311,
@@ -30,9 +38,9 @@ def model_classes(package: ir.Package) -> str:
         "custom_file_header": "#",
         "skip_root_model": True,
         "base_class": "codegen.runtime.Model",
-        "base_class_map": {tool.input.name: "codegen.runtime.values.input_model.Arguments" for tool in package.served},
+        "base_class_map": dict.fromkeys(inputs, "codegen.runtime.values.input_model.Arguments"),
         "custom_class_name_generator": str,
-        "aliases": dict(_python_names(package)),
+        "aliases": dict(aliases),
         "use_annotated": True,
         "field_extra_keys": {"validate_default"},
         "field_constraints": True,
@@ -41,8 +49,7 @@ def model_classes(package: ir.Package) -> str:
         "use_schema_description": True,
         "use_single_line_docstring": True,
     }
-    definitions = {name: _model(model) for name, model in package.models.items()}
-    text = str(library.generate({"$defs": definitions}, **options))
+    text = str(library.generate({"$defs": json.loads(definitions)}, **options))
     # The library builds recursive models at import, where ours wait for their first use.
     text = re.sub(r"^\w+\.model_rebuild\(\)$", "", text, flags=re.MULTILINE)
     return re.sub(r"[^\x00-\x7f]", _same_on_any_python, text).removeprefix("#")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import fields, is_dataclass
+from functools import cache
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -11,10 +12,14 @@ def find(node: object, kind: type[T]) -> Iterator[T]:
     """Each node of a kind, at any depth, outermost first. Derived fields are not searched."""
     if isinstance(node, kind):
         yield node
-    if isinstance(node, tuple | list):
+    if isinstance(node, (tuple, list)):
         for each in node:
             yield from find(each, kind)
-    elif is_dataclass(node):
-        for field in fields(node):
-            if field.compare:
-                yield from find(getattr(node, field.name), kind)
+    else:
+        for name in _searched(type(node)):
+            yield from find(getattr(node, name), kind)
+
+
+@cache
+def _searched(kind: type) -> tuple[str, ...]:
+    return tuple(field.name for field in fields(kind) if field.compare) if is_dataclass(kind) else ()

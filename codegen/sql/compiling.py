@@ -59,7 +59,7 @@ class Compiler:
         known |= {name + LITERAL: value for name, value in known.items()}
         compiled, names = Compiled(), _Names(parameters)
         try:
-            for engine, (text, is_reprinted) in self._texts(checked.text, known).items():
+            for engine, (text, is_reprinted) in self._texts(checked.text, known, is_generated).items():
                 callers: Mapping[str, CallerParameter] = {}
                 if self.confining:
                     try:
@@ -75,7 +75,7 @@ class Compiler:
             raise _with_advice(error, checked, self.catalog.dialect) from None
         return compiled
 
-    def _texts(self, written: str, known: Mapping[str, Value]) -> dict[str, tuple[str, bool]]:
+    def _texts(self, written: str, known: Mapping[str, Value], is_generated: bool) -> dict[str, tuple[str, bool]]:
         """The text for each engine, and whether the author's layout is gone from it."""
 
         def checked(text: str) -> exp.Expr:
@@ -84,16 +84,18 @@ class Compiler:
             return tree
 
         dialect = self.catalog.dialect
-        edited = _edited(written, checked(written))
-        text = edited if self.is_external else completed(checked(edited), dialect) or edited
-        # The text as it was written is tried first, so that a refusal points into it.
-        if self.confining and text != written:
-            confine(written, self.confining[dialect])
-        texts = {dialect: (text, text != edited)}
-        for engine in TRANSLATED_FOR if self.catalog.is_portable else ():
-            as_written = translated(checked(written), engine)
-            texts[engine] = (as_written if text == written else translated(checked(text), engine), True)
-        return texts
+        edited = _edited(written, tree := checked(written))
+        text = (
+            edited if self.is_external else completed(tree if edited == written else checked(edited), dialect) or edited
+        )
+        others = TRANSLATED_FOR if self.catalog.is_portable else ()
+        if text != written and not is_generated:
+            # The text as it was written is tried first, so that a refusal points into it.
+            if self.confining:
+                confine(written, self.confining[dialect])
+            for engine in others:
+                translated(checked(written), engine)
+        return {dialect: (text, text != edited)} | {each: (translated(checked(text), each), True) for each in others}
 
 
 class _Names:
