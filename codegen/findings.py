@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from .json_schema.keywords import JsonObject
-from .problems import Position, Problem
+from .problems import Position, Problem, printable
 
 JSON_VERSION = 1
 _ANNOTATIONS = {"error": "error", "breaking": "error", "warning": "warning"}
@@ -71,11 +71,6 @@ def merged(findings: Iterable[Finding]) -> list[Finding]:
 def tally(findings: Iterable[Finding], levels: Sequence[str]) -> dict[str, int]:
     counts = Counter(finding.rule.level for finding in findings)
     return {level: counts[level] for level in levels}
-
-
-def printable(text: str) -> str:
-    """A spec's own text must not break the line or steer the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def report_options(rules: Sequence[Rule]) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

@@ -6,7 +6,7 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -66,32 +66,47 @@ def _remove_staged(package: Path) -> None:
 
 
 def _write(differences: list[Difference], out: Path) -> None:
-    """Each new file is written in full beside its place before any takes its place."""
     if foreign := [str(each.path) for each in differences if each.path.exists() and not _is_generated(each.path)]:
         raise ProjectError(
             f"These lack the generated header, so they are not replaced; move them: {', '.join(foreign)}"
         )
-    staged: dict[Path, Path] = {}
     try:
-        for each in differences:
-            if each.wanted is not None:
-                each.path.parent.mkdir(parents=True, exist_ok=True)
-                staged[each.path] = each.path.with_name(f".{each.path.name}.{os.getpid()}.tmp")
-                staged[each.path].write_bytes(each.wanted.encode())
-        for each in differences:
-            if each.wanted is None:
-                each.path.unlink()
-            else:
-                staged[each.path].replace(each.path)
-            # Python tells a changed source by its size and its time in whole seconds, which a quick edit defeats.
-            shutil.rmtree(each.path.parent / "__pycache__", ignore_errors=True)
-    except OSError as error:
-        raise ProjectError(f"{error.filename or out} can't be written: {error.strerror}") from None
+        write_files({each.path: each.wanted for each in differences})
     finally:
-        for path in staged.values():
-            with suppress(OSError):
-                path.unlink()
+        # Python tells a changed source by its size and its time in whole seconds, which a quick edit defeats.
+        for folder in {each.path.parent for each in differences}:
+            shutil.rmtree(folder / "__pycache__", ignore_errors=True)
         _remove_empty_folders(differences, out)
+
+
+def write_files(files: Mapping[Path, str | None], once_staged: Callable[[], object] = lambda: None) -> None:
+    """Each file is written in full beside its place, before any takes its place.
+
+    A file whose text is None is deleted. Raises ProjectError.
+    """
+    beside = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in files}
+    try:
+        for path, text in files.items():
+            if text is not None:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                beside[path].write_bytes(text.encode())
+        once_staged()
+        for path, text in files.items():
+            if text is None:
+                path.unlink(missing_ok=True)
+            else:
+                beside[path].replace(path)
+    except OSError as error:
+        raise ProjectError(f"{error.filename or path} can't be written: {error.strerror}") from None
+    finally:
+        for temporary in beside.values():
+            with suppress(OSError):
+                temporary.unlink()
+
+
+def summary(changes: Collection[Difference]) -> str:
+    removed = sum(change.wanted is None for change in changes)
+    return f"{len(changes) - removed} written, {removed} removed" if changes else "up to date"
 
 
 def _remove_empty_folders(differences: list[Difference], out: Path) -> None:

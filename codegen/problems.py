@@ -24,9 +24,7 @@ class Problem:
     message: str
 
     def __str__(self) -> str:
-        # A spec's own text must not break the line or steer the terminal.
-        message = "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in self.message)
-        return f"{self.position}: {message}"
+        return f"{self.position}: {printable(self.message)}"
 
 
 class SpecError(Exception):
@@ -65,6 +63,11 @@ class Problems:
 
     def __len__(self) -> int:
         return len(self.found)
+
+
+def printable(text: str) -> str:
+    """A spec's own text must not break the line or steer the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
 def nearest(name: str, known: Iterable[str]) -> str | None:

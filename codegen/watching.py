@@ -7,7 +7,7 @@ from pathlib import Path
 
 from .analysis.package import lower
 from .emit.rendering import render
-from .output import update
+from .output import summary, update
 from .problems import Problem, ProjectError, SpecError
 from .project import Project
 from .spec.loading import find_specs, load
@@ -65,9 +65,7 @@ class Watcher:
                 raise SpecError([Problem(source.problems.where(("name",)), message)])
         changes = update(render([package]), self._project.out, only=[package.name])
         self._names[path] = package.name
-        removed = sum(change.wanted is None for change in changes)
-        done = f"{len(changes) - removed} written, {removed} removed" if changes else "up to date"
-        return News("\n".join([*map(str, package.warnings), f"{package.name}: {done}"]))
+        return News("\n".join([*map(str, package.warnings), f"{package.name}: {summary(changes)}"]))
 
     def _remove_leftovers(self) -> Iterator[News]:
         out = self._project.out

@@ -96,6 +96,26 @@ def test_no_module_outside_engines_names_a_database():
     assert {path for path in found if not path.startswith(("runtime/db/engines/", *for_tests))} == set()
 
 
+def test_no_module_uses_a_private_name_of_another():
+    def is_own(node):
+        return isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in ("self", "cls")
+
+    defined, used = {}, set()
+    for path, nodes in modules():
+        defined[path] = {node.attr for node in nodes if is_own(node)}
+        defined[path] |= {
+            node.name for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef)
+        }
+        defined[path] |= {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
+        used |= {(path, node.attr) for node in nodes if isinstance(node, ast.Attribute)}
+        used |= {(path, node.name) for node in nodes if isinstance(node, ast.alias)}
+    # A named tuple's `_replace` and `_fields` are public, and the SDK's server is reached as its subclass reaches it.
+    public = {"_replace", "_fields", "_lowlevel_server"}
+    private = {name for names in defined.values() for name in names if re.fullmatch(r"_[^_]\w*", name)} - public
+    assert "_tidied" in private
+    assert {(path, name) for path, name in used if name in private and name not in defined[path]} == set()
+
+
 def test_a_server_whose_tables_are_current_needs_neither_sqlalchemy_nor_the_sql_parser(database_url):
     def loaded_by(*call):
         command = [sys.executable, "-X", "importtime", "-m", "generated.todo_chatbot", "call", *call, "--user", "ann"]

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from ..cli import example, folder_options
+from ..output import summary
 from ..problems import Problem
 from ..project import Project
 from ..terminal import working
@@ -20,8 +21,7 @@ def command(specs: Path | None, out: Path | None) -> None:
         changes = project.generate(warnings.append)
     for warning in warnings:
         click.echo(warning, err=True)
-    removed = sum(change.wanted is None for change in changes)
     if changes:
-        click.echo(f"{project.out}: {len(changes) - removed} written, {removed} removed")
+        click.echo(f"{project.out}: {summary(changes)}")
     else:
         click.echo(f"{project.out} is up to date" if project.out.exists() else f"{project.specs} holds no specs")

@@ -9,11 +9,11 @@ from pathlib import Path
 import click
 
 from ..cli import example
-from ..findings import JSON_VERSION, merged, printable, report_options, tally
+from ..findings import JSON_VERSION, merged, report_options, tally
 from ..lint.checking import MAX_TOKENS, lint
 from ..lint.rules import LEVELS, RULES
 from ..lint.tokens import Cost, costs
-from ..problems import ProjectError, suggestion
+from ..problems import ProjectError, printable, suggestion
 from ..project import Project
 from ..providers import PROVIDERS
 

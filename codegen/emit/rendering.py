@@ -19,7 +19,7 @@ from ruff import find_ruff_bin
 
 from .. import ir
 from ..problems import ProjectError
-from ..providers import openai
+from ..providers import forms_for, openai
 from . import quoting
 
 # What marks a file as ours to replace or delete. It must never change: older files are known by it.
@@ -88,6 +88,7 @@ def _environment() -> jinja2.Environment:
         "md": quoting.markdown,
         "json": quoting.compact_json,
         "constructor_call": quoting.constructor_call,
+        "forms_for": forms_for,
         "macros": _macros,
         "macro_files": _macro_files,
         "having_macro": _having_macro,

@@ -4,17 +4,18 @@ from typing import Any
 
 from ..json_schema.keywords import JsonObject
 from .merging import types_named
+from .spec_files import section_of
 
 _NOUNS = {"tools": "the tool {}", "tables": "the table {}", "api": "`api.{}`", "upstream": "`upstream.{}`"}
 
 
 def describe_changes(old: JsonObject, new: JsonObject) -> list[str]:
     """A line for each entry that differs between two versions of a spec. A tool differs if one of its types does."""
-    old_types, new_types = _entries(old, "types"), _entries(new, "types")
+    old_types, new_types = section_of(old, "types"), section_of(new, "types")
     changed_types = {name for name in old_types.keys() & new_types.keys() if old_types[name] != new_types[name]}
     lines = []
     for section, noun in _NOUNS.items():
-        was, now = _entries(old, section), _entries(new, section)
+        was, now = section_of(old, section), section_of(new, section)
         for name, value in now.items():
             if name not in was:
                 lines.append(f"adds {noun.format(name)}")
@@ -26,11 +27,6 @@ def describe_changes(old: JsonObject, new: JsonObject) -> list[str]:
                 lines.append(f"changes {noun.format(name)}" + (f": {', '.join(places)}" if places else ""))
         lines += [f"drops {noun.format(name)}" for name in was if name not in now]
     return lines
-
-
-def _entries(spec: JsonObject, section: str) -> JsonObject:
-    found = spec.get(section)
-    return found if isinstance(found, dict) else {}
 
 
 def _differences(old: Any, new: Any, depth: int) -> list[str]:

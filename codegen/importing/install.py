@@ -1,6 +1,5 @@
 """Put an imported spec and its generated package into a project: all of the files, or none."""
 
-import os
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from .. import ir
 from ..analysis.package import lower
 from ..emit.rendering import render
-from ..output import update
+from ..output import update, write_files
 from ..problems import Problem, ProjectError, SpecError
 from ..project import Project
 from ..providers import openai
@@ -85,24 +84,10 @@ def install(
     if check:
         return Imported(len(package.tools), 0, [])
     rendered = render([package])
-    texts = {path: text for path, text in files.items() if text is not None}
-    staged = {path: path.with_name(f".{path.name}.{os.getpid()}.tmp") for path in texts}
-    try:
-        for path, temporary in staged.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            temporary.write_bytes(texts[path].encode())
-        update(rendered, project.out, only={package.name})
-        for path, temporary in staged.items():
-            temporary.replace(path)
-        for path in files.keys() - texts.keys():
-            path.unlink(missing_ok=True)
-    except OSError as error:
-        raise ProjectError(f"{error.filename} can't be written: {error.strerror}") from None
-    finally:
-        for temporary in filter(Path.exists, staged.values()):
-            temporary.unlink()
+    write_files(files, once_staged=lambda: update(rendered, project.out, only={package.name}))
+    written = [path for path, text in files.items() if text is not None]
     strict = sum(each.not_strict is None for each in openai.functions(package).values())
-    return Imported(len(package.tools), strict, [*texts, project.out / package.name])
+    return Imported(len(package.tools), strict, [*written, project.out / package.name])
 
 
 def _name_of(spec: Path) -> str:

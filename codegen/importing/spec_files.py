@@ -63,12 +63,12 @@ class SpecFiles:
         return joined(self._data.values())
 
     def entries(self, section: str) -> JsonObject:
-        return {name: value for data in self._data.values() for name, value in _section(data, section).items()}
+        return {name: value for data in self._data.values() for name, value in section_of(data, section).items()}
 
     def file_of(self, section: str, name: str | None = None) -> str | None:
         """The file that holds this entry, or without a name the first that has the section."""
         for file, data in self._data.items():
-            if section in data and (name is None or name in _section(data, section)):
+            if section in data and (name is None or name in section_of(data, section)):
                 return file
         return None
 
@@ -82,7 +82,7 @@ class SpecFiles:
         """Replace an entry where it is, or else add it to `new_file`."""
         file = self.file_of(section, name) or new_file
         data = self._data.setdefault(file, {})
-        data[section] = _section(data, section)
+        data[section] = section_of(data, section)
         data[section][name] = value
         self._changed.add(file)
 
@@ -103,6 +103,6 @@ class SpecFiles:
         return {file: text for file, text in texts.items() if text.strip() or file not in self._changed}
 
 
-def _section(data: JsonObject, section: str) -> JsonObject:
+def section_of(data: JsonObject, section: str) -> JsonObject:
     found = data.get(section)
     return found if isinstance(found, dict) else {}

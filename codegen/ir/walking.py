@@ -16,7 +16,8 @@ def find(node: object, kind: type[T]) -> Iterator[T]:
         for each in node:
             yield from find(each, kind)
     else:
-        for name in _searched(type(node)):
+        own: type = type(node)
+        for name in _searched(own):
             yield from find(getattr(node, name), kind)
 
 

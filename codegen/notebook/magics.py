@@ -10,6 +10,7 @@ from IPython.display import display
 
 from .. import ir
 from ..analysis.package import lower
+from ..output import summary
 from ..problems import Problem, ProjectError, SpecError, suggestion
 from ..runtime import SetupError, ToolError
 from ..runtime.auth.claim_flags import claim_option
@@ -119,7 +120,7 @@ def _toolspec(
     client, notes = workspace.bind(package.name, place, user, _claims)
     notes += [*review, *map(str, package.warnings), *_missing_handlers(client)]
     if path is not None:
-        saving.save(text, path, place)
+        saving.save(text, path)
         notes.append(f"Saved as {place.shown(path)}. %codegen adds its package to the project.")
         handlers = {tool.name: tool.body.handler for tool in package.tools if isinstance(tool.body, ir.Handler)}
         if local := [name for name, path in handlers.items() if path.startswith("__main__:")]:
@@ -157,9 +158,7 @@ def _codegen(
         clients.append(client)
         for notice in notices:
             print(notice)
-    removed = sum(change.wanted is None for change in changes)
-    done = f"{len(changes) - removed} written, {removed} removed" if changes else "up to date"
-    print(f"{place.shown(out)}: {done}. Clients: {', '.join(bound) or 'none'}")
+    print(f"{place.shown(out)}: {summary(changes)}. Clients: {', '.join(bound) or 'none'}")
     for client in clients if names else ():
         display(client.catalogue(list(_missing_handlers(client))))
 

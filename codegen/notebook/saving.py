@@ -1,10 +1,10 @@
 """Save a cell as one of the project's specs."""
 
 import hashlib
-import os
 from contextlib import suppress
 from pathlib import Path
 
+from ..output import write_files
 from ..problems import ProjectError, SpecError
 from ..spec.loading import find_specs, load
 from .workspace import Place
@@ -28,16 +28,8 @@ def destination(name: str, text: str, place: Place, *, force: bool) -> Path:
     return path
 
 
-def save(text: str, path: Path, place: Place) -> None:
-    staged = path.with_name(f".{path.name}.{os.getpid()}.tmp")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        staged.write_bytes(_stamped(text).encode())
-        staged.replace(path)
-    except OSError as error:
-        with suppress(OSError):
-            staged.unlink()
-        raise ProjectError(f"{place.shown(path)} can't be written: {error.strerror}") from None
+def save(text: str, path: Path) -> None:
+    write_files({path: _stamped(text)})
 
 
 def _stamped(text: str) -> str:

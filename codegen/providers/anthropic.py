@@ -1,13 +1,7 @@
 """Anthropic."""
 
-from .. import ir
-from ..runtime.providers.schemas import ANTHROPIC, ToolForm
-from .provider import Provider, forms_in
-
-
-def forms(package: ir.Package) -> list[ToolForm]:
-    return forms_in(ANTHROPIC, package)
-
+from ..runtime.providers.schemas import ANTHROPIC
+from .provider import Provider
 
 PROVIDER = Provider(
     name="Anthropic",

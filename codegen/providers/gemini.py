@@ -6,18 +6,14 @@ from .. import ir
 from ..json_schema.keywords import JsonObject
 from ..json_schema.parts import all_parts
 from ..naming import names
-from ..runtime.providers.schemas import GEMINI, ToolForm
-from .provider import Objection, Provider, forms_in
+from ..runtime.providers.schemas import GEMINI
+from .provider import Objection, Provider
 
 # The fields of Gemini's Schema message. Its parser refuses any other.
 _FIELDS = names(
     "anyOf default description enum example format items maximum maxItems maxLength maxProperties minimum minItems "
     "minLength minProperties nullable pattern properties propertyOrdering required title type"
 )
-
-
-def forms(package: ir.Package) -> list[ToolForm]:
-    return forms_in(GEMINI, package)
 
 
 def _objections(package: ir.Package) -> Iterator[Objection]:

@@ -5,11 +5,7 @@ from dataclasses import dataclass
 
 from .. import ir
 from ..problems import At
-from ..runtime.providers.schemas import Dialect, NameRule, ToolForm
-
-
-def forms_in(dialect: Dialect, package: ir.Package) -> list[ToolForm]:
-    return list(dialect.forms((tool.definition for tool in package.tools), package.identity))
+from ..runtime.providers.schemas import NameRule
 
 
 @dataclass(frozen=True)

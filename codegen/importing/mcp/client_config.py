@@ -6,7 +6,7 @@ import shlex
 from typing import Any
 
 from ...naming import snake
-from ...problems import ProjectError
+from ...problems import ProjectError, printable
 from ...runtime.mcp.upstream import VARIABLE
 from ..secrets import without_secrets
 
@@ -62,8 +62,8 @@ def _command(name: str, server: dict[str, Any]) -> str:
         words += ["--url", *shown(next(server[key] for key in _URL_KEYS if key in server))]
         for header, value in _mapping(server.get("headers")).items():
             words += ["--header", f"{header}: {_header_value(header, str(value), prefix)}"]
-    folder = f"  # The client runs it in {_printable(str(server['cwd']))}" if server.get("cwd") else ""
-    return shlex.join(map(_printable, words)) + folder
+    folder = f"  # The client runs it in {printable(str(server['cwd']))}" if server.get("cwd") else ""
+    return shlex.join(map(printable, words)) + folder
 
 
 def _header_value(header: str, value: str, prefix: str) -> str:
@@ -84,10 +84,6 @@ def _with_our_variables(text: str, prefix: str) -> str:
 
 def _variable(prefix: str, name: str) -> str:
     return f"${{{prefix}_{snake(name).upper()}}}"
-
-
-def _printable(word: str) -> str:
-    return word if word.isprintable() else ascii(word)[1:-1]
 
 
 def _mapping(value: object) -> dict[str, Any]:
