@@ -1,7 +1,6 @@
 """One tenant's users fill their share with slow or heavy calls, while another tenant reads and writes.
 
 Exits 1 if one of the other tenant's calls fails or takes half as long as a slow one, or if the server passes 400 MB.
-The last round is only shown: nothing limits how many large replies are in memory at once.
 `large_inputs` does the same for requests that are costly before they reach the database.
 """
 
@@ -80,7 +79,6 @@ FLOODS: dict[str, tuple[str, object, int]] = {
     "notes of 4 MB": ("add", {"text": "x" * 4_000_000}, 6),
     "replies of 24 MB": ("notes", {}, 24),
 }
-ONLY_SHOWN = "replies of 24 MB"
 SMALL_CALLS: list[tuple[str, object]] = [("add", {"text": "Hi"}), ("among", {"texts": ["no"]}), ("count", {})]
 
 
@@ -136,7 +134,7 @@ def trial(backend: str, folder: Path) -> bool:
         for name, flood in FLOODS.items():
             row, held = asyncio.run(run_round(f"http://127.0.0.1:{port}", server, *flood))
             print(f"| {backend} | {name} | {row} |", flush=True)
-            holds = holds and (held or name == ONLY_SHOWN)
+            holds = holds and held
         return holds
 
 

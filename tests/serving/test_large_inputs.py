@@ -11,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from codegen.runtime import InvalidInput, TooLarge
+from codegen.runtime.http import large_bodies
 from codegen.runtime.json_schema import backtracking
 from codegen.runtime.json_schema.validation import Validator
 from codegen.runtime.values import limits
@@ -32,6 +33,12 @@ tools:
         distinct: {type: array, uniqueItems: true}
         hold: {type: string}
     handler: bulk_logic:take
+  give:
+    description: Give 4,000 rows of this text.
+    input: {properties: {text: {type: string}}, required: [text]}
+    sql:
+      query: WITH RECURSIVE r (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r WHERE n < 4000) SELECT :text AS t FROM r
+      max_rows: 4000
 """
 LOGIC = """
 import asyncio
@@ -125,6 +132,36 @@ async def test_a_tenants_large_requests_wait_for_each_other_and_no_one_elses(bul
         assert bulk_logic.held == ["ann", "eve"]
         bulk_logic.release.set()
         assert [each.status_code for each in await asyncio.gather(*calls)] == [200] * 3
+
+
+async def test_a_tenants_large_results_wait_for_a_slow_reader_and_no_one_elses(bulk, bearer, monkeypatch):
+    monkeypatch.setenv("MAX_REPLY_BYTES", "5000000")
+    app, is_stalled, resumed = bulk.server.create_app(), asyncio.Event(), asyncio.Event()
+
+    async def with_a_slow_reader(scope, receive, send):
+        async def slowly(message):
+            if "body" in message and scope["state"]["caller"] == "ann":
+                is_stalled.set()
+                await resumed.wait()
+            await send(message)
+
+        await app(scope, receive, slowly)
+
+    transport = httpx2.ASGITransport(with_a_slow_reader)
+    async with httpx2.AsyncClient(transport=transport, base_url="http://127.0.0.1") as http, asyncio.timeout(60):
+
+        async def give(user, org, text="x" * 1000):
+            response = await http.post("/tools/give", json={"text": text}, headers=bearer(user, org=org))
+            return response.json()["rows"] == [{"t": text}] * 4000 if response.is_success else response.status_code
+
+        first = asyncio.create_task(give("ann", "acme"))
+        await is_stalled.wait()
+        assert (await give("eve", "globex"), await give("cy", "acme", "small")) == (True, True)
+        monkeypatch.setattr(large_bodies, "_RESULT_WAIT_SECONDS", 0.1)
+        assert await give("bob", "acme") == 503
+        monkeypatch.setattr(large_bodies, "_RESULT_WAIT_SECONDS", 60)
+        resumed.set()
+        assert await asyncio.gather(first, give("bob", "acme"), give("cy", "acme", "x" * 2000)) == [True, True, 413]
 
 
 @pytest.mark.parametrize("keyword", ["patternProperties", "propertyNames"])

@@ -17,6 +17,7 @@ from greenlet import getcurrent
 from ..errors import ToolError
 from ..process.fair_queue import ANYONE, FairQueue, Share
 from ..process.waiting import defer_cancellation, is_on_loop, result
+from ..values.results import large_result_turn
 from . import failures
 from .engines.base.connections import Begin, Link, Query, Status
 from .engines.base.errors import Kind
@@ -122,7 +123,9 @@ class Connection:
             is_alone = query.alone and query.read_only and not (self.begin.write or self._has_begun)
             if not is_alone:
                 self._open_parts()
-            sent = query._replace(timeout=self._left_of(query.timeout), alone=is_alone)
+            # A writer doesn't wait, since others may be waiting for its locks.
+            turn = None if self.begin.write else large_result_turn.get()
+            sent = query._replace(timeout=self._left_of(query.timeout), alone=is_alone, wait_for_turn=turn)
             self._waited = 0
             return link.run(sent, self.begin if is_alone else self._next_statement(link))
 

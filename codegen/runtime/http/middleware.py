@@ -67,9 +67,9 @@ class RequestMiddleware:
                 tenant = tuple(values[name] for name in self._toolset.tenants if name in values) or principal.subject
             with (
                 joining_trace(request.headers) if is_tracing() else nullcontext(),
-                self._large_bodies.paced(tenant, scope, receive) as paced,
+                self._large_bodies.paced(tenant, scope, receive, stamped) as paced,
             ):
-                await self._app(scope, paced, stamped)
+                await self._app(scope, *paced)
         except ClientDisconnect:
             return None
         except Exception as cause:

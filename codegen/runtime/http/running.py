@@ -1,8 +1,10 @@
 """`serve --http`: an app on uvicorn, in one process or several."""
 
 import asyncio
+import ctypes
 import importlib
 import logging
+import platform
 import signal
 import socket
 import sys
@@ -31,6 +33,7 @@ _WORKER_EXIT_SECONDS = 25
 _SUPERVISOR_EXIT_SECONDS = 28
 # Longer than common load balancers keep an idle connection, so that we never close one that is about to be used.
 _IDLE_SECONDS = 75
+_M_ARENA_MAX = -8
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,9 @@ class Recipe:
 
     def __call__(self) -> App:
         log_to_stderr(logging.INFO)
+        if platform.libc_ver()[0] == "glibc":
+            # Otherwise each thread has a heap of its own, which stays as large as the largest result that it has held.
+            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
         registry = importlib.import_module(f"{self.package}.registry").tool_registry
         export_if_asked(registry.toolset.server_name)
         registry.toolset.configure(**self.settings)

@@ -3,7 +3,8 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
 
 from pydantic_core import to_json
@@ -16,6 +17,9 @@ from ..settings import positive_integer
 
 DEFAULT_MAX_REPLY_BYTES = 32 * 1024 * 1024
 _BASE64 = re.compile(rb"[\w+/\r\n-]++={0,2}\s*")
+LARGE_RESULT_BYTES = 1024 * 1024
+# Set by a server that has several tenants. It waits, in blocking style, until this call may hold a large result.
+large_result_turn: ContextVar[Callable[[], None] | None] = ContextVar("large_result_turn", default=None)
 _CHUNK_BYTES = 256 * 1024
 # Half of a pair, as in a file name that isn't UTF-8. No transport can encode it.
 _SURROGATE = re.compile("[\ud800-\udfff]")

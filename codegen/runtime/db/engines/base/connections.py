@@ -1,7 +1,7 @@
 """How a database is connected to, and what its driver's connection must offer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from enum import Enum, auto
 from typing import Any, ClassVar, NamedTuple, Protocol
 
@@ -31,6 +31,8 @@ class Query(NamedTuple):
     alone: bool = False
     portable: bool = False
     value_bytes: int | None = None
+    wait_for_turn: Callable[[], None] | None = None
+    """To be called before a large result is read on."""
 
 
 class Status(Enum):

@@ -1,35 +1,51 @@
 """From the rows that a driver fetches to a statement's result."""
 
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import repeat
 from typing import Any
 
 from ....errors import Unavailable
-from ....values.results import max_reply_bytes, reply_too_large
+from ....values.results import LARGE_RESULT_BYTES, max_reply_bytes, reply_too_large
 from ...statement import Result
 from .connections import Query
 
 Fetched = Sequence[Any]
 
 _LONGEST_NAME = 63
+_METERED_BYTES = 64 * 1024
 
 
-def most_wire_bytes() -> int:
-    """An answer that takes more than this on the wire is too large for a reply, and is not read to its end."""
-    return 2 * max_reply_bytes() + 2**23
+class Meter:
+    """Counts a result's bytes as they are read, so that a large one waits its turn, and one too large is given up."""
 
+    def __init__(self, query: Query, *, on_wire: bool = False) -> None:
+        """On the wire, a value may take more bytes than its JSON."""
+        self._size, self._wait_for_turn, self._on_wire = 0, query.wait_for_turn, on_wire
 
-def within_reply_limit(fetch: Callable[[int, int], Sequence[Fetched]]) -> list[Fetched]:
-    """Every row, by `fetch(start, count)`. The rest are not read once their text alone is too much for a reply."""
-    rows: list[Fetched] = []
-    remaining = max_reply_bytes()
-    while batch := fetch(len(rows), min(2 + len(rows), 1000)):
-        remaining -= sum([len(value) if type(value) in (str, bytes) else 1 for row in batch for value in row])
-        if remaining < 0:
+    def add(self, size: int) -> None:
+        self._size += size
+        if self._size <= _METERED_BYTES:
+            return
+        if self._size > (2 * max_reply_bytes() + 2**23 if self._on_wire else max_reply_bytes()):
             raise reply_too_large()
-        rows += batch
-    return rows
+        if self._size > LARGE_RESULT_BYTES and self._wait_for_turn is not None:
+            self._wait_for_turn()
+            self._wait_for_turn = None
+
+
+def within_reply_limit(query: Query, rows: Iterable[Fetched]) -> list[Fetched]:
+    """The rows, up to one past `max_rows`. The rest are not read once their text alone is too much for a reply."""
+    found: list[Fetched] = []
+    meter, size = Meter(query), 0
+    for row in itertools.islice(rows, None if query.max_rows is None else query.max_rows + 1):
+        found.append(row)
+        for value in row:
+            size += len(value) if type(value) is str or type(value) is bytes else 1
+        if size > _METERED_BYTES:
+            meter.add(size)
+            size = 0
+    return found
 
 
 def with_own_columns(query: Query, names: Iterable[str]) -> Query:

@@ -15,7 +15,7 @@ from ...failures import transaction_lost
 from ...policy.refusal import Refused
 from ...statement import Result
 from ..base.connections import Begin, Query, Status
-from ..base.rows import as_result, most_wire_bytes, with_own_columns
+from ..base.rows import Meter, as_result, with_own_columns
 from . import loading, stepping
 from .errors import DEADLOCK, DUPLICATE, NO_ANSWER, OUTCOME_UNKNOWN
 from .plans import Literals, Plan, filled, plan
@@ -152,7 +152,7 @@ class Link(Wire):
         usual = self.patience
         if query.timeout is not None:
             self.patience = query.timeout + (0 if planned.written and not self.is_mariadb else _GRACE_SECONDS)
-        self.bytes_left = math.inf if planned.written else most_wire_bytes()
+        self.meter = None if planned.written else Meter(query, on_wire=True)
         try:
             yield
         except pymysql.OperationalError as error:
@@ -160,7 +160,7 @@ class Link(Wire):
                 raise pymysql.OperationalError(_TIMED_OUT, error.args[1]) from None
             raise
         finally:
-            self.patience, self.bytes_left = usual, math.inf
+            self.patience, self.meter = usual, None
 
     def _execute(self, planned: Plan, values: Mapping[str, Any], *, as_objects: bool) -> Answer:
         if self.status is Status.FAILED and not _ROLLS_BACK.match(planned.text):

@@ -14,7 +14,7 @@ from pymysql.constants import COMMAND, CR
 
 from ....errors import Unavailable
 from ....process.waiting import until_ready
-from ....values.results import reply_too_large
+from ..base.rows import Meter
 from . import loading
 from .errors import NO_ANSWER
 from .results import FastResult
@@ -47,8 +47,7 @@ class Wire(pymysql.connections.Connection):
     is_abandoned = False
     """It was closed while the server may have been running a statement."""
     is_mariadb = takes_several = False
-    bytes_left = math.inf
-    """How much more of an answer is read before that is given up."""
+    meter: Meter | None = None
     deferred: Sequence[str] = ()
     """Commands that go ahead of the next statement."""
 
@@ -132,8 +131,7 @@ class Wire(pymysql.connections.Connection):
         """The packets of a list of columns or of rows, and last the one that ends it."""
         while True:
             if (received := self._received) is not None:
-                data, start, number = received.getvalue(), received.tell(), self._next_seq_id
-                place, arrived = start, []
+                data, place, number, arrived = received.getvalue(), received.tell(), self._next_seq_id, []
                 # An error, the list's end, and a packet that is long or has not arrived whole are left to the driver.
                 while place + 4 < len(data) and data[place + 3] == number and data[place + 4] < _END:
                     end = place + 4 + data[place] + (data[place + 1] << 8)
@@ -142,7 +140,7 @@ class Wire(pymysql.connections.Connection):
                     arrived.append(data[place + 4 : end])
                     place, number = end, (number + 1) % 256
                 received.seek(place)
-                self._next_seq_id, self.bytes_left = number, self.bytes_left - (place - start)
+                self._next_seq_id = number
                 yield from arrived
             packet = self._read_packet()
             yield packet.get_all_data()
@@ -154,15 +152,11 @@ class Wire(pymysql.connections.Connection):
     def _read_bytes(self, num_bytes: int) -> bytes:
         if (received := self._received) is None:
             return super()._read_bytes(num_bytes)  # type: ignore[misc,no-any-return]
-        self.bytes_left -= num_bytes
-        if self.bytes_left < 0:
-            self._abandon()
-            raise reply_too_large()
         if len(data := received.read(num_bytes)) == num_bytes:
             return data
         chunks, missing = [data], num_bytes - len(data)
         while missing > 0:
-            if not (chunk := self._when_ready(self._sock.recv, _CHUNK, selectors.EVENT_READ)):
+            if not (chunk := self._when_ready(self._receive, _CHUNK, selectors.EVENT_READ)):
                 self._force_close()
                 raise pymysql.OperationalError(CR.CR_SERVER_LOST, "The server closed the connection")
             chunks.append(chunk)
@@ -177,6 +171,12 @@ class Wire(pymysql.connections.Connection):
         self._deadline, rest = time.monotonic() + self.patience, memoryview(data)
         while rest:
             rest = rest[self._when_ready(self._sock.send, rest, selectors.EVENT_WRITE) :]
+
+    def _receive(self, most: int) -> bytes:
+        chunk: bytes = self._sock.recv(most)
+        if self.meter is not None:
+            self.meter.add(len(chunk))
+        return chunk
 
     def _when_ready(self, use: Callable[[Any], T], argument: object, event: int) -> T:
         try:

@@ -22,11 +22,10 @@ from psycopg.types.json import set_json_dumps, set_json_loads
 from ....data import dumps, loads
 from ....errors import SetupError
 from ....process.waiting import until_ready
-from ....values.results import reply_too_large
 from ...statement import Result
 from ...urls import parse_host
 from ..base.connections import Begin, Engine, Query, Status
-from ..base.rows import most_wire_bytes
+from ..base.rows import Meter
 from .errors import NO_ANSWER, OUTCOME_UNKNOWN
 from .grants import OPEN_TABLES
 from .loading import arrays_among, json_transformer, read_result
@@ -38,7 +37,8 @@ Settings = tuple[tuple[str, str], ...]
 _CANCEL_SECONDS = 2
 # How much longer than the server's own timeout the client waits, in case the server is frozen.
 _GRACE_SECONDS = 2
-_READS_PER_CHECK = 8
+# Most answers are whole after this many reads.
+_UNMETERED_READS = 2
 _STATUSES = {
     pq.TransactionStatus.IDLE: Status.IDLE,
     pq.TransactionStatus.INTRANS: Status.IN_TRANSACTION,
@@ -117,7 +117,8 @@ class _Link(psycopg.Connection[Any]):
         usual = self.patience
         self.patience = usual if query.timeout is None else query.timeout + _GRACE_SECONDS
         try:
-            result = self.wait(self.sender.exchange([*before, command, *after]), is_limited=True)[len(before)]
+            exchange = self.sender.exchange([*before, command, *after])
+            result = self.wait(exchange, meter=Meter(query, on_wire=True))[len(before)]
             arrays = () if query.value_bytes is None else arrays_among(result, self)
             return read_result(query, result, self.transformer, arrays)
         finally:
@@ -148,9 +149,9 @@ class _Link(psycopg.Connection[Any]):
         settings = (*(() if self.keeps_formats else self.formats), *begin.settings, *more)
         return [_setting(settings)] if settings else []
 
-    def wait(self, gen: PQGen[T], *_: Any, is_limited: bool = False, **__: Any) -> T:
-        """In a greenlet on the event loop, this awaits. An answer that `is_limited` must fit in a reply."""
-        deadline, most, reads = time.monotonic() + self.patience, math.inf, 0
+    def wait(self, gen: PQGen[T], *_: Any, meter: Meter | None = None, **__: Any) -> T:
+        """In a greenlet on the event loop, this awaits."""
+        deadline, reads, received = time.monotonic() + self.patience, 0, 0
         try:
             wanted = next(gen)
             while True:
@@ -158,11 +159,9 @@ class _Link(psycopg.Connection[Any]):
                 if not ready and (self.is_interrupted or time.monotonic() > deadline):
                     raise NoAnswer(f"no answer in {self.patience:.3g} seconds")
                 wanted = gen.send(ready)
-                # Most answers are whole after a few reads.
-                if is_limited and (reads := reads + 1) % _READS_PER_CHECK == 0:
-                    received = _bytes_received(self.pgconn.socket)
-                    if received > (most := min(most, received + most_wire_bytes())):
-                        raise reply_too_large()
+                if meter is not None and (reads := reads + 1) > _UNMETERED_READS:
+                    before, received = received, _bytes_received(self.pgconn.socket)
+                    meter.add(before and received - before)
         except StopIteration as done:
             value: T = done.value
             return value

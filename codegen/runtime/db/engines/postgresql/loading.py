@@ -91,15 +91,11 @@ def read_result(query: Query, result: PGresult, transformer: Transformer, arrays
             for form, oid in zip(query.columns.values(), map(result.ftype, range(result.nfields)), strict=True)
         ]
         transformer.set_loader_types(oids, pq.Format.TEXT)
-
-        def load(start: int, count: int) -> list[Any]:
-            return transformer.load_rows(start, min(start + count, total), tuple)
-
         try:
             if query.max_rows is None and total > _FEW_ROWS:
-                found = within_reply_limit(load)
+                found = within_reply_limit(query, (transformer.load_row(place, tuple) or () for place in range(total)))
             else:
-                found = load(0, total if query.max_rows is None else query.max_rows)
+                found = transformer.load_rows(0, total if query.max_rows is None else min(total, query.max_rows), tuple)
         finally:
             transformer.set_pgresult(None)
     read = as_result(query, found, result.nfields, total, affected)

@@ -85,12 +85,8 @@ class _Link(sqlite3.Connection):
                     return self._run_untrusted(query, query.value_bytes, cursor)
                 cursor.execute(query.text, query.values)
                 width = len(cursor.description or ())
-                if not query.read_only:
-                    found = cursor.fetchall()  # A write ends, and checks its foreign keys, only after its last row.
-                elif query.max_rows is None:
-                    found = within_reply_limit(lambda _, count: cursor.fetchmany(count))
-                else:
-                    found = cursor.fetchmany(query.max_rows + 1)
+                # A write ends, and checks its foreign keys, only after its last row.
+                found = within_reply_limit(query, cursor) if query.read_only else cursor.fetchall()
             finally:
                 self._deadline = math.inf
             affected = 0 if self.total_changes == changes else cursor.execute("SELECT changes()").fetchall()[0][0]
@@ -107,8 +103,7 @@ class _Link(sqlite3.Connection):
         try:
             cursor.execute(query.text, query.values)
             query = with_own_columns(query, (column[0] for column in cursor.description))
-            most = math.inf if query.max_rows is None else query.max_rows + 1
-            found = within_reply_limit(lambda start, _: cursor.fetchmany(1) if start < most else [])
+            found = within_reply_limit(query, cursor)
         finally:
             timer.cancel()
             timer.join()
