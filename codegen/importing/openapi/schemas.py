@@ -33,6 +33,7 @@ class Schemas:
         self._waiting: deque[tuple[str, Any]] = deque()
         # Types are told apart by the identity of their nodes, so each node that is made up here is made only once.
         self._tags: dict[tuple[str, ...], JsonObject] = {}
+        self._flat_targets: dict[str, JsonObject] = {}
         self._kept_alive: list[object] = []
 
     def convert(self, node: object, name: str, where: str) -> Any:
@@ -46,6 +47,13 @@ class Schemas:
 
     def flat(self, node: object) -> JsonObject:
         """A schema as the document has it, with its references and `allOf` merged, and without hidden properties."""
+        if not (isinstance(node, dict) and node.keys() == {"$ref"} and isinstance(node["$ref"], str)):
+            return self._flattened(node)
+        if node["$ref"] not in self._flat_targets:
+            self._flat_targets[node["$ref"]] = self._flattened(node)
+        return self._flat_targets[node["$ref"]]
+
+    def _flattened(self, node: object) -> JsonObject:
         return self._visible(merged(parts_of(node, self._document), self._document))
 
     def types(self) -> JsonObject:
