@@ -18,6 +18,7 @@ from mcp.shared.exceptions import MCPError
 from codegen.runtime import SetupError, ToolError
 from codegen.runtime.cli import _Commands
 from codegen.runtime.data import to_data
+from codegen.runtime.db.columns import Timestamp
 from codegen.runtime.json_schema.validation import Validator
 from codegen.runtime.testing.stand_in import Answer, StandIn
 
@@ -32,7 +33,12 @@ tables:
   tasks:
     owner: user
     columns: {id: {type: integer, key: true}, user: {type: string}, status: {type: string}}
+  visits: {shared: true, columns: {id: {type: integer, key: true}, at: {type: string, format: date-time}}}
 tools:
+  visit:
+    description: Take a time as any text.
+    input: {properties: {at: {type: string}}, required: [at]}
+    sql: INSERT INTO visits (at) VALUES (:at)
   list_tasks:
     description: List tasks.
     input: {properties: {user: {type: string}, status: {type: string}}, required: [user]}
@@ -234,6 +240,12 @@ async def test_a_typed_function_gets_no_time_that_python_would_change(desk):
 )
 def test_a_handlers_time_is_written_exactly(value, text):
     assert to_data(value) == text
+
+
+async def test_a_column_takes_no_time_that_it_would_cut(desk):
+    assert "at most 6 digits" in (await desk.call("visit", at=NANOSECONDS)).message
+    with pytest.raises(ToolError, match="at most 6 digits"):
+        Timestamp().process_bind_param(pandas.Timestamp(NANOSECONDS), None)
 
 
 async def test_a_resources_uri_loses_no_query_parameter(desk):

@@ -58,6 +58,8 @@ class Timestamp(sa.TypeDecorator[datetime]):
 
 
 def _in_utc(value: datetime, name: str = "A time") -> datetime:
+    if getattr(value, "exact", None) or getattr(value, "nanosecond", None):  # A LongDateTime, or pandas' Timestamp.
+        raise InvalidInput(f"{name} must have at most 6 digits after the seconds")
     try:
         return value.replace(tzinfo=UTC) if value.tzinfo is None else value.astimezone(UTC)
     except OverflowError:

@@ -9,7 +9,7 @@ from decimal import Decimal
 from functools import lru_cache
 from typing import Any
 
-from ....data import dumps, loads
+from ....data import dumps, has_long_fraction, loads
 from ....errors import InvalidInput
 from ... import values
 from ...values import binary_form, when
@@ -42,10 +42,16 @@ def _number(name: str, value: object) -> int | float:
     return float(number)
 
 
+def _stored_instant(name: str, text: str) -> str:
+    if has_long_fraction(text):
+        raise InvalidInput(f"{name} must have at most 6 digits after the seconds")
+    return values.as_instant(name, text).isoformat(" ", "microseconds")[:-6]
+
+
 _FROM_TEXT: dict[str, Callable[[str, str], object]] = {
     "uuid": lambda _, text: uuid.UUID(text).hex,
     "date": lambda _, text: date.fromisoformat(text).isoformat(),
-    "date-time": lambda name, text: values.as_instant(name, text).isoformat(" ", "microseconds")[:-6],
+    "date-time": _stored_instant,
 }
 
 
