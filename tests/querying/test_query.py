@@ -79,6 +79,62 @@ async def test_rows_time_and_size_are_bounded(office):
     assert (await office.ask("SELECT count(*) AS n FROM notes"))["rows"] == [{"n": 3}]
 
 
+def chained(step, levels):
+    ctes = "".join(f", a{n + 1} AS (SELECT {step} AS x FROM a{n})" for n in range(levels))
+    return f"WITH a0 AS (SELECT body AS x FROM notes){ctes} SELECT length(x) FROM a{levels}"
+
+
+@pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
+@pytest.mark.parametrize(
+    ("sql", "code"),
+    [
+        ("SELECT length(repeat(repeat(repeat('x', 1000), 1000), 1000))", "invalid_input"),
+        (chained("x || x", 13), "invalid_input"),
+        (chained("replace(x, '0', '0000000000')", 9), "invalid_input"),
+        (chained("regexp_replace(x, '', x, 'g')", 4), "invalid_input"),
+        (chained("CAST(to_json(x) AS text)", 28), "invalid_input"),
+        (chained("CAST(ARRAY[x] AS text)", 28), "invalid_input"),
+        ("SELECT jsonb_path_query_array('1', '$[0,0][0,0][0,0]')", "invalid_input"),
+        ("SELECT length(replace(body, '0', lpad(body, 1000))) FROM notes", "invalid_input"),
+        ("SELECT length(string_agg(lpad('', 1000), '')) FROM generate_series(1, 100000)", "too_large"),
+        ("SELECT cardinality(array_agg(lpad('', 1000)) FILTER (WHERE n > 0)) FROM generate_series(1, 100000) n", "too_large"),
+        ("SELECT cardinality(ARRAY(SELECT lpad('', 1000) FROM generate_series(1, 100000)))", "too_large"),
+        ("WITH RECURSIVE c(s) AS (SELECT ARRAY['x'] UNION ALL SELECT s || s FROM c) SELECT count(*) FROM c", "too_large"),
+    ],
+    ids=lambda text: text[-50:],
+)  # fmt: skip
+async def test_postgresql_is_not_let_build_huge_values(office, sql, code):
+    assert (await office.ask(sql)).code == code
+
+
+@pytest.mark.parametrize("backend", ["postgresql"], indirect=True)
+@pytest.mark.parametrize(
+    ("sql", "value"),
+    [
+        ("SELECT string_agg(DISTINCT n::text, ',' ORDER BY n::text DESC) FROM notes", "2,1"),
+        ("SELECT array_agg(id ORDER BY id) FILTER (WHERE n = 2 OR id = 0) FROM notes", [3, 5]),
+        ("SELECT json_agg(t) FROM teams t", [{"id": 1, "name": "Red"}]),
+        ("SELECT array_agg(id) OVER (ORDER BY id) FROM notes ORDER BY id DESC", [1, 3, 5]),
+        ("SELECT array_agg(sum(id)) OVER (ORDER BY n) FROM notes GROUP BY n ORDER BY n DESC", [1, 8]),
+        ("SELECT ARRAY(SELECT id FROM notes ORDER BY id DESC)", [5, 3, 1]),
+        ("SELECT jsonb_agg((SELECT array_agg(r.id) FROM remarks r WHERE r.note_id = a.id)) FROM notes a WHERE id = 1", [[1, 3]]),
+        ("SELECT replace(body || '!', body, body || body) FROM notes WHERE id = 1", "1010!"),
+    ],
+)  # fmt: skip
+async def test_the_checks_on_memory_change_no_result(office, sql, value):
+    assert [*(await office.ask(sql))["rows"][0].values()] == [value]
+
+
+@pytest.mark.parametrize("backend", ["sqlite"], indirect=True)
+async def test_sqlite_gives_smaller_values_to_a_query_with_many_slow_steps(office):
+    large = "WITH RECURSIVE c(s) AS (SELECT 'a' UNION ALL SELECT s || s FROM c WHERE length(s) < 500000) SELECT {} AS n FROM c"
+    assert (await office.ask(large.format("max(s LIKE '%b')")))["rows"] == [{"n": 0}]
+    assert (await office.ask(large.format(" + ".join(["(s LIKE '%b')"] * 20)))).code == "too_large"
+    assert (
+        await office.ask("SELECT json_patch('{}', json_object('a', printf('%999s%999s', '', '')))")
+    ).code == "too_large"
+
+
 async def test_a_call_needs_a_caller(office):
     assert (await office.ask("SELECT count(*) FROM notes", user=None)).code == "unauthenticated"
 

@@ -150,6 +150,8 @@ def failed_check(error: BaseException, tables: Iterable[Table]) -> ToolError | N
         return Conflict(f"{label(Check.CASCADE)} is still referred to by other users' rows")
     if Check.SIZE.marker() in message:
         return reply_too_large()
+    if Check.MEMORY.marker() in message:
+        return TooLarge("The query's aggregates or recursion hold too much; give them fewer or smaller rows")
     if Check.LENGTH.marker() in message:
         return _ERRORS["text_too_long"]()
     return None

@@ -14,7 +14,7 @@ from .functions import built_in
 from .refusal import Refused
 from .statement import Statement
 
-_SIGNS = {"(", ")", "[", "]", ",", ".", ":", "::", ":=", "=>", "*", "=", "<", ">", "<=", ">=", "<>", "!="}
+_SIGNS = {"(", ")", "[", "]", ",", ".", ":", "::", ":=", "=>", "*", "=", "<", ">", "<=", ">=", "<>", "!=", "||"}
 # Ordinary names in our two databases, which sqlglot reserves for others.
 _PLAIN_WORDS = {
     *("anti", "apply", "asof", "cache", "cluster", "connect", "describe", "div", "final", "format", "if", "index"),

@@ -36,6 +36,8 @@ class Check(StrEnum):
     """Computed text fits its column."""
     SIZE = "size"
     """The rows of a model's query fit in a reply."""
+    MEMORY = "memory"
+    """What a model's query collects fits in its share of the database's memory."""
 
     def marker(self, subject: str = "") -> str:
         """`subject` is the table or column that the check is about. Without it, this is the start of any marker."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 
 from sqlglot import exp
 
+from .. import engines
 from ..policy.parsing import position, source_name
 from ..policy.reads import cte_named
 from ..policy.refusal import Refused
@@ -16,6 +17,8 @@ from ..policy.statement import Statement
 from ..schema import Catalog, Column, Table
 
 MAX_COST = 100_000
+# A dearer query gets smaller values, which bounds the time of the steps that can't be stopped.
+_SLOW_COST = 50
 
 # The columns of the functions that give more than one, or one with a name of its own.
 _FUNCTION_COLUMNS = {
@@ -54,6 +57,8 @@ class Resolver:
         self._statement, self._catalog = statement, catalog
         self._ctes: dict[int, Relation] = {}
         self._qualified = set(types)
+        querying = engines.querying(statement.dialect)
+        self._slow = {*querying.slow_arguments, *querying.slow_operators} if querying.slow_operators else set()
 
     def resolve(self, tree: exp.Expr) -> Relation:
         """Raises Refused if a qualified name is no column, or the plan may grow past `MAX_COST` nodes."""
@@ -213,7 +218,8 @@ class Resolver:
                 self._check_column(node, scopes)
                 size += copies * max((each.weight for scope in scopes for r in scope.values() for each in r), default=1)
             else:
-                size += copies
+                is_slow = isinstance(node, exp.Like | exp.Glob | exp.Trim) or self._function_name(node) in self._slow
+                size += copies * (_SLOW_COST if is_slow and self._slow else 1)
                 # PostgreSQL copies what is compared with several others.
                 repeated = (
                     4 if isinstance(node, exp.Between) else len(node.expressions) if isinstance(node, exp.In) else 1

@@ -26,15 +26,18 @@ from ..schema import CallerParameter, Catalog, Column, Table
 from ..statement import CALLER
 from ..types import TEXT
 from . import MAX_LENGTH
+from .bounding import KEPT, add_checks, spelled_out
+from .growth import copies
 from .resolving import Resolver
 from .vetting import vet, vet_shape
 
 if TYPE_CHECKING:
     from ..connection import Connection
 
-# What the values of a query may take together, where the database runs in this process.
+# What the values of a query may take together.
 _MEMORY_BYTES = 200_000_000
 _VALUE_BYTES = 2_000_000
+_KEPT_BYTES = 16_000_000
 _SIZE = f"{RESERVED_PREFIX}size"
 
 
@@ -101,6 +104,8 @@ def admit(sql: str, catalog: Catalog[Table], caller_names: Collection[str], max_
         aliases = (each for each in tree.find_all(exp.TableAlias) if each.columns and each.this)
         types = vet(statement, catalog, {position(statement, each.this) for each in aliases}, caller_names)
         result = Resolver(statement, catalog, types).resolve(tree)
+        copied = copies(statement, tree) if querying.counting else 0
+        add_checks(statement, tree)
     except Refused as refusal:
         if sql.startswith("::", refusal.offset) and querying.types:
             raise InvalidInput(f"{querying.title} has no ::; write CAST(value AS type)") from None
@@ -113,7 +118,8 @@ def admit(sql: str, catalog: Catalog[Table], caller_names: Collection[str], max_
     except Refused as refusal:
         raise InvalidInput(refusal.reason) from None
     bounded, marker = querying.bounded, quote_text(Check.SIZE.marker())
-    text = bounded.format(query=confined.sql, rows=max_rows + 1, size=_SIZE, most=max_reply_bytes(), marker=marker)
+    query = spelled_out(confined.sql, catalog.dialect, min(_MEMORY_BYTES // (copied + 1), _KEPT_BYTES))
+    text = bounded.format(query=query, rows=max_rows + 1, size=_SIZE, most=max_reply_bytes(), marker=marker)
     own = {f"{CALLER}{name}": CallerParameter(name, TEXT) for name in caller_names}
     extended = querying.extended & {token.key for token in statement.tokens}
     forms = {name: _form(each) for name, each in result.named().items() if each and querying.decodes_by_column}
@@ -129,4 +135,4 @@ def _form(column: Column) -> str:
 def offered(catalog: Catalog[Table], tables: tuple[str, ...], engine: str) -> Catalog[Table]:
     """The other tables are closed to the query, though rules still read them. No function of the spec's is offered."""
     marked = (each if each.name in tables else replace(each, is_closed=True) for each in catalog)
-    return Catalog(marked, functions=[SHORT], dialect=engine)
+    return Catalog(marked, functions=[SHORT, KEPT], dialect=engine)

@@ -5,7 +5,6 @@ from collections.abc import Collection
 
 from .. import engines
 from ..engines.base.dialect import words
-from ..engines.base.querying import SHORT
 from ..policy.functions import HARMLESS
 from ..policy.statement import Span, Statement
 from ..schema import Catalog, Table
@@ -141,9 +140,6 @@ def _vet_type(statement: Statement, index: int, types: Collection[str]) -> Span:
 def _vet_call(statement: Statement, index: int) -> None:
     token, querying = statement[index], engines.querying(statement.dialect)
     first, second, *_ = *statement.split(statement.inside(index + 1)), Span(0)
-    if token.key in querying.slow_arguments and second:
-        statement.append(second.start - 1, f"{SHORT}(")
-        statement.prepend(second.stop, f", {querying.slow_arguments[token.key]})")
     if _is_keyword(statement, index):
         return
     if token.key not in HARMLESS and token.key not in querying.functions:
@@ -153,6 +149,9 @@ def _vet_call(statement: Statement, index: int) -> None:
     form = statement[first.start].text
     if token.key in _FORMATTING and (len(first) != 1 or form[0] != "'" or _WIDE_FIELD.search(form)):
         raise statement.refuse(f"{token.text} needs its format written out, with widths below {_MAX_WIDTH}", index)
+    path = statement[second.start].text if len(second) == 1 else ""
+    if token.key.startswith("jsonb_path_query") and (path[:1] != "'" or "," in path or path.count("**") > 1):
+        raise statement.refuse(f"{token.text} needs its path written out, with no comma and at most one **", index)
     if querying.built_in_schema:
         statement.prepend(index, f"{querying.built_in_schema}.")
 

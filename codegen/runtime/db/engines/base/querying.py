@@ -33,7 +33,15 @@ class Querying:
     vouching: str = ""
     """Gives as `name` each of the list `$1` that no function but a built-in one or such an extension's has."""
     slow_arguments: Mapping[str, int] = field(default_factory=dict)
-    """For a function that can't be stopped, and takes the product of two lengths: the most for its second argument.
-    The function `SHORT` gives its first argument, or fails if that is longer than its second."""
+    """For a function that can't be stopped, and takes the product of two lengths: the most for its second."""
+    short: str = SHORT + "({0}, {1})"
+    """The text `{0}`. It fails if that is longer than `{1}`."""
+    slow_operators: frozenset[str] = frozenset()
+    """The words for matching a pattern, if that can't be stopped either and the engine limits each value."""
+    counting: str = ""
+    """If the engine has no limit on a value: a condition that adds the size of `{values}` to a count, and fails with
+    the text `{marker}` once that is above `{most}`."""
+    counted: str = "{query}"
+    """The rows of `{query}`, with that count begun afresh. It may use the alias `{row}`."""
     decodes_by_column: bool = False
     """A value doesn't tell its type, so a result that is a table's column takes the form of that column."""

@@ -7,6 +7,13 @@ from .dialect import DIALECT
 _ROW = "{size}_row"
 _BYTES = f"octet_length(CAST({_ROW} AS text))"
 
+_COUNT = "'toolspec.kept'"
+# A setting is the one thing that a read-only statement can change. Each row also takes a header.
+_COUNTED = (
+    f"CAST(pg_catalog.set_config({_COUNT}, CAST(CAST(pg_catalog.current_setting({_COUNT}) AS bigint) "
+    "+ 8 + pg_catalog.octet_length(CAST(ROW({values}) AS text)) AS text), true) AS bigint)"
+)
+
 
 def _fits(size: str) -> str:
     return DIALECT.failing_check.format(condition=size + " <= {most}", marker="{marker}")
@@ -25,6 +32,14 @@ QUERYING = Querying(
         f"FROM (SELECT * FROM ({{query}}) AS {_ROW} LIMIT {{rows}}) AS {_ROW} WHERE {_fits(_BYTES)}) AS {_ROW} "
         f"WHERE {_fits('{size}')}"
     ),
+    counting=_fits(_COUNTED),
+    counted=f"SELECT * FROM ({{query}}) AS {{row}} WHERE (SELECT pg_catalog.set_config({_COUNT}, '0', true)) = '0'",
+    # Called as a function that is not a cast, it fails where a cast would cut the text short.
+    short="pg_catalog.varchar(CAST({0} AS text), {1} + 4, false)",
+    slow_arguments={
+        **dict.fromkeys(words("replace split_part string_to_array string_to_table strpos"), 1000),
+        **dict.fromkeys(words("btrim ltrim rtrim translate"), 200),
+    },
     built_in_schema="pg_catalog",
     functions=words("""
         abbrev clock_timestamp enum_first enum_last enum_range family format gen_random_uuid host masklen network

@@ -20,6 +20,16 @@ QUERYING = Querying(
     types=words("bigint blob char character decimal double float int integer numeric real smallint text varchar"),
     # A subquery has no row id, and SQLite may give NULL for it.
     session_words=words("rowid _rowid_"),
-    slow_arguments={"instr": 1000, "replace": 1000, "ltrim": 100, "rtrim": 100, "trim": 100},
+    slow_arguments={
+        "instr": 1000,
+        "replace": 1000,
+        "ltrim": 100,
+        "rtrim": 100,
+        "trim": 100,
+        "json_patch": 1000,
+        "jsonb_patch": 1000,
+        "unhex": 100,
+    },
+    slow_operators=words("glob like"),
     decodes_by_column=True,
 )
