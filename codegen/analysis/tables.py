@@ -12,7 +12,7 @@ from ..json_schema.resolving import Resolver
 from ..naming import COLUMNS, Namespace, field_names, pascal, singular
 from ..problems import At, Problems
 from ..runtime.db import engines
-from ..runtime.db.schema import Access
+from ..runtime.db.schema import PORTABLE, Access
 from ..spec import language
 from ..spec.loading import Source
 from .access import with_access
@@ -108,7 +108,7 @@ def _any_column(name: str, attribute: str, table: language.Table, at: At, source
     spec, place = table.columns[name], (*at, "columns", name)
     if source.spec.is_external:
         return external_column(name, attribute, spec, place, source)
-    for word in sorted(spec.model_fields_set & {"sql_type", "has_default"}):
+    for word in sorted(spec.model_fields_set & {"sql_type", "has_default", "computed"}):
         source.problems.add((*place, word), f"`{word}` {_EXTERNAL_ONLY}", key=True)
     if not spec.key or len(key_of(table)) == 1:
         return _column(name, attribute, spec, at, source)
@@ -272,9 +272,11 @@ def _check_ownership(table: ir.Table, source: Source) -> None:
     if spec.parent and not _leads_to_an_owner(table, source.spec):
         advice = ""
         if table.parent and source.spec.tables[table.parent.table].access is not None:
-            row = ", ".join((table.parent.table, *table.parent.columns))
-            advice = f"; to follow its rules, write `access: {{read: 'can_read({row})', write: 'can_write({row})'}}`"
-            advice += f", or if it holds the caller's id, `owner: {table.parent.columns[0]}`" * (len(scope) == 1)
+            quote = engines.dialect(source.spec.database.dialect if source.spec.database else PORTABLE[0]).quote
+            row = ", ".join(map(quote, (table.parent.table, *table.parent.columns)))
+            advice = f"; if it holds the caller's id, write `owner: {table.parent.columns[0]}`" * (len(scope) == 1)
+            rules = f"`access: {{read: 'can_read({row})', write: 'can_write({row})'}}`"
+            advice += f"; to let in all whom the rules of `{table.parent.table}` let in, write {rules}"
         names = ", ".join(_scope(spec))
         problems.add(at_scope, f"`{names}` must have `references` to another table that is owned{advice}")
     if not table.is_external:

@@ -219,6 +219,22 @@ def test_a_secret_is_hidden_from_every_tool(app):
     assert app.generated().call("me", 2) == {"name": "Ben"}
 
 
+def test_rights_mark_a_table_of_members_and_settings_are_no_parent(app):
+    tables = """
+        CREATE TABLE shelves (id INTEGER PRIMARY KEY, keeper INT NOT NULL REFERENCES users);
+        CREATE TABLE grants (
+            user_id INT REFERENCES users, shelf_id INT REFERENCES shelves, "canUpdate" BOOL,
+            PRIMARY KEY (user_id, shelf_id)
+        );
+        CREATE TABLE looks (id INTEGER PRIMARY KEY, cover INT REFERENCES notes);
+        CREATE TABLE books (shelf_id INT NOT NULL REFERENCES shelves, look_id INT NOT NULL REFERENCES looks);
+    """
+    change(app, tables)
+    app.imported(*OWNER).uncomment("tables.yaml")
+    assert "FROM grants WHERE user_id = :caller.id" in tables_of(app)["shelves"]["access"]["read"]
+    assert tables_of(app)["books"]["access"] == {"read": "can_read(shelves, shelf_id)"}
+
+
 @pytest.mark.parametrize(
     ("table", "column", "sql_type", "is_secret"),
     [
@@ -226,6 +242,7 @@ def test_a_secret_is_hidden_from_every_tool(app):
         ("users", "encrypted_otp_seed", "text", True),
         ("team", "access_code", "varchar(50)", True),
         ("authtoken_token", "key", "varchar(40)", True),
+        ("tools", "custom_headers", "jsonb", True),
         ("cards", "pin", "integer", True),
         ("settings", "key", "text", False),
         ("runs", "token_limit", "integer", False),

@@ -13,7 +13,7 @@ _ID = re.compile(r"_?(uuid|uid|id)$")
 _PERSON = re.compile(r"(^|_)(user|owner|author|creator|created_by|sender|recipient|receiver|assignee|member)$")
 _AUTHOR = re.compile(r"(^|_)(by|author|creator|inviter)($|_)")
 _OF_MEMBERS = {"member", "membership", "collaborator", "participant"}
-_ROLE = re.compile(r"(^|_)(role|role_id|access_level|is_admin)$")
+_ROLE = re.compile(r"(^|_)(role|role_id|access_level|is_admin|permissions?|can_(create|edit|update|write|delete))$")
 
 
 class Link(NamedTuple):
@@ -71,7 +71,7 @@ class Links:
     def _is_of_members(self, table: LiveTable, user: Link, group: Link) -> bool:
         """Its shape alone won't tell: a table of favourites also pairs users with rows."""
         words, of_users, of_groups = _words(table.name), _words(user.table), _words(group.table)
-        has_both_names = words - {"to"} in (of_users | of_groups, {"user"} | of_groups)
+        has_both_names = words - {"to", "and"} in (of_users | of_groups, {"user"} | of_groups)
         is_glued = (
             table.name[1].lower().endswith(("member", "membership")) and "member" not in of_users
         )  # As in Django.

@@ -20,6 +20,8 @@ class Proposal(NamedTuple):
     read: str
     needs: tuple[Name, ...]
     """The closed tables whose rules it asks."""
+    is_partial: bool = False
+    """It rests on keys that may be null, and so leaves some rows to nobody."""
 
 
 class Proposer:
@@ -55,6 +57,8 @@ class Proposer:
         owners = [each for each in people if not each.names_author]
         holders = [] if members else [each for each in links if not each.caller and self._can_ask(each)]
         required = [each for each in holders if each.is_required]
+        # A table of settings, say, is no parent of the row that names it.
+        required = [each for each in required if not self._is_partial(each.table)] or required
         is_of_members = any(each.table == place for each in self._memberships)
         if required:
             # Whoever wrote a row doesn't own it, and the members of a team may see one another.
@@ -68,7 +72,10 @@ class Proposer:
         parts = [*([each] for each in self._not_deleted(place)), *parts]
         texts = (f"({' OR '.join(each)})" if len(each) > 1 < len(parts) else " OR ".join(each) for each in parts)
         needs = dict.fromkeys(each.table for each in holders if each.table in self._closed)
-        return Proposal(" AND ".join(texts), tuple(needs))
+        return Proposal(" AND ".join(texts), tuple(needs), not (members or any(each.is_required for each in links)))
+
+    def _is_partial(self, place: Name) -> bool:
+        return bool((made := self._made.get(place)) and made.is_partial)
 
     def _can_ask(self, link: Link) -> bool:
         if sorted(link.targets) != sorted(self._tables[link.table].key):

@@ -11,7 +11,7 @@ _NUMBER = r"(card|cc)_?num|(?<![a-z])(ssn|cvv|cvc|t?otp|pin)(?![a-z])"
 _SECRET = re.compile(
     r"passw(or)?d|passphrase|secret(?!ar)|token|credential|ciphertext|^encrypted_|_encrypted$"
     r"|(api|private|access|auth|encryption|session|signing|license|client)_?key"
-    r"|(recovery|backup|access|invite|invitation|verification|confirmation|reset|auth)_?code"
+    r"|(recovery|backup|access|invite|invitation|verification|confirmation|reset|auth)_?code|(custom|auth|extra)_?headers"
     rf"|(?<![a-z])(pass|pwd|pw|salt|hash|digest|jwt)(?![a-z])|{_NUMBER}"
 )
 # Facts about a secret, such as when it was changed, give nothing away.
