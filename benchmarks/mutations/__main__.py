@@ -3,7 +3,7 @@
     python -m benchmarks.mutations [SPEC...]
 
 One pytest session runs a tool's tests again for each break. A break that they miss is then tried on random rows, and
-counts against them only if some call comes out differently. A break that can't run at all isn't counted.
+counts against them if some call comes out differently. A break that can't run at all isn't counted.
 """
 
 import importlib
@@ -33,6 +33,8 @@ from .trials import Trial
 ROOT = Path(__file__).parents[2]
 SHIPPED = (*sorted(ROOT.glob("specs/*.yaml")), *ROOT.glob("templates/init/specs/*.yaml"))
 LEAST_CAUGHT = 0.95
+# Most of a run on a disk goes to waiting for commits.
+MEMORY = Path("/dev/shm")
 _CRASHES = ("internal_error", "schema_mismatch", "failed unexpectedly")
 
 
@@ -41,10 +43,10 @@ _CRASHES = ("internal_error", "schema_mismatch", "failed unexpectedly")
 @click.option("--engine", default="sqlite", show_default=True, help="The database that the tests run on.")
 @click.option("--tool", "tools", multiple=True, help="Only this tool. Repeatable.")
 @click.option("--tenants", is_flag=True, help="Only drop tenant filters and access rules.")
-@click.option("--verbose", is_flag=True, help="Also list the breaks that change nothing, or can't run.")
+@click.option("--verbose", is_flag=True, help="Also list the breaks that no call tells apart, or can't run.")
 def main(specs: tuple[Path, ...], engine: str, tools: tuple[str, ...], tenants: bool, verbose: bool) -> None:
-    """Exit with 1 if under 95% are caught, or a dropped tenant filter is missed."""
-    with tempfile.TemporaryDirectory() as scratch:
+    """Exit with 1 if under 95% are caught, or a dropped tenant filter or part of a rule is missed."""
+    with tempfile.TemporaryDirectory(dir=MEMORY if MEMORY.is_dir() else None) as scratch:
         os.chdir(scratch)
         logging.disable()  # Or each break that crashes would print its traceback.
         sys.path.insert(0, scratch)
@@ -93,7 +95,8 @@ class Runner:
     def _judge(self, package: ir.Package, tool: ir.Tool, session: pytest.Session) -> Iterator[tuple[Break, str]]:
         module = importlib.import_module(f"broken.{package.name}.queries")
         tests, other = self._tests(package, tool, session)
-        breaks = [each for each in breaks_of(module, self._engine) if each.tool == tool.name]
+        written = " ".join(each.words for each in tool.body.query) if isinstance(tool.body, ir.Sql) else ""
+        breaks = [each for each in breaks_of(module, self._engine, written) if each.tool == tool.name]
         survivors = []
         for each in (each for each in breaks if each.is_tenant_filter or not self._tenants):
             with applied(each, module):
@@ -107,11 +110,8 @@ class Runner:
         url = package_database(session.config, self._engine, Path(tempfile.mkdtemp(dir=".")).resolve())
         harness = Harness(importlib.import_module(f"broken.{package.name}.registry").tool_registry, url)
         trial = Trial(tool, package, Path(str(module.__file__)).read_text("utf-8"))
-        sound = list(trial.outcomes(harness))
-        for each in survivors:
-            with applied(each, module):
-                differs = each.is_visible or any(a != b for a, b in zip(sound, trial.outcomes(harness), strict=True))
-            yield each, "missed" if differs else "changes nothing"
+        for each, differs in zip(survivors, trial.told_apart(harness, module, survivors), strict=True):
+            yield each, "missed" if differs else "no change seen"
         harness.close()
 
     def _tests(
@@ -120,7 +120,7 @@ class Runner:
         """The tool's tests, the likeliest to fail first, and a test to call the next one."""
         own = [item for item in session.items if item.path.parents[1].name == package.name]
         tests = [item for item in own if item.path.stem == f"test_{tool.python_name}" and self._is_chosen(item)]
-        tests.sort(key=lambda item: "each_case" not in item.name)
+        tests.sort(key=lambda item: not any(word in item.name for word in ("each_case", "each_part")))
         # With a test of another module as the next one, pytest keeps only the session's fixtures.
         return tests, next(item for item in own if item.path.stem == "package_test")
 
@@ -144,7 +144,7 @@ def _report(verdicts: list[tuple[str, Break, str]], verbose: bool) -> bool:
             click.echo(f"{verdict}: {spec}: {each.title}")
     groups = {spec: [each for each in verdicts if each[0] == spec] for spec, _, _ in verdicts}
     groups |= {"all": verdicts, "tenant filters": [each for each in verdicts if each[1].is_tenant_filter]}
-    kinds = ("caught", "missed", "changes nothing", "can't run")
+    kinds = ("caught", "missed", "no change seen", "can't run")
     click.echo(f"{'':<16}" + "".join(f"{kind:>17}" for kind in (*kinds, "share caught")))
     shares = {}
     for name, group in groups.items():

@@ -4,9 +4,12 @@ import ast
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from types import ModuleType
+from typing import Any
+
+from codegen.runtime.db.statement import Refusal, Statement
 
 from . import sql
 
@@ -27,14 +30,14 @@ class Break:
     """Whether it is known to change behaviour, though a trial on a few rows may not show that."""
 
 
-def breaks_of(module: ModuleType, engine: str) -> Iterator[Break]:
+def breaks_of(module: ModuleType, engine: str, written: str = "") -> Iterator[Break]:
     tool = ""
     filters: list[ast.stmt] = []
     for node in ast.parse(Path(str(module.__file__)).read_text("utf-8")).body:
         if isinstance(node, ast.Assign) and ast.unparse(node.value).startswith("Statement("):
             name = ast.unparse(node.targets[0])
             tool, text = getattr(module, name).tool, getattr(module, name).text(engine)
-            edits = list(dict.fromkeys(sql.edits(text)))
+            edits = list(dict.fromkeys(sql.edits(text, written)))
             for each in edits:
                 shown = f"{text[max(0, each.start - 30) : each.start]}[{text[each.start : each.end]} -> {each.new}]"
                 title = f"{name}: {' '.join(shown.split())}"
@@ -47,12 +50,21 @@ def breaks_of(module: ModuleType, engine: str) -> Iterator[Break]:
             filters = []
 
 
+def definitions(each: Break, module: ModuleType) -> dict[str, Any]:
+    scope = dict(vars(module))
+    exec(compile(ast.fix_missing_locations(ast.Module(list(each.definitions), [])), each.title, "exec"), scope)
+    return {name: value for name, value in scope.items() if vars(module)[name] is not value}
+
+
 @contextmanager
 def applied(each: Break, module: ModuleType) -> Iterator[None]:
     """A function keeps its identity and gets other code, in case the runtime holds on to it."""
-    names, scope = vars(module), dict(vars(module))
-    exec(compile(ast.fix_missing_locations(ast.Module(list(each.definitions), [])), each.title, "exec"), scope)
-    changed = {name: value for name, value in scope.items() if names[name] is not value}
+    names = vars(module)
+    changed = definitions(each, module)
+    for name, old in names.items():  # A statement holds on to the one that tells why it reached no row.
+        if isinstance(old, Statement) and (refusal := changed.get(name, old).refusal):
+            for new in (new for other, new in list(changed.items()) if names[other] is refusal.if_found):
+                changed[name] = replace(changed.get(name, old), refusal=Refusal(new, refusal.message))
     places = [
         (names[name], "__code__", new.__code__) if callable(new) else (module, name, new)
         for name, new in changed.items()

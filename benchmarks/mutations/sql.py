@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 _TOKEN = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*"|::|:[\w.]+|[\w.]+|<>|<=|>=|->>?|\|\||\S""")
+# The policy names a column with its table, or with an alias such as `t1`. A declared body never does.
+_OF_A_RULE = re.compile(r"\w\.[\w\"]")
 _STARTS = {"WHERE", "ON", "HAVING", "WHEN"}
 _ENDS = {"ORDER", "GROUP", "LIMIT", "OFFSET", "RETURNING", "FOR", "THEN", "JOIN", "LEFT", "UNION", "EXCEPT", "DO"}
 _AFTER_A_VALUE: tuple[list[str], ...] = ([","], ["WHERE"], ["RETURNING"], [")"], [])
@@ -27,7 +29,15 @@ class Edit:
         return text[: self.start] + self.new + text[self.end :]
 
 
-def edits(text: str) -> Iterator[Edit]:
+def edits(text: str, written: str = "") -> Iterator[Edit]:
+    """`written` is the SQL of the tool's author, whose own conditions are no rule's."""
+    for each in _edits(text):
+        part = "".join(text[each.start : each.end].lower().split())
+        is_own = ":caller." not in part and part in "".join(written.lower().split())
+        yield replace(each, is_tenant_filter=False) if is_own else each
+
+
+def _edits(text: str) -> Iterator[Edit]:
     tokens = list(_TOKEN.finditer(text))
     words = [token[0].upper() for token in tokens]
     clause = ""
@@ -87,4 +97,4 @@ def _dropped_conditions(text: str, tokens: list[re.Match[str]], words: list[str]
         if joiners == {"OR"}:
             yield Edit(start, end, f"(1 = 0 AND {part})")
         else:
-            yield Edit(start, end, f"(1 = 1 OR {part})", is_tenant_filter=":caller." in part)
+            yield Edit(start, end, f"(1 = 1 OR {part})", is_tenant_filter=bool(_OF_A_RULE.search(part)))

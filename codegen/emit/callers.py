@@ -63,9 +63,13 @@ def refused_callers(tool: ir.Tool, package: ir.Package) -> Iterator[tuple[str, J
             yield f"the {name}", caller | {name: None}
 
 
+def claim_names(package: ir.Package) -> dict[str, str]:
+    return {"roles": "roles", **(package.caller or {}), "scopes": "scope"}
+
+
 def token_claims(caller: JsonObject, package: ir.Package) -> JsonObject:
     """What a token would say of the caller, apart from the id."""
-    claims = {"roles": "roles", **(package.caller or {}), "scopes": "scope"}
+    claims = claim_names(package)
     return {claims[name]: value for name, value in caller.items() if name != "id" and value not in (None, [])}
 
 

@@ -26,7 +26,7 @@ _STANDARD_TESTS = names(
     "a_required_parameter_must_be_given what_the_schema_admits_passes what_the_schema_forbids_is_refused_by_name "
     "what_a_column_cannot_hold_is_refused_by_name another_users_rows_are_as_good_as_missing "
     "another_tenants_rows_are_as_good_as_missing each_case_gives_its_result_and_leaves_its_rows "
-    "another_tenants_rows_make_no_difference no_change_breaks_an_access_rule "
+    "another_tenants_rows_make_no_difference no_change_breaks_an_access_rule each_part_of_a_rule_is_kept "
     "mcp_and_the_openai_wrapper_give_the_same_answer the_request_is_as_the_spec_says"
 )
 
@@ -146,7 +146,11 @@ def one_a_line(rows: JsonObject) -> str:
 
 def case_call(case: Case) -> str:
     """The arguments on one line, and each expectation on its own."""
-    lines = "".join(f",\n         {name}={literal(value)}" for name, value in case.expected.items())
+    shown = {name: value if name == "caller" else literal(value) for name, value in case.expected.items()}
+    for name in (name for name in ("given", "alike") if name in shown):
+        tables = (f"{literal(table)}: {literal(rows)}" for table, rows in case.expected[name].items())
+        shown[name] = "{" + f",\n{' ' * 16}".join(tables) + "}"
+    lines = "".join(f",\n         {name}={value}" for name, value in shown.items())
     return f"Case({literal(case.title)}, {literal(case.arguments)}{lines})"
 
 

@@ -16,6 +16,7 @@ from codegen.spec.loading import load
 
 ROOT = Path(__file__).parents[2]
 SPECS = {"studio": ROOT / "tests/generator/specs/studio.yaml", "sites": ROOT / "tests/isolation/sites.yaml"}
+CLINIC = ROOT / "tests/generator/specs/clinic.yaml"
 SLOW = ("edit_site", "retire_site", "delete_site", "move_sites", "copy_site")
 # The tool `hooked` fails on purpose, and `upgrade` has `all_rows`.
 TOOLS = [
@@ -28,6 +29,7 @@ SEEDED = (
     "test_each_case_gives_its_result_and_leaves_its_rows",
     "test_another_tenants_rows_make_no_difference",
     "test_no_change_breaks_an_access_rule",
+    "test_each_part_of_a_rule_is_kept",
 )
 
 
@@ -70,3 +72,10 @@ def test_the_mutations_of_the_starter_spec_are_caught(python):
     done = python("benchmarks.mutations", ROOT / "templates/init/specs/library.yaml")
     assert done.returncode == 0, done.stdout + done.stderr
     assert int(next(line for line in done.stdout.splitlines() if line.startswith("all ")).split()[1]) > 10
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("tool", ["find_patients", "classify", "get_chart", "amend_chart"])
+def test_they_fail_without_any_one_part_of_a_rule(python, tool):
+    done = python("benchmarks.mutations", CLINIC, "--tenants", "--tool", tool)
+    assert done.returncode == 0, done.stdout + done.stderr

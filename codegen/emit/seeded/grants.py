@@ -1,126 +1,156 @@
-"""Rows of tables with `access`, each with the rows of other tables that let its tenant at it."""
+"""Rows of which some facts are true, such as a row under `access` and those of other tables that let its tenant in."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
-from functools import reduce
-from operator import and_
-from typing import Any
+from copy import copy
+from itertools import combinations
+from operator import itemgetter
+from typing import Any, NamedTuple, Self
 
 from ... import ir
 from ...json_schema.keywords import JsonObject
 from ...runtime.db.schema import Operation
-from .rows import NoRow, Seeds, meeting
+from .rows import NoRow, Seeds
 from .rules import columns_read, concerned, rules_of
-from .values import Row, Test, Unpredictable, can_hold, domain, holds
-from .ways import Cell, Place, Way, Ways
+from .values import ORDERINGS, Open, Row, Unpredictable, around, can_hold, domain, holds
+from .ways import Cell, Claim, Link, Node, Place, Trees, Value, Weighed
+
+# A comparison, its operand, and whether a verdict rests on it.
+_Test = tuple[str, Any, bool]
+
+
+class Solution(NamedTuple):
+    values: dict[Place, Row]
+    is_whole: bool
+    """Whether it makes true each fact that a verdict rests on."""
+    same: Sequence[tuple[Cell, Cell]] = ()
+    """The cells of places that turned out to be one row."""
 
 
 class Grants(Seeds):
     def __init__(self, tables: dict[str, ir.Table], caller: JsonObject, stranger: JsonObject | None) -> None:
         super().__init__(tables, caller, stranger)
-        self._ways = {False: Ways(tables, caller), True: Ways(tables, stranger or caller)}
-        self._is_granting = False
+        self._trees = {False: Trees(tables, caller), True: Trees(tables, stranger or caller)}
+        self._ways: dict[object, tuple[Place, list[Weighed]]] = {}
         self.operations: dict[str, tuple[Operation, ...]] = {}
         """What a table's rows must allow, the hardest first. By default that is to update and to read them."""
         ruled = [table for table in tables.values() if rules_of(table)]
         self.filled |= columns_read(concerned(ruled, tables))
 
+    def emptied(self, caller: JsonObject) -> Self:
+        other = copy(self)
+        other._callers = {False: caller, True: None}
+        other.restore([])
+        return other
+
     def add(self, table: ir.Table, wanted: Row, *, theirs: bool = False) -> Row:
-        if self._is_granting or not rules_of(table):
+        if self.is_granting or not rules_of(table):
             return super().add(table, wanted, theirs=theirs)
         try:
-            way = self._best(table, self.operations.get(table.name, ("update", "read")), theirs)
+            root, facts = self._way(table, self.operations.get(table.name, ("update", "read")), theirs)
         except Unpredictable:
             return super().add(table, wanted, theirs=theirs)
-        return self._follow(table, way, wanted, theirs)
+        given: list[Weighed] = [(Value((root, name), "eq", value), True) for name, value in wanted.items()]
+        return self.make(self.solve([*given, *facts], [root]).values, [root], None, theirs=theirs)[root]
 
-    def around_rules(self, table: ir.Table, usual: Row) -> None:
-        """Make rows that pass each rule in each way, and rows that just fail it while they pass the others."""
-        operations = self.operations.get(table.name, ("read",))
-        usual = {name: value for name, value in usual.items() if not any(name in each for each in table.unique_sets)}
-        # `check` is often the same rule as `update`, and a row can't fail the one and pass the other.
-        rules = {each: table.access.rule(each) for each in operations} if table.access and rules_of(table) else {}
-        operations = tuple(each for each in rules if each != "check" or rules[each] != rules["update"])
-        for operation in operations:
-            others = self._best(table, tuple(each for each in operations if each not in (operation, "check")), False)
-            for way in self._near(table, operation):
-                for each in (way & others, way) if operation == "read" and others.tests else (way & others,):
-                    with suppress(NoRow):
-                        self._follow(table, each, usual, False, is_way_first=True)
+    def insertable(self, table: ir.Table) -> Row:
+        """Values with which a new row passes its rule. What they refer to is seeded."""
+        with suppress(NoRow, Unpredictable):
+            if rules_of(table):
+                root, facts = self._way(table, ("insert",), False)
+                return self.make(self.solve(facts, [root], root).values, [], root)[root]
+        return {}
 
-    def candidates(self, table: ir.Table, operation: Operation) -> Iterator[Row]:
-        """Values for a written row that pass the rule in each way, or just fail it. What they refer to is seeded."""
-        for way in self._near(table, operation) if rules_of(table) else ():
-            with suppress(NoRow):
-                row = self._follow(table, way, {}, False)
-                self.remove(row)
-                own = [name for pair in way.links for place, name in pair if place.number == 0]
-                own += [test[0].name for place, test in way.tests if place.number == 0]
-                yield {name: row.get(name) for name in own}
+    def solve(self, facts: Sequence[Weighed], places: Iterable[Place], new: Place | None = None) -> Solution:
+        """Where facts are at odds, the earlier one wins. The row `new` is yet to be written."""
+        same = [(fact.cell, fact.other) for fact, _ in facts if isinstance(fact, Link) and fact.comparison == "eq"]
+        linked = len(same)
+        while True:
+            found = self._assign(facts, same, places)
+            stored = [(place, row) for place, row in found.values.items() if place != new]
+            more = [
+                ((one, name), (other, name))
+                for (one, row), (other, second) in combinations(stored, 2)
+                if one.table == other.table and self._is_one_row(self._tables[one.table], row, second)
+                for name in row | second
+                if ((one, name), (other, name)) not in same
+            ]
+            if not more:
+                return found._replace(same=same[linked:])
+            same += more
 
-    def _best(self, table: ir.Table, operations: tuple[Operation, ...], theirs: bool) -> Way:
-        return reduce(and_, (self._ways[theirs].of(Place(0, table.name), each)[0] for each in operations), Way())
-
-    def _near(self, table: ir.Table, operation: Operation) -> Iterator[Way]:
-        for way in self._ways[False].of(Place(0, table.name), operation):
-            yield way
-            for place, (row, test) in enumerate(way.tests):
-                for value in _failing(test):
-                    yield replace(
-                        way, tests=((row, (test[0], "eq", value)), *way.tests[:place], *way.tests[place + 1 :])
-                    )
-
-    def _follow(self, table: ir.Table, way: Way, wanted: Row, theirs: bool, *, is_way_first: bool = False) -> Row:
-        """Make the rows of a way. The row passes in no other, and nothing that exists already refers to it."""
-        root = Place(0, table.name)
-        values: dict[Place, Row] = {root: {}}
-        for place, (column, *_) in way.tests:
-            tests = [test for row, test in way.tests if row == place and test[0].name == column.name]
-            values.setdefault(place, {}).update(meeting(tests) or meeting(tests[:1]))
-        values[root] = wanted | values[root] if is_way_first else values[root] | wanted
-        every = [each for operation in ("read", "update", "delete") for each in self._ways[False].of(root, operation)]
-        # What the way leaves open is made to fail, or a row that should just fail might pass after all.
-        failing: dict[tuple[bool, str], Row] = {}
-        for place, test in (each for other in every for each in other.tests):
-            for value in _failing(test):
-                failing.setdefault((place == root, place.table), {}).setdefault(test[0].name, value)
-        values[root] = failing.get((True, table.name), {}) | values[root]
-        for name in (name for other in every for pair in other.links for place, name in pair if place == root):
-            if name not in values[root] and not any((root, name) in pair for pair in way.links):
-                values[root][name] = None if table.columns[name].nullable else self._unused([(root, name)])
-        for cells in _same_cells(way):
-            known = (values[place][name] for place, name in cells if name in values.get(place, ()))
-            value = next(known, None) or self._unused(cells)
-            for place, name in cells:
-                values.setdefault(place, {}).setdefault(name, value)
-        before, self._is_granting = self.saved(), True
+    def make(
+        self, values: dict[Place, Row], roots: Collection[Place], new: Place | None, *, theirs: bool = False
+    ) -> dict[Place, Row]:
+        """Each root becomes a row that wasn't there. Of the row `new`, only what it refers to is made."""
+        before, made, self.is_granting = self.saved(), dict[Place, Row](), True
         try:
-            for place in sorted(
-                values, key=lambda place: (self._depth(self._tables[place.table]), -len(values[place]))
-            ):
-                other = self._tables[place.table]
-                if place == root:
-                    made = super().add(table, values[root], theirs=theirs)
-                elif not self.find(other, values[place], theirs=theirs):
-                    self.need(other, failing.get((False, place.table), {}) | values[place], theirs=theirs)
+            for place in sorted(values, key=lambda place: (self._depth(self._tables[place.table]), -place.number)):
+                table, row = self._tables[place.table], values[place]
+                twins = [made[each] for each in made if each.table == place.table and values[each] == row]
+                if place != new:
+                    making = super().add if place in roots else self.need
+                    made[place] = twins[0] if twins else making(table, row, theirs=theirs)
+            for key in self._tables[new.table].foreign_keys if new else ():
+                if None not in (cells := [values[new].get(name) for name in key.columns] if new else []):
+                    self.need(self._tables[key.table], dict(zip(key.targets, cells, strict=True)))
         except NoRow:
             self.restore(before)
             raise
         finally:
-            self._is_granting = False
-        return made
+            self.is_granting = False
+        return values | made
 
-    def _unused(self, cells: list[Cell]) -> Any:
-        """A value that these columns can hold, and that neither they nor the keys that they refer to have yet."""
+    def _way(self, table: ir.Table, operations: tuple[Operation, ...], theirs: bool) -> tuple[Place, list[Weighed]]:
+        """The first way to pass. The others are closed only as far as that takes no more rows."""
+        if (key := (table.name, operations, theirs)) not in self._ways:
+            root = self._trees[theirs].place(table.name)
+            tree = Node("all", tuple(self._trees[theirs].of(root, each) for each in operations))
+            facts = sorted(tree.facts(True, itemgetter(0)), key=lambda each: not each[1])
+            places = {root, *(cell[0] for fact, is_needed in facts if is_needed for cell in _cells(fact))}
+            self._ways[key] = root, [each for each in facts if all(cell[0] in places for cell in _cells(each[0]))]
+        return self._ways[key]
+
+    def _assign(self, facts: Sequence[Weighed], same: list[tuple[Cell, Cell]], places: Iterable[Place]) -> Solution:
+        groups = {cell: [cell] for fact, _ in facts for cell in _cells(fact)}
+        for one, other in same:
+            if groups.setdefault(one, [one]) is not groups.setdefault(other, [other]):
+                groups |= dict.fromkeys(joined := groups[one] + groups[other], joined)
+        values: dict[Place, Row] = {place: {} for place in (*places, *(cell[0] for cell in groups))}
+        taken = [value for caller in self._callers.values() for value in (caller or {}).values()]
+        taken += [fact.operand for fact, _ in facts if isinstance(fact, Value)]
+        named = {fact.cell for fact, _ in facts if isinstance(fact, Value) and fact.comparison == "eq"}
+        is_whole = True
+        for cell in sorted(groups, key=lambda cell: cell not in named):
+            if cell[1] not in values[cell[0]]:
+                value, is_met = self._value(groups[cell], list(_tests(groups[cell], facts, values)), taken)
+                taken.append(value)
+                is_whole &= is_met
+                for place, name in groups[cell]:
+                    values[place][name] = value
+        return Solution(values, is_whole)
+
+    def _value(self, cells: list[Cell], tests: list[_Test], taken: list[Any]) -> tuple[Any, bool]:
+        """One for all these cells, and whether it meets the tests that count. It is a new one if it can be."""
         columns = [self._tables[place.table].columns[name] for place, name in cells]
+        column, is_met = columns[0], True
         keys = [(place.table, name) for place, name in cells]
         keys += [(key.table, key.targets[0]) for table, name in keys if (key := self._tables[table].foreign_key(name))]
-        taken = [row.get(name) for table, name in keys for row in self.rows().get(table, ())]
-        for value in domain(columns[0]):
-            if value not in taken and all(can_hold(each, value) for each in columns):
-                return value
+        rows = self.rows()
+        taken = [*taken, *(row.get(name) for table, name in keys for row in rows.get(table, ()))]
+        left = [each for test in tests for each in _near(column, *test[:2]) if can_hold(column, each)]
+        left += sorted(domain(column), key=lambda each: each in taken) + [None] * column.nullable
+        # A higher value tells `=` from `>=` too.
+        for test in (*tests, *(("gt", operand, False) for comparison, operand, _ in tests if comparison == "ne")):
+            kept = [each for each in left if _meets(column, each, *test[:2])]
+            left, is_met = kept or left, is_met and bool(kept or not test[2])
+        for value in left:
+            if all(can_hold(each, value) for each in columns[1:]):
+                return value, is_met
         raise NoRow
+
+    def _is_one_row(self, table: ir.Table, one: Row, other: Row) -> bool:
+        return any(all(one.get(n) is not None and one[n] == other.get(n) for n in names) for names in table.unique_sets)
 
     def _depth(self, table: ir.Table, seen: tuple[str, ...] = ()) -> int:
         """A row that others refer to is made before them, or they would make it without its values."""
@@ -128,17 +158,37 @@ class Grants(Seeds):
         return max((1 + self._depth(each, (*seen, table.name)) for each in referred if len(seen) < 4), default=0)
 
 
-def _failing(test: Test) -> list[Any]:
-    """One value that fails the test, if there is any."""
+def _cells(fact: Value | Link | Claim) -> list[Cell]:
+    return [fact.other, fact.cell] if isinstance(fact, Link) else [fact.cell] if isinstance(fact, Value) else []
+
+
+def _tests(cells: list[Cell], facts: Iterable[Weighed], values: dict[Place, Row]) -> Iterator[_Test]:
+    """Of two cells that are to differ, the second to get its value sees to that."""
+    for fact, is_needed in facts:
+        if isinstance(fact, Value) and fact.cell in cells:
+            yield fact.comparison, fact.operand, is_needed
+        elif isinstance(fact, Link) and fact.comparison != "eq":
+            flipped = fact.comparison.translate(str.maketrans("lg", "gl"))
+            for own, comparison, (place, name) in ((*fact,), (fact.other, flipped, fact.cell)):
+                if own in cells and name in values[place]:
+                    yield comparison, values[place][name], is_needed
+
+
+def _near(column: ir.Column, comparison: str, operand: Any) -> list[Any]:
+    """The values that the domain may lack, or that are on the edge of an order."""
+    if comparison in ("eq", "in"):
+        return operand if comparison == "in" else [operand] * (not isinstance(operand, Open))
     with suppress(Unpredictable):
-        values = [*domain(test[0]), *[None] * test[0].nullable]
-        return [value for value in values if not holds(test[0], value, *test[1:])][:1]
+        if comparison in ORDERINGS and not isinstance(operand, Open):
+            is_text = column.kind == "string" and len(operand or "") > 1
+            return [f"{operand}z", operand[:-1]] if is_text else sorted(around(column, operand), key=operand.__ne__)
     return []
 
 
-def _same_cells(way: Way) -> list[list[Cell]]:
-    groups: list[list[Cell]] = []
-    for pair in way.links:
-        joined = [cell for group in groups if set(group) & set(pair) for cell in group]
-        groups = [*(group for group in groups if not set(group) & set(pair)), list(dict.fromkeys([*joined, *pair]))]
-    return groups
+def _meets(column: ir.Column, value: Any, comparison: str, operand: Any) -> bool:
+    if comparison in ("eq", "ne"):
+        return bool((value == operand) == (comparison == "eq"))
+    try:
+        return holds(column, value, comparison, operand)
+    except Unpredictable:
+        return value is not None and value != operand

@@ -24,7 +24,6 @@ def list_calls(body: ir.List, least: JsonObject, scene: Scene) -> Iterator[Call]
         for text in _TEXTS:
             seeds.like(table, {name: usual[name] for name in usual if name not in found}, {column.name: text})
     seeds.out_of_order(table, body.order, usual)
-    seeds.around_rules(table, usual)
     # A search and a count are statements of their own, each with its own copy of the conditions.
     for place, (title, arguments) in enumerate(calls):
         yield title, arguments

@@ -47,6 +47,8 @@ class Seeds:
         self._made: list[Seeded] = []
         self.filled: set[tuple[str, str]] = set()
         """The tables and columns that get a value in each row, though they could do without."""
+        self.is_granting = False
+        """Whether rows are being made just as a rule's facts have them, whoever their owner is."""
 
     def rows(self, *, theirs: bool | None = None) -> Rows:
         """One tenant's rows, or all. Each comes after those that it refers to, except in a cycle."""
@@ -61,14 +63,6 @@ class Seeds:
 
     def restore(self, saved: list[Seeded]) -> None:
         self._made = saved
-
-    def remove(self, row: Row) -> None:
-        """Take a row out again, unless another refers to it."""
-        table = next(each.table for each in self._made if each.row is row)
-        keys = ((each.row, key) for each in self._made for key in each.table.foreign_keys if key.table == table.name)
-        if any(reference(key, row).items() <= other.items() for other, key in keys):
-            raise NoRow
-        self._made = [each for each in self._made if each.row is not row]
 
     def find(self, table: ir.Table, wanted: Row, *, theirs: bool = False) -> list[Row]:
         own = self.rows(theirs=theirs and is_private(table)).get(table.name, [])
@@ -144,7 +138,8 @@ class Seeds:
             if caller is None or caller.get(table.owner_value) is None:
                 raise NoRow
             value = as_stored(owner, caller[table.owner_value])
-            if row.setdefault(owner.name, value) != value or (is_exact(owner) and not can_hold(owner, value)):
+            is_others = row.setdefault(owner.name, value) != value and not self.is_granting
+            if is_others or (is_exact(owner) and not can_hold(owner, value)):
                 raise NoRow
         settled = set(row)
         for name, column in table.columns.items():

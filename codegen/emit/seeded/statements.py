@@ -1,6 +1,6 @@
 """The calls of a `sql` body, and rows that get past its conditions."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +11,7 @@ from ... import ir
 from ...json_schema.keywords import JsonObject
 from .rows import reference
 from .scene import Call, Scene
-from .values import Row, Rows, Test, can_hold, domain, middle_first
+from .values import Rows, Test, can_hold, domain, middle_first
 from .ways import COMPARISONS
 
 
@@ -20,8 +20,7 @@ def statement_calls(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[C
     seeds, tables = scene.seeds, scene.tables
     text = " ".join(statement.words for statement in body.query).lower()
     seeds.filled |= {(table.name, name) for table in body.tables for name in table.columns if name.lower() in text}
-    constants = [each for statement in body.query for each in _comparisons(statement.words)]
-    tests = {table.name: list(_tests_of(table, constants)) for table in body.tables}
+    tests = {table.name: list(constant_tests(body, table)) for table in body.tables}
     for parameter, (holder, name) in (body.stored | body.matched).items():
         column, key = tables[holder].columns[name], tables[holder].foreign_key(name)
         if parameter not in body.matched:
@@ -31,11 +30,13 @@ def statement_calls(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[C
             least = scene.choose(least, (parameter,), middle_first(domain(column)))
             tests[holder] += [(column, "eq", least[parameter])] if can_hold(column, least[parameter]) else []
     for table in body.tables:
-        seeds.around_rules(table, seeds.on_both_sides(table, tests[table.name], {}))
+        seeds.on_both_sides(table, tests[table.name], {})
     for holder, rows in seeds.rows(theirs=False).items():
         for row in rows if not tables[holder].access else ():
             seeds.like(tables[holder], row, {}, theirs=True)
-    calls = [least, *_aimed_at_rows(body, least, scene), *_near_write_rules(body, least, scene)]
+    calls = [least, *_aimed_at_rows(body, least, scene)]
+    for table in body.tables if "insert" in body.writes else ():
+        calls.append(scene.aimed_by_name(least, body.compared, table.name, seeds.insertable(table)))
     # The caller has the highest key, so that a new row gets the same one with and without the other tenant's rows.
     for table in body.tables if "insert" in body.writes else ():
         for name in (name for name in table.key if table.columns[name].kind == "integer"):
@@ -48,24 +49,7 @@ def _aimed_at_rows(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[Js
     for table in body.tables:
         rows = scene.seeds.rows(theirs=None if table.access else True).get(table.name, [])
         for row in rows if table.access else rows[:1]:
-            yield _aimed(least, body.matched, table, row, scene)
-
-
-def _near_write_rules(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[JsonObject]:
-    for table in body.tables:
-        for values in scene.seeds.candidates(table, "insert") if "insert" in body.writes else ():
-            yield _aimed(least, body.compared, table, values, scene)
-        for values in scene.seeds.candidates(table, "check") if "update" in body.writes else ():
-            yield _aimed(least, body.compared, table, values, scene)
-
-
-def _aimed(
-    arguments: JsonObject, uses: Mapping[str, tuple[str, str]], table: ir.Table, row: Row, scene: Scene
-) -> JsonObject:
-    for parameter, (name, column) in uses.items():
-        if name == table.name:
-            arguments = scene.choose(arguments, (parameter,), [row.get(column)])
-    return arguments
+            yield scene.aimed_by_name(least, body.matched, table.name, row)
 
 
 def may_clash(body: ir.Sql, arguments: JsonObject, theirs: Rows, tables: dict[str, ir.Table]) -> bool:
@@ -84,9 +68,9 @@ def may_clash(body: ir.Sql, arguments: JsonObject, theirs: Rows, tables: dict[st
     return False
 
 
-def _tests_of(table: ir.Table, constants: list[tuple[str, str, Any]]) -> Iterator[Test]:
+def constant_tests(body: ir.Sql, table: ir.Table) -> Iterator[Test]:
     """A column is known by its name alone. A wrong guess only adds a row."""
-    for name, comparison, value in constants:
+    for name, comparison, value in (each for statement in body.query for each in _comparisons(statement.words)):
         if name in table.columns and can_hold(table.columns[name], value):
             yield table.columns[name], comparison, value
 

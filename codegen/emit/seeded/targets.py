@@ -17,10 +17,7 @@ def create_calls(body: ir.Create, least: JsonObject, scene: Scene) -> Iterator[C
     mine = None if table.key == (table.owner,) else scene.seeds.like(table, {}, {})
     scene.seeds.like(table, {}, {}, theirs=True)
     full = _with_values(body, least, scene)
-    tried = [scene.aimed(full, body.set, each) for each in scene.seeds.candidates(table, "insert")]
-    yield "a new row", (full := tried[0] if tried else full)
-    for number, arguments in enumerate(tried):
-        yield f"near the insert rule, {number}", arguments
+    yield "a new row", (full := scene.aimed(full, body.set, scene.seeds.insertable(table)))
     yield from _other_values(body, full, least, scene)
     if mine and table.unique:
         yield "values that are taken", scene.aimed(full, body.set, mine)
@@ -43,18 +40,19 @@ def targeted_calls(body: ir.Targeted, least: JsonObject, scene: Scene) -> Iterat
             for value in (*middle_first(domain(each.column))[:2], None):
                 seeds.like(table, usual, {each.column.name: value})
     _seed_children(body, seeds.need(table, usual), scene)
-    seeds.around_rules(table, usual)
     yield "all matching rows" if body.many else "the caller's row", full
     if isinstance(body, ir.Update):
         yield from _other_values(body, full, least, scene)
-        for number, values in enumerate(list(seeds.candidates(table, "check"))):
-            yield f"near the check of an update, {number}", scene.aimed(full, body.set, values)
     unique = {name for names in table.unique_sets for name in names}
     naming = [each for each in body.where if each.operator == "eq" and (body.many or each.column.name in unique)]
     for title, theirs in (("the row", False), ("another tenant's row", True)):
         for row in seeds.rows(theirs=theirs).get(table.name, ()):
             named = ", ".join(str(row.get(each.column.name)) for each in naming)
             yield f"{title} {named}", scene.aimed(full, naming, row)
+    for part in naming if table.access and len(naming) > 1 else ():
+        held = [row.get(part.column.name) for row in seeds.rows()[table.name]]
+        absent = (value for value in domain(part.column) if value not in held)
+        yield f"no row with this {part.column.name}", scene.fill(full, part.value, absent)
 
 
 def _with_values(body: ir.Create | ir.Update, arguments: JsonObject, scene: Scene) -> JsonObject:
@@ -112,5 +110,4 @@ def _seed_children(body: ir.Targeted, row: Row, scene: Scene) -> None:
         if isinstance(body, ir.Get):
             order = [ir.Ordering(table.columns[name], descending=False) for name in table.oldest_first]
             scene.seeds.out_of_order(table, order, reference(key, row))
-            scene.seeds.around_rules(table, reference(key, row))
         scene.seeds.like(table, {}, {}, theirs=True)

@@ -1,18 +1,19 @@
 """Calls on seeded rows, each with what it must give and leave behind."""
 
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from unittest.mock import ANY
 
+from ..auth.principal import Principal
 from ..data import JsonObject, dumps
 from .harness import Harness, shaped_like
 from .rows import Rows
-from .rules import Judge, Rules
+from .rules import ID, Judge, Rules
 
-__all__ = ["ANY", "NOW", "Case", "broken_rules", "first_failure", "outcome_on"]
+__all__ = ["ANY", "NOW", "Case", "broken_rules", "first_breach", "first_failure", "outcome_on"]
 
 
 class _Now:
@@ -45,17 +46,33 @@ class Case:
     """Each row's key, and its new values."""
     deleted: Rows = field(default_factory=dict)
     """Each row's key."""
+    caller: Principal | None = None
+    given: Rows | None = None
+    """In place of the test's own caller and rows."""
+    alike: Rows | None = None
+    """Rows that differ from those only in what the caller can't read."""
+
+
+@contextmanager
+def _calling_as(harness: Harness, caller: Principal | None) -> Iterator[None]:
+    usual, harness.caller = harness.caller, caller or harness.caller
+    try:
+        yield
+    finally:
+        harness.caller = usual
 
 
 def first_failure(harness: Harness, tool: str, given: Iterable[Rows], cases: Iterable[Case]) -> str | None:
     """What is wrong in the first case that fails. Each starts from the given rows."""
-    rows, before, after, error = _together(given), None, None, None
+    usual, rows, before, after, error = _together(given), None, None, None, None
     for case in cases:
+        wanted = usual if case.given is None else case.given
         # A refused insert may have used up the next key.
-        if before is None or after != before or (error and case.inserted):
-            harness.reseed(rows)
+        if before is None or after != before or (error and case.inserted) or rows != wanted:
+            harness.reseed(rows := wanted)
             before = harness.rows()
-        outcome = harness.dispatch(tool, case.arguments)
+        with _calling_as(harness, case.caller):
+            outcome = harness.dispatch(tool, case.arguments)
         error, after = outcome.error and (outcome.error.code, outcome.error.message), harness.rows()
         if case.error != error:
             return f"{case.title}: expected the error {case.error}, but got {error or outcome.response}"
@@ -68,6 +85,20 @@ def first_failure(harness: Harness, tool: str, given: Iterable[Rows], cases: Ite
             ]
             if missing or left:
                 return f"{case.title}: {table} lacks {missing}, and should not have {left}"
+    return None
+
+
+def first_breach(harness: Harness, tool: str, cases: Iterable[Case], rules: Rules) -> str | None:
+    """The first case in which the call breaks a rule, or depends on what the caller can't read."""
+    for case in cases:
+        given = [case.given or {}]
+        with _calling_as(harness, case.caller):
+            if rules and (broken := broken_rules(harness, tool, case.arguments, given, rules)):
+                return f"{case.title}: {broken}"
+            if case.alike is not None:
+                one, other = (outcome_on(harness, tool, case.arguments, rows) for rows in (given, [case.alike]))
+                if one != other and one == outcome_on(harness, tool, case.arguments, given):
+                    return f"{case.title}: {one} differs from {other}"
     return None
 
 
@@ -92,7 +123,8 @@ def broken_rules(harness: Harness, tool: str, arguments: JsonObject, given: Iter
     before = harness.rows()
     harness.dispatch(tool, arguments)
     after, found = harness.rows(), []
-    with closing(Judge(rules, before, datetime.now(UTC).isoformat())) as judge:
+    caller = harness.caller_of(arguments)
+    with closing(Judge(rules, before, {ID: caller.subject, **caller.claims}, datetime.now(UTC).isoformat())) as judge:
         for table in rules:
             names = harness.tables[table].key
             old, new = (

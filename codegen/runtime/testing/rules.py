@@ -4,13 +4,16 @@ import sqlite3
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..data import JsonObject, as_text
+from ..data import JsonObject, as_text, dumps
 
 Rules = Mapping[str, Mapping[str, Any]]
 """For each table: the `columns` that rules read, and for each operation a query that finds `candidate` if it passes.
 
-A query may call `now()`, and `passes(TABLE, OPERATION, COLUMN, VALUE, …)` to ask about the row with those values.
+A query may call `now()`, `claim(NAME)` for a JSON list of the caller's values, and
+`passes(TABLE, OPERATION, COLUMN, VALUE, …)` to ask about the row with those values.
 """
+ID = "$id"
+"""What stands for the caller's id among their claims."""
 
 
 def quoted(name: str) -> str:
@@ -18,9 +21,11 @@ def quoted(name: str) -> str:
 
 
 class Judge:
-    def __init__(self, rules: Rules, rows: Mapping[str, Sequence[JsonObject]], now: str) -> None:
+    def __init__(self, rules: Rules, rows: Mapping[str, Sequence[JsonObject]], claims: JsonObject, now: str) -> None:
         self._rules, self._rows = rules, rows
         self._db = sqlite3.connect(":memory:")
+        self._db.execute("PRAGMA case_sensitive_like = ON")
+        self._db.create_function("claim", 1, lambda name: dumps(claims.get(name, [])), deterministic=True)
         self._db.create_function("now", 0, lambda: now)
         self._db.create_function("passes", -1, self._has_passing_row)
         for table in rules:

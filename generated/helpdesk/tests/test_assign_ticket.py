@@ -54,6 +54,12 @@ CASES = [
          error=('not_found', 'Ticket 9 not found')),
     Case('another tenant\'s row 10', {'id': 10, 'assignee': 'assignee-59'},
          error=('not_found', 'Ticket 10 not found')),
+    Case('tickets.read: org_id = :caller.org fails', {'id': 1, 'assignee': 'assignee-59'},
+         given={'tickets': [{'id': 1, 'org_id': 'org-1z', 'subject': 'subject-01', 'status': 'open', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         error=('not_found', 'Ticket 1 not found')),
+    Case('tickets.read: org_id = :caller.org fails', {'id': 1, 'assignee': 'assignee-59'},
+         given={'tickets': [{'id': 1, 'org_id': 'org-', 'subject': 'subject-01', 'status': 'open', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         error=('not_found', 'Ticket 1 not found')),
 ]
 # fmt: on
 GIVEN = MINE

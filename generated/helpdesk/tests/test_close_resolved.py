@@ -25,6 +25,12 @@ CASES = [
     Case('all matching rows', {},
          response={'closed': 1},
          updated={'tickets': [{'id': 1, 'status': 'closed', 'updated_at': NOW}]}),
+    Case('tickets.read: org_id = :caller.org fails', {},
+         given={'tickets': [{'id': 1, 'org_id': 'org-1z', 'subject': 'subject-01', 'status': 'resolved', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         response={'closed': 0}),
+    Case('tickets.read: org_id = :caller.org fails', {},
+         given={'tickets': [{'id': 1, 'org_id': 'org-', 'subject': 'subject-01', 'status': 'resolved', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         response={'closed': 0}),
 ]
 # fmt: on
 GIVEN = MINE

@@ -50,6 +50,12 @@ CASES = [
          deleted={'tickets': [{'id': 30}], 'comments': [{'id': 3}], 'tags': [{'id': 3}]}),
     Case('another tenant\'s row 2', {'id': 2},
          error=('not_found', 'Ticket 2 not found')),
+    Case('tickets.read: org_id = :caller.org fails', {'id': 1},
+         given={'tickets': [{'id': 1, 'org_id': 'org-1z', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         error=('not_found', 'Ticket 1 not found')),
+    Case('tickets.read: org_id = :caller.org fails', {'id': 1},
+         given={'tickets': [{'id': 1, 'org_id': 'org-', 'subject': 'subject-01', 'reporter': 'reporter-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         error=('not_found', 'Ticket 1 not found')),
 ]
 # fmt: on
 GIVEN = MINE

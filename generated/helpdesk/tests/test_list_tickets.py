@@ -70,6 +70,18 @@ CASES = [
          response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}], 'total': 15}),
     Case('mine is false, searching', {'mine': False, 'text': 'needle'},
          response={'tickets': [{'id': 3, 'subject': 'needle', 'details': 'details-03', 'priority': 'urgent', 'status': 'resolved', 'reporter': 'reporter-03', 'assignee': 'assignee-03', 'opened_at': '2001-01-03T09:30:00Z', 'updated_at': '2001-01-03T09:30:00Z'}, {'id': 6}, {'id': 9}, {'id': 5}, {'id': 30}, {'id': 31}, {'id': 32}, {'id': 1}, {'id': 7}, {'id': 10}, {'id': 13}], 'total': 11}),
+    Case('tickets.read: org_id = :caller.org fails', {'status': 'open'},
+         given={'tickets': [{'id': 1, 'org_id': 'org-1z', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'status': 'open', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         response={'tickets': [], 'total': 0}),
+    Case('tickets.read: org_id = :caller.org fails', {'status': 'open', 'offset': 1},
+         given={'tickets': [{'id': 1, 'org_id': 'org-1z', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'status': 'open', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         response={'tickets': [], 'total': 0}),
+    Case('tickets.read: org_id = :caller.org fails', {'status': 'open'},
+         given={'tickets': [{'id': 1, 'org_id': 'org-', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'status': 'open', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         response={'tickets': [], 'total': 0}),
+    Case('tickets.read: org_id = :caller.org fails', {'status': 'open', 'offset': 1},
+         given={'tickets': [{'id': 1, 'org_id': 'org-', 'subject': 'subject-01', 'details': 'details-01', 'priority': 'low', 'status': 'open', 'reporter': 'reporter-01', 'assignee': 'assignee-01', 'opened_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         response={'tickets': [], 'total': 0}),
 ]
 # fmt: on
 GIVEN = MINE

@@ -31,6 +31,12 @@ CASES = [
          response={'success': True, 'task': {'id': '00000000-0000-4000-8000-000000000030', 'user_id': 'abc123', 'title': 'title-04', 'description': None, 'priority': 'medium', 'due_date': None, 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-04T09:30:00Z', 'updated_at': '2001-01-04T09:30:00Z'}}),
     Case('another tenant\'s row 00000000-0000-4000-8000-000000000002', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000002'},
          error=('not_found', 'Task 00000000-0000-4000-8000-000000000002 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000001'},
+         given={'tasks': [{'id': '00000000-0000-4000-8000-000000000001', 'user_id': 'abc123z', 'title': 'title-01', 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         error=('not_found', 'Task 00000000-0000-4000-8000-000000000001 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000001'},
+         given={'tasks': [{'id': '00000000-0000-4000-8000-000000000001', 'user_id': 'abc12', 'title': 'title-01', 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         error=('not_found', 'Task 00000000-0000-4000-8000-000000000001 not found')),
 ]
 # fmt: on
 GIVEN = {"tasks": [{"id": "00000000-0000-4000-8000-000000000123", "user_id": "abc123", "title": "Buy milk"}]}

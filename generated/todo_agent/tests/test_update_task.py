@@ -61,6 +61,12 @@ CASES = [
          updated={'tasks': [{'id': '00000000-0000-4000-8000-000000000030', 'title': 'title-60', 'description': 'description-59', 'priority': 'high', 'due_date': '2101-01-27', 'is_completed': True, 'updated_at': NOW}]}),
     Case('another tenant\'s row 00000000-0000-4000-8000-000000000002', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000002', 'title': 'title-60', 'description': 'description-59', 'priority': 'high', 'due_date': '2101-01-27', 'is_completed': True},
          error=('not_found', 'Task 00000000-0000-4000-8000-000000000002 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000001', 'title': 'title-60', 'description': 'description-59', 'priority': 'high', 'due_date': '2101-01-27', 'is_completed': True},
+         given={'tasks': [{'id': '00000000-0000-4000-8000-000000000001', 'user_id': 'abc123z', 'title': 'title-01', 'description': 'description-01', 'priority': 'low', 'due_date': '2001-01-01', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         error=('not_found', 'Task 00000000-0000-4000-8000-000000000001 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'abc123', 'task_id': '00000000-0000-4000-8000-000000000001', 'title': 'title-60', 'description': 'description-59', 'priority': 'high', 'due_date': '2101-01-27', 'is_completed': True},
+         given={'tasks': [{'id': '00000000-0000-4000-8000-000000000001', 'user_id': 'abc12', 'title': 'title-01', 'description': 'description-01', 'priority': 'low', 'due_date': '2001-01-01', 'is_completed': False, 'is_deleted': False, 'created_at': '2001-01-01T09:30:00Z', 'updated_at': '2001-01-01T09:30:00Z'}]},
+         error=('not_found', 'Task 00000000-0000-4000-8000-000000000001 not found')),
 ]
 # fmt: on
 GIVEN = {"tasks": [{"id": "00000000-0000-4000-8000-000000000123", "user_id": "abc123", "title": "Buy milk"}]}

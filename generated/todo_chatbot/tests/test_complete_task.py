@@ -34,6 +34,12 @@ CASES = [
          updated={'tasks': [{'id': 30, 'completed': True}]}),
     Case('another tenant\'s row 2', {'user_id': 'ziakhan', 'task_id': 2},
          error=('not_found', 'Task 2 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'ziakhan', 'task_id': 1},
+         given={'tasks': [{'id': 1, 'user_id': 'ziakhanz', 'title': 'title-01', 'completed': False}]},
+         error=('not_found', 'Task 1 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'ziakhan', 'task_id': 1},
+         given={'tasks': [{'id': 1, 'user_id': 'ziakha', 'title': 'title-01', 'completed': False}]},
+         error=('not_found', 'Task 1 not found')),
 ]
 # fmt: on
 GIVEN = {"tasks": [{"id": 3, "user_id": "ziakhan", "title": "Call mom"}]}

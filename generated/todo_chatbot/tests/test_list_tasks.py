@@ -34,6 +34,12 @@ CASES = [
          response=[{'id': 1, 'title': 'title-01', 'completed': False}, {'id': 4}, {'id': 30}, {'id': 31}, {'id': 32}]),
     Case('status is completed', {'user_id': 'ziakhan', 'status': 'completed'},
          response=[{'id': 4, 'title': 'title-04', 'completed': True}, {'id': 32}]),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'ziakhan'},
+         given={'tasks': [{'id': 1, 'user_id': 'ziakhanz', 'title': 'title-01', 'completed': False}]},
+         response=[]),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'ziakhan'},
+         given={'tasks': [{'id': 1, 'user_id': 'ziakha', 'title': 'title-01', 'completed': False}]},
+         response=[]),
 ]
 # fmt: on
 GIVEN = {

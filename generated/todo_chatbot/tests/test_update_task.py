@@ -47,6 +47,12 @@ CASES = [
          updated={'tasks': [{'id': 30, 'title': 'title-60', 'description': 'description-59'}]}),
     Case('another tenant\'s row 2', {'user_id': 'ziakhan', 'task_id': 2, 'title': 'title-60', 'description': 'description-59'},
          error=('not_found', 'Task 2 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'ziakhan', 'task_id': 1, 'title': 'title-60', 'description': 'description-59'},
+         given={'tasks': [{'id': 1, 'user_id': 'ziakhanz', 'title': 'title-01', 'description': 'description-01', 'completed': False}]},
+         error=('not_found', 'Task 1 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': 'ziakhan', 'task_id': 1, 'title': 'title-60', 'description': 'description-59'},
+         given={'tasks': [{'id': 1, 'user_id': 'ziakha', 'title': 'title-01', 'description': 'description-01', 'completed': False}]},
+         error=('not_found', 'Task 1 not found')),
 ]
 # fmt: on
 GIVEN = {"tasks": [{"id": 1, "user_id": "ziakhan", "title": "Buy groceries", "description": "Milk"}]}

@@ -34,6 +34,12 @@ CASES = [
     Case('all matching rows', {'customer': 'example'},
          response={'deleted': 1},
          deleted={'orders': [{'id': 1}], 'order_lines': [{'id': 1}]}),
+    Case('orders.read: customer = :caller.id fails', {'customer': 'example'},
+         given={'orders': [{'id': 1, 'customer': 'examplez', 'status': 'open'}]},
+         response={'deleted': 0}),
+    Case('orders.read: customer = :caller.id fails', {'customer': 'example'},
+         given={'orders': [{'id': 1, 'customer': 'exampl', 'status': 'open'}]},
+         response={'deleted': 0}),
 ]
 # fmt: on
 GIVEN = MINE

@@ -35,6 +35,16 @@ THEIRS = {
 CASES = [
     Case('no optional argument', {'customer': 'example', 'order_id': 31},
          response=[{'id': 1, 'order_id': 31, 'product_id': 1, 'quantity': 1}]),
+    Case('order_lines.read: customer = :caller.id fails', {'customer': 'example', 'order_id': 1},
+         given={'orders': [{'id': 1, 'customer': 'examplez'}],
+                'products': [{'id': 1, 'sku': 'AB-1', 'name': 'name-01', 'price': 1}],
+                'order_lines': [{'id': 1, 'order_id': 1, 'product_id': 1, 'quantity': 1}]},
+         response=[]),
+    Case('order_lines.read: customer = :caller.id fails', {'customer': 'example', 'order_id': 1},
+         given={'orders': [{'id': 1, 'customer': 'exampl'}],
+                'products': [{'id': 1, 'sku': 'AB-1', 'name': 'name-01', 'price': 1}],
+                'order_lines': [{'id': 1, 'order_id': 1, 'product_id': 1, 'quantity': 1}]},
+         response=[]),
 ]
 # fmt: on
 GIVEN = MINE
