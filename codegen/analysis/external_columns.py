@@ -67,6 +67,7 @@ def external_column(name: str, attribute: str, spec: language.Column, at: At, so
         sql_type=sql_type or "",
         stored=stored,
         has_default=spec.has_default,
+        is_computed=spec.computed,
     )
 
 

@@ -19,9 +19,7 @@ VALUES (
   CASE
     WHEN CAST(
       CASE
-        WHEN EXISTS (
-          SELECT 1 FROM (SELECT CAST(:caller.id AS text) AS founder) AS n1 WHERE n1.founder = :caller.id
-        ) THEN 'true' ELSE concat('toolspec__access:teams;')
+        WHEN CAST(:caller.id AS text) = :caller.id THEN 'true' ELSE concat('toolspec__access:teams;')
       END AS boolean
     ) THEN :name
   END, :billing_email, :caller.id, 'free'
@@ -35,12 +33,7 @@ INSERT INTO teams (name, billing_email, founder, plan)
 VALUES (
   CASE
     WHEN json_extract(
-      'true',
-      CASE
-        WHEN EXISTS (
-          SELECT 1 FROM (SELECT CAST(:caller.id AS text) AS founder) AS n1 WHERE n1.founder = :caller.id
-        ) THEN '$' ELSE 'toolspec__access:teams;'
-      END
+      'true', CASE WHEN CAST(:caller.id AS text) = :caller.id THEN '$' ELSE 'toolspec__access:teams;' END
     ) THEN :name
   END, :billing_email,
   CASE
@@ -95,25 +88,34 @@ VALUES (
       CASE
         WHEN EXISTS (
           SELECT 1
-          FROM (SELECT CAST(:team_id AS bigint) AS team_id) AS n1
-          WHERE EXISTS (
-            SELECT 1
-            FROM teams AS t3
-            WHERE t3.id = n1.team_id
-              AND (
-                t3.founder = :caller.id
-                OR t3.id IN (SELECT t4.team_id FROM members AS t4 WHERE t4.user_id = :caller.id)
+          FROM teams AS t3
+          WHERE t3.id = CAST(:team_id AS bigint)
+            AND (
+              t3.founder = :caller.id
+              OR t3.id IN (SELECT t4.team_id FROM members AS t4 WHERE t4.user_id = :caller.id)
+            )
+            AND (
+              t3.founder = :caller.id
+              OR t3.id IN (
+                SELECT t5.team_id FROM members AS t5 WHERE t5.user_id = :caller.id AND t5.role = 'admin'
               )
-              AND (
-                t3.founder = :caller.id
-                OR t3.id IN (
-                  SELECT t5.team_id FROM members AS t5 WHERE t5.user_id = :caller.id AND t5.role = 'admin'
-                )
-              )
-          )
+            )
         ) THEN 'true' ELSE concat('toolspec__access:members;')
       END AS boolean
-    ) THEN CASE WHEN CAST(CASE WHEN EXISTS (SELECT 1 FROM teams AS t1 WHERE t1.id = :team_id AND (t1.founder = :caller.id OR t1.id IN (SELECT t2.team_id FROM members AS t2 WHERE t2.user_id = :caller.id))) THEN 'true' ELSE concat('toolspec__reference:teams;') END AS boolean) THEN :team_id END
+    )
+    AND CAST(
+      CASE
+        WHEN EXISTS (
+          SELECT 1
+          FROM teams AS t1
+          WHERE t1.id = :team_id
+            AND (
+              t1.founder = :caller.id
+              OR t1.id IN (SELECT t2.team_id FROM members AS t2 WHERE t2.user_id = :caller.id)
+            )
+        ) THEN 'true' ELSE concat('toolspec__reference:teams;')
+      END AS boolean
+    ) THEN :team_id
   END, :user_id, :role
 )
 RETURNING team_id, user_id, role
@@ -129,25 +131,35 @@ VALUES (
       CASE
         WHEN EXISTS (
           SELECT 1
-          FROM (SELECT CAST(:team_id AS numeric) AS team_id) AS n1
-          WHERE EXISTS (
-            SELECT 1
-            FROM teams AS t3
-            WHERE t3.id = n1.team_id
-              AND (
-                t3.founder = :caller.id
-                OR t3.id IN (SELECT t4.team_id FROM members AS t4 WHERE t4.user_id = :caller.id)
+          FROM teams AS t3
+          WHERE t3.id = CAST(:team_id AS numeric)
+            AND (
+              t3.founder = :caller.id
+              OR t3.id IN (SELECT t4.team_id FROM members AS t4 WHERE t4.user_id = :caller.id)
+            )
+            AND (
+              t3.founder = :caller.id
+              OR t3.id IN (
+                SELECT t5.team_id FROM members AS t5 WHERE t5.user_id = :caller.id AND t5.role = 'admin'
               )
-              AND (
-                t3.founder = :caller.id
-                OR t3.id IN (
-                  SELECT t5.team_id FROM members AS t5 WHERE t5.user_id = :caller.id AND t5.role = 'admin'
-                )
-              )
-          )
+            )
         ) THEN '$' ELSE 'toolspec__access:members;'
       END
-    ) THEN CASE WHEN json_extract('true', CASE WHEN EXISTS (SELECT 1 FROM teams AS t1 WHERE t1.id = :team_id AND (t1.founder = :caller.id OR t1.id IN (SELECT t2.team_id FROM members AS t2 WHERE t2.user_id = :caller.id))) THEN '$' ELSE 'toolspec__reference:teams;' END) THEN :team_id END
+    )
+    AND json_extract(
+      'true',
+      CASE
+        WHEN EXISTS (
+          SELECT 1
+          FROM teams AS t1
+          WHERE t1.id = :team_id
+            AND (
+              t1.founder = :caller.id
+              OR t1.id IN (SELECT t2.team_id FROM members AS t2 WHERE t2.user_id = :caller.id)
+            )
+        ) THEN '$' ELSE 'toolspec__reference:teams;'
+      END
+    ) THEN :team_id
   END, :user_id, :role
 )
 RETURNING team_id, user_id, role
@@ -287,32 +299,41 @@ VALUES (
   CASE
     WHEN CAST(
       CASE
-        WHEN EXISTS (
-          SELECT 1
-          FROM (SELECT CAST(:team_id AS bigint) AS team_id) AS n1
-          WHERE (
-            EXISTS (
-              SELECT 1
-              FROM teams AS t4
-              WHERE t4.id = n1.team_id
-                AND (
-                  t4.founder = :caller.id
-                  OR t4.id IN (SELECT t5.team_id FROM members AS t5 WHERE t5.user_id = :caller.id)
+        WHEN (
+          EXISTS (
+            SELECT 1
+            FROM teams AS t4
+            WHERE t4.id = CAST(:team_id AS bigint)
+              AND (
+                t4.founder = :caller.id
+                OR t4.id IN (SELECT t5.team_id FROM members AS t5 WHERE t5.user_id = :caller.id)
+              )
+              AND (
+                t4.founder = :caller.id
+                OR t4.id IN (
+                  SELECT t6.team_id FROM members AS t6 WHERE t6.user_id = :caller.id AND t6.role = 'admin'
                 )
-                AND (
-                  t4.founder = :caller.id
-                  OR t4.id IN (
-                    SELECT t6.team_id FROM members AS t6 WHERE t6.user_id = :caller.id AND t6.role = 'admin'
-                  )
-                )
-            )
-            OR n1.team_id IN (
-              SELECT t3.team_id FROM members AS t3 WHERE t3.user_id = :caller.id AND t3.role = 'editor'
-            )
+              )
+          )
+          OR CAST(:team_id AS bigint) IN (
+            SELECT t3.team_id FROM members AS t3 WHERE t3.user_id = :caller.id AND t3.role = 'editor'
           )
         ) THEN 'true' ELSE concat('toolspec__access:pages;')
       END AS boolean
-    ) THEN CASE WHEN CAST(CASE WHEN EXISTS (SELECT 1 FROM teams AS t1 WHERE t1.id = :team_id AND (t1.founder = :caller.id OR t1.id IN (SELECT t2.team_id FROM members AS t2 WHERE t2.user_id = :caller.id))) THEN 'true' ELSE concat('toolspec__reference:teams;') END AS boolean) THEN :team_id END
+    )
+    AND CAST(
+      CASE
+        WHEN EXISTS (
+          SELECT 1
+          FROM teams AS t1
+          WHERE t1.id = :team_id
+            AND (
+              t1.founder = :caller.id
+              OR t1.id IN (SELECT t2.team_id FROM members AS t2 WHERE t2.user_id = :caller.id)
+            )
+        ) THEN 'true' ELSE concat('toolspec__reference:teams;')
+      END AS boolean
+    ) THEN :team_id
   END, :title, :body, :public, FALSE
 )
 RETURNING id, team_id, title, body, public
@@ -326,32 +347,42 @@ VALUES (
     WHEN json_extract(
       'true',
       CASE
-        WHEN EXISTS (
-          SELECT 1
-          FROM (SELECT CAST(:team_id AS numeric) AS team_id) AS n1
-          WHERE (
-            EXISTS (
-              SELECT 1
-              FROM teams AS t4
-              WHERE t4.id = n1.team_id
-                AND (
-                  t4.founder = :caller.id
-                  OR t4.id IN (SELECT t5.team_id FROM members AS t5 WHERE t5.user_id = :caller.id)
+        WHEN (
+          EXISTS (
+            SELECT 1
+            FROM teams AS t4
+            WHERE t4.id = CAST(:team_id AS numeric)
+              AND (
+                t4.founder = :caller.id
+                OR t4.id IN (SELECT t5.team_id FROM members AS t5 WHERE t5.user_id = :caller.id)
+              )
+              AND (
+                t4.founder = :caller.id
+                OR t4.id IN (
+                  SELECT t6.team_id FROM members AS t6 WHERE t6.user_id = :caller.id AND t6.role = 'admin'
                 )
-                AND (
-                  t4.founder = :caller.id
-                  OR t4.id IN (
-                    SELECT t6.team_id FROM members AS t6 WHERE t6.user_id = :caller.id AND t6.role = 'admin'
-                  )
-                )
-            )
-            OR n1.team_id IN (
-              SELECT t3.team_id FROM members AS t3 WHERE t3.user_id = :caller.id AND t3.role = 'editor'
-            )
+              )
+          )
+          OR CAST(:team_id AS numeric) IN (
+            SELECT t3.team_id FROM members AS t3 WHERE t3.user_id = :caller.id AND t3.role = 'editor'
           )
         ) THEN '$' ELSE 'toolspec__access:pages;'
       END
-    ) THEN CASE WHEN json_extract('true', CASE WHEN EXISTS (SELECT 1 FROM teams AS t1 WHERE t1.id = :team_id AND (t1.founder = :caller.id OR t1.id IN (SELECT t2.team_id FROM members AS t2 WHERE t2.user_id = :caller.id))) THEN '$' ELSE 'toolspec__reference:teams;' END) THEN :team_id END
+    )
+    AND json_extract(
+      'true',
+      CASE
+        WHEN EXISTS (
+          SELECT 1
+          FROM teams AS t1
+          WHERE t1.id = :team_id
+            AND (
+              t1.founder = :caller.id
+              OR t1.id IN (SELECT t2.team_id FROM members AS t2 WHERE t2.user_id = :caller.id)
+            )
+        ) THEN '$' ELSE 'toolspec__reference:teams;'
+      END
+    ) THEN :team_id
   END, :title, :body, :public, FALSE
 )
 RETURNING id, team_id, title, body, public

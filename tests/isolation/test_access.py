@@ -3,7 +3,9 @@
 import importlib
 import json
 import re
+from datetime import UTC, datetime
 from pathlib import Path
+from uuid import UUID
 
 import pytest
 import sqlalchemy as sa
@@ -233,3 +235,25 @@ def test_a_change_of_rule_needs_no_migration(package, make_project):
         assert list(later.database.migrate().changes) == []
     finally:
         later.close()
+
+
+def test_a_handler_cannot_set_an_unwritable_column_that_is_made_for_it(sites):
+    team, request, long_ago = sites.tables.Team, sites.tables.Request, datetime(2001, 1, 1, tzinfo=UTC)
+    writes = [
+        lambda db: db.add(team(id=3, name="New", changed_at=long_ago)),
+        lambda db: db.add(request(id=UUID(ORG), team_id=1)),
+        lambda db: setattr(db.get(team, 1), "changed_at", long_ago),
+        lambda db: db.exec(insert(request).values(id=UUID(ORG), team_id=1)),
+        lambda db: db.exec(insert(team).values([{"id": 3, "name": "New", "changed_at": long_ago}])),
+        lambda db: db.exec(update(team).values(changed_at=long_ago)),
+        lambda db: db.exec(sa.text("UPDATE teams SET changed_at = '2001-01-01'")),
+    ]
+    for write in writes:
+        with pytest.raises(Forbidden, match="not writable"), sites.session("ann") as db:
+            write(db)
+            db.flush()
+    with sites.session("ann") as db:
+        db.add(request(team_id=1))
+        db.exec(insert(request).values([{"team_id": 1}, {"team_id": 2}]))
+        db.exec(update(team).values(name="Pink"))
+    assert len(sites.stored("requests", "id")) == 3

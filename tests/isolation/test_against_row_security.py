@@ -290,7 +290,9 @@ def compare(trial, seed, reads, writes):
             continue
         found = trial.found(sql, caller, write)
         if found[0] == "refused" and trial.dialect == "sqlite" and "INSERT" in sql:
-            verdicts["refused"] += 1  # A rule that reads its own table can't be checked on a default.
+            verdicts["refused"] += (
+                1  # A rule that reads its own table can't be checked on the defaults of several rows.
+            )
             continue
         # An upsert that meets a row that the caller can't read doesn't say that the rules have refused it.
         if found != expected and not ("DO UPDATE" in sql and (found[0], expected[0]) == ("conflict", "forbidden")):

@@ -3,7 +3,7 @@
 import json
 import random
 import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import pytest
 import sqlalchemy as sa
@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from codegen.analysis.tables import check_tables
 from codegen.runtime import Conflict, Forbidden, NotFound
 from codegen.runtime.db.database import Database
+from codegen.runtime.db.guard import UnscopedStatement
 from codegen.runtime.db.policy.confining import confine
 from codegen.runtime.db.schema import Catalog
 from codegen.runtime.db.verifying import verify
@@ -271,3 +272,55 @@ def test_verify_names_a_shared_view_of_what_the_rules_keep_back(build, database_
         "indirect: this view shows every caller the rows of notes",
         "tokens: this view shows every caller the hidden column users.token",
     ]
+
+
+UPSERT = "INSERT INTO crew (id, role, n) VALUES ({}) ON CONFLICT (id) DO UPDATE SET {}"
+HAS_A_HEAD = "EXISTS (SELECT 1 FROM crew AS head WHERE head.id = 1)"
+
+
+def crew(rule, **more):
+    columns = {"id": KEY | {"has_default": True}, "role": TEXT | {"has_default": True}, "n": {"type": "integer"}}
+    return {"crew": {"access": {"read": True, "write": rule}, "columns": columns | more}}
+
+
+@on_sqlite
+@pytest.mark.parametrize("rule", ["role <> 'admin'", f"role <> 'admin' AND {HAS_A_HEAD}"])
+@pytest.mark.parametrize(
+    "write",
+    [
+        UPSERT.format("2, '{0}', 0", "n = 1"),
+        UPSERT.format("1, 'cook', 0", "role = '{0}'"),
+        "UPDATE crew SET role = '{0}'",
+        "INSERT INTO crew (role, n) VALUES ('{0}', 0), ('cook', 0)",
+    ],
+)
+def test_a_check_compares_as_the_columns_collation_does(database_url, rule, write):
+    create = "CREATE TABLE crew (id integer PRIMARY KEY, role text COLLATE NOCASE DEFAULT 'cook', n integer)"
+    with app(database_url, crew(rule), create, "INSERT INTO crew VALUES (1, 'cook', 0)") as db:
+        with pytest.raises(Forbidden):
+            db.as_ann(write.format("ADMIN"))
+        assert db.as_ann(write.format("mate")) > 0
+
+
+@pytest.mark.parametrize("write", [UPSERT.format("1, 'cook', 0", "n = {0}"), "UPDATE crew SET n = {0}"])
+def test_a_generated_column_is_checked_as_stored_or_the_write_is_refused(database_url, write):
+    tables = crew(True, pay={"type": "integer", "has_default": True, "computed": True})
+    tables["crew"]["access"]["update"] = f"pay < 100 AND {HAS_A_HEAD}"
+    create = "CREATE TABLE crew (id integer PRIMARY KEY, role text, n integer, {})"
+    create = create.format("pay integer GENERATED ALWAYS AS (n * 10) STORED")
+    with app(database_url, tables, create, "INSERT INTO crew (id, role, n) VALUES (1, 'cook', 0)") as db:
+        is_sqlite = database_url.startswith("sqlite")
+        with pytest.raises(UnscopedStatement if is_sqlite else Forbidden):
+            db.as_ann(write.format(50))
+        assert is_sqlite or db.as_ann(write.format(5)) == 1
+
+
+@pytest.mark.parametrize(("default", "is_let_in"), [("cook", True), ("admin", False)])
+def test_a_rule_that_reads_its_own_table_sees_a_default_but_not_the_new_row(database_url, default, is_let_in):
+    tables = crew("role = 'cook' AND n IN (SELECT n FROM crew)")
+    create = f"CREATE TABLE crew (id integer PRIMARY KEY, role text DEFAULT '{default}', n integer)"
+    with app(database_url, tables, create, "INSERT INTO crew VALUES (1, 'cook', 7)") as db:
+        for key, n in ((2, 7), (3, 8)):
+            with suppress(Forbidden):
+                db.as_ann(f"INSERT INTO crew (id, n) VALUES ({key}, {n})")
+        assert db.run("SELECT id FROM crew ORDER BY id") == [(1,), (2,)][: 1 + is_let_in]

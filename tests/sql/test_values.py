@@ -140,6 +140,7 @@ SETTINGS = {
 }
 # For each type: a value that it holds, and one that PostgreSQL would change without saying so.
 NARROW = {
+    "timestamptz(0)": ("2031-03-09T09:00:00Z", "2031-03-09T09:00:00.6Z"),
     "interval(0)": ("PT1M2S", "PT1.5S"),
     "interval day": ("P1Y2D", "P1DT5H"),
     "interval day to minute": ("P1DT1H2M", "PT1M30S"),

@@ -13,7 +13,18 @@ from .placing import RULE_KEYS
 
 # The keys that an import writes. Any other key of a table or a column is the person's.
 _TABLE_KEYS = ("name", "schema", "view", *RULE_KEYS, "columns", "foreign_keys", "unique")
-_COLUMN_KEYS = ("type", "sql_type", "items", "key", "nullable", "has_default", "references", "on_delete", "on_update")
+_COLUMN_KEYS = (
+    "type",
+    "sql_type",
+    "items",
+    "key",
+    "nullable",
+    "has_default",
+    "computed",
+    "references",
+    "on_delete",
+    "on_update",
+)
 # These say who may use a column, which a change of its type doesn't change.
 _FLAGS = ("hidden", "writable", "any_row")
 _PLAIN_KINDS = ("integer", "number", "decimal", "boolean", "array")
@@ -75,6 +86,7 @@ class Describer:
                 "key": is_key,
                 "nullable": column.nullable and not is_key,
                 "has_default": column.has_default,
+                "computed": column.is_computed,
                 "references": key and self._names[key.table],
                 **(_actions(key) if key else {}),
             }

@@ -26,7 +26,7 @@ from .failures import failed_check, redact, too_many_values, transaction_ended
 from .policy.callers import caller_value
 from .policy.refusal import Denied, Refused
 from .prepared import Prepared, Preparer, Style
-from .schema import CallerParameter, Operation
+from .schema import CallerParameter, Column, Operation, Table
 
 GUARD = "toolspec_guard"
 
@@ -51,6 +51,8 @@ class Guard:
         """The session's `info`, in which `call.all_rows()` sets its flag."""
         self.has_written = False
         """Whether a write has been sent since the transaction began."""
+        self.is_flushing = False
+        """Whether the statements are those of objects, which the session has checked."""
         self._preparer = preparer
         self._is_paused = False
         self._reading: Operation = "read"
@@ -98,6 +100,17 @@ class Guard:
         else:
             cursor.execute(prepared.sql, bound[0])
         return True
+
+    def check_columns(self, compiled: Any) -> None:
+        """The text of an INSERT or an UPDATE doesn't tell a value that was made for it from one that was given."""
+        mapped = compiled.dml_compile_state.dml_table
+        table = self.catalog.find(mapped.name, mapped.schema)
+        if table is None or self.is_flushing or not self.is_confining:
+            return
+        given = compiled.binds.keys() - {column.key for column in compiled.prefetch}
+        for column in (column for column in table.columns.values() if is_made_only(column, table)):
+            if not given.isdisjoint((column.name, f"{column.name}_m0")):
+                raise unwritable(column, table)
 
     def _bound(self, parameter: CallerParameter) -> object:
         if parameter not in self._callers:
@@ -151,6 +164,14 @@ def refuse_write() -> SetupError:
     return SetupError("This tool's spec says `read_only: true`, but its handler tried to write to the database")
 
 
+def is_made_only(column: Column, table: Table) -> bool:
+    return column.is_generated and not column.writable and column.name != table.owner
+
+
+def unwritable(column: Column, table: Table) -> Forbidden:
+    return Forbidden(f"The column {column.name} of {table.name} is not writable")
+
+
 def obey_guards(engine: sa.Engine) -> None:
     """Make the engine pass its statements and errors to the guard in its execution options, whenever it has one."""
     event.listen(engine, "do_execute", lambda cursor, sql, row, context: _execute(cursor, sql, [row], context))
@@ -181,6 +202,8 @@ def _guard_of(connection: sa.Connection) -> Guard | None:
 
 def _execute(cursor: Any, sql: str, rows: Sequence[Any], context: DefaultExecutionContext, many: bool = False) -> bool:
     guard = _guard_of(context.root_connection)
+    if guard is not None and (context.isinsert or context.isupdate):
+        guard.check_columns(context.compiled)
     return guard is not None and guard.execute(cursor, sql, rows, context.dialect, many=many)
 
 

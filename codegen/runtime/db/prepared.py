@@ -91,7 +91,9 @@ class Preparer:
         from .policy.confining import confine  # The first statement imports sqlglot.
 
         form = placeholders(statement, catalog.dialect, style)
-        confined = confine(form.named, catalog.on(catalog.dialect, dialect.default_schema_name), reading=reading)
+        confined = confine(
+            form.named, catalog.on(catalog.dialect, dialect.default_schema_name), reading=reading, is_prepared=False
+        )
         stored = []
         for value in confined.stored:
             if value.column in (table := catalog.tables[value.table]).columns:

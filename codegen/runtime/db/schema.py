@@ -57,6 +57,8 @@ class Column:
     """That type, if it says anything of the values."""
     has_default: bool = False
     """Whether the external database gives it a value."""
+    is_computed: bool = False
+    """Whether that database works it out from other columns, at each update too."""
     hidden: bool = False
     """Only rules, and tools with `all_rows`, may read it."""
     writable: bool = True

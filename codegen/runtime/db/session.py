@@ -16,7 +16,7 @@ from ..data import as_text, to_data
 from ..errors import Forbidden, InvalidInput, NotFound
 from .column_rules import check_storable
 from .columns import as_stored
-from .guard import GUARD, Guard, refuse_write
+from .guard import GUARD, Guard, is_made_only, refuse_write, unwritable
 from .policy.callers import caller_value, owner_parameter
 from .schema import ForeignKey, Operation, Table
 
@@ -29,6 +29,13 @@ class ScopedSession(Session):
         guard.info = self.info
         self.guard = guard
         self.has_discarded_writes = False
+
+    def flush(self, objects: Any = None) -> None:
+        before, self.guard.is_flushing = self.guard.is_flushing, True
+        try:
+            super().flush(objects)
+        finally:
+            self.guard.is_flushing = before
 
     def close(self) -> None:
         """Closing rolls back, which a handler that writes `with call.session:` doesn't expect."""
@@ -106,9 +113,14 @@ def _check_reach(session: ScopedSession, state: Any, table: Table, operation: Op
                 raise Forbidden(f"{table.label} is not the caller's to change")
 
 
-def _checked(guard: Guard, instance: object, attribute: str, mapped: sa.Column[Any], table: Table) -> Any:
+def _checked(guard: Guard, instance: Any, attribute: str, mapped: sa.Column[Any], table: Table) -> Any:
     """Validate an attribute. Returns its value, or None if the database works it out."""
     value, column = getattr(instance, attribute), table.columns[mapped.name]
+    if guard.is_confining and is_made_only(column, table):
+        is_given = attribute in getattr(instance, "model_fields_set", ()) and value is not None
+        if is_given or sa.inspect(instance).has_identity:
+            raise unwritable(column, table)
+        return value
     if isinstance(value, sa.ClauseElement):
         return None
     if column.name == table.owner and (guard.is_confining or value is None):

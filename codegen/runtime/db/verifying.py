@@ -115,6 +115,9 @@ def _table(table: Table, live: LiveTable | None, catalog: Catalog[Table]) -> Ite
         else:
             texts = _column(column, live.columns[column.name], is_key=column.name in table.key)
             yield from (Finding(f"{name}.{column.name}: {text}") for text in texts)
+    for column in table.columns.values() if table.access else ():
+        if column.name in live.columns and live.columns[column.name].is_computed and not column.is_computed:
+            yield Finding(f"{name}.{column.name}: it is a generated column, so it needs `computed: true`")
     for added in (each for each in live.columns if each not in table.columns):
         yield Finding(f"{name}.{added}: the spec lacks this column")
     if table.is_view != (live.view is not None):

@@ -25,6 +25,8 @@ class Column(Part):
     """In an external table: the database's own type. With `type: string`, any column travels as text."""
     has_default: bool = False
     """In an external table: the database gives it a value when an insert leaves it out."""
+    computed: bool = False
+    """In an external table: it is a generated column, which the database works out from the others."""
     description: str | None = None
     format: str | None = None
     """`uuid`, `date` and `date-time` choose the column's type; any other is only published."""

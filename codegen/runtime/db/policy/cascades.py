@@ -92,8 +92,9 @@ def _effects(catalog: Catalog[Table], table: Table, change: Change) -> Iterator[
     for child, key in referring:
         action = key.on_delete if change is None else key.on_update if set(change) & set(key.targets) else "restrict"
         if action != "restrict":
-            is_deleted = change is None and action == "cascade"
-            yield _Effect(child, key, None if is_deleted else key.columns, _may_be_others(catalog, table, child, key))
+            removes_child = change is None and action == "cascade"
+            change_of_child = None if removes_child else key.columns
+            yield _Effect(child, key, change_of_child, _may_be_others(catalog, table, child, key))
 
 
 def _may_be_others(catalog: Catalog[Table], table: Table, child: Table, key: ForeignKey) -> bool:

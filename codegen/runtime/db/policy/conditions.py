@@ -1,13 +1,15 @@
 """The predicate of each table and operation, as SQL. `owner` and `parent` are shorthand for one."""
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 
 from ..schema import CallerParameter, Catalog, Operation, Rule, Table
 from .callers import owner_parameter
 from .lexer import name_of, quote_text, tokenize
 from .refusal import RESERVED_PREFIX, Check, Denied, Refused
 from .statement import Span, Statement
+from .subqueries import is_filter, keep_unjoined, sources_of
 
 # The functions of a rule that ask about a row of another table, and the operation that each asks about.
 LOOKUPS: dict[str, Operation] = {"can_read": "read", "can_write": "update"}
@@ -23,7 +25,21 @@ class Conditions:
         self.quote = catalog.syntax.quote
         self.callers: dict[str, CallerParameter] = {}
         self.tables_read: set[str] = set()
+        self.avoids_joins = False
+        """Whether the statement finds one row, so that planning a join would take longer than a subquery does."""
         self._taken = set(taken)
+        self._replaced: dict[str, str] = {}
+
+    @contextmanager
+    def without(self, table: Table, row: str) -> Iterator[None]:
+        """Conditions see the table without a row that has just been inserted."""
+        name, alias = self.name(table), self.alias(table.sql_name)
+        same = " AND ".join(f"{alias}.{each} IS +{row}.{each}" for each in map(self.quote, table.key or ["rowid"]))
+        self._replaced = {name: f"(SELECT * FROM {name} AS {alias} WHERE NOT ({same}))"}
+        try:
+            yield
+        finally:
+            self._replaced = {}
 
     def reaches(self, table: Table, operation: Operation, alias: str, *, by_key: bool = False) -> str | None:
         """Holds for the rows that the caller may read and, if `operation` says so, update or delete. None for all rows.
@@ -79,7 +95,9 @@ class Conditions:
         folded = {self.catalog.fold(name): value for name, value in values.items()}
         for index in sql.whole:
             if sql[index].text == row and sql[index + 1].key == ".":
-                sql.replace(Span(index, index + 3), f"({folded[sql.name(index + 2)]})")
+                value = folded[sql.name(index + 2)]
+                is_whole = value.startswith("CAST(") and value.count("(") == 1 and value.endswith(")")
+                sql.replace(Span(index, index + 3), value if is_whole else f"({value})")
         return sql.text(sql.whole)
 
     def qualified(self, value: str, table: Table, alias: str) -> str:
@@ -124,10 +142,12 @@ class Conditions:
         """Holds if the operation reaches the table's row that has these values."""
         alias = self.alias(table.sql_name)
         condition = self.reaches(table, operation, alias, by_key=by_key)
+        source = self._replaced.get(self.name(table), self.name(table))
         if by_key or condition is None:
-            return self.exists(self.name(table), alias, values, condition)
+            found = self.exists(source, alias, values, condition)
+            return f"{found[:-1]}{self.catalog.syntax.no_join})" if self.avoids_joins else found
         left, keys = ", ".join(values.values()), ", ".join(f"{alias}.{self.quote(column)}" for column in values)
-        rows = f"SELECT {keys} FROM {self.name(table)} AS {alias} WHERE {condition}"
+        rows = f"SELECT {keys} FROM {source} AS {alias} WHERE {condition}"
         return f"{left if len(values) == 1 else f'({left})'} IN ({rows})"
 
     def _instantiate(self, rule: Rule, row: str, *, by_key: bool) -> str:
@@ -142,6 +162,10 @@ class Conditions:
         self._taken |= own
         if name_of(tokenize(row, sql.dialect)[-1], sql.dialect) in own:
             raise Refused(f"The alias {row} is taken by an access rule; choose another")
+        for index in (index for index in sources_of(sql) if self._replaced):
+            name_there, span = sql.table_name(index)
+            if (table := self.catalog.find(*name_there)) and self.name(table) in self._replaced:
+                sql.replace(span, self._replaced[self.name(table)])
         for index in (index for index in sql.whole if sql[index].kind == "parameter"):
             text = sql[index].text
             if (parameter := rule.callers.get(text[1:])) is None:
@@ -157,6 +181,8 @@ class Conditions:
         for index in reversed(sql.whole):
             if sql[index].key in LOOKUPS and sql[index + 1].key == "(":
                 self._expand_lookup(sql, index, by_key=by_key)
+            elif self.avoids_joins and sql.matches(index + 1, "(", "select"):
+                keep_unjoined(sql, index)
         has_or = any(sql[index].key in ("or", "xor") for index in sql.top_level(sql.whole))
         return f"({sql.text(sql.whole)})" if has_or else sql.text(sql.whole)
 
@@ -166,7 +192,7 @@ class Conditions:
         table, call = self.catalog.tables[sql.text(name)[1:-1].replace("''", "'")], Span(index, keys[-1].stop + 1)
         values = [sql.text(key) if len(key) == 1 else f"({sql.text(key)})" for key in keys]
         # IN gives NULL where EXISTS gives false, which shows under NOT.
-        by_key = by_key or not _is_filter(sql, call)
+        by_key = by_key or not is_filter(sql, call)
         found = self._refers(table, LOOKUPS[sql[index].key], dict(zip(table.key, values, strict=True)), by_key=by_key)
         sql.replace(call, found)
 
@@ -187,16 +213,3 @@ def columns_of(rule: Rule, table: Table, catalog: Catalog[Table]) -> list[str]:
     rows = (index for index in sql.whole if sql[index].text.partition(".")[0] == ROW)
     names = {sql[index].text.partition(".")[2] or sql.name(index + 2) for index in rows}
     return [name for name in table.columns if catalog.fold(name) in names]
-
-
-def _is_filter(sql: Statement, span: Span) -> bool:
-    """Whether only AND, OR and brackets stand between this part and the whole rule, or a WHERE."""
-    before, after = sql[span.start - 1], sql[span.stop]
-    if (before.text and before.key not in ("and", "or", "(", "where")) or (
-        after.text and after.key not in ("and", "or", ")")
-    ):
-        return False
-    opening = sql.enclosing(span.start)
-    if opening < 0 or any(sql[index].key == "where" for index in sql.top_level(Span(opening + 1, span.start))):
-        return not any(sql[index].key == "case" for index in sql.top_level(Span(opening + 1, span.start)))
-    return _is_filter(sql, Span(opening, sql.inside(opening).stop + 1))

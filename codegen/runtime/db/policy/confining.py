@@ -15,7 +15,8 @@ from .parsing import parse, position
 from .reads import Reads, cte_name, located
 from .rows import Inserted
 from .statement import Statement
-from .writes import Stored, Write, WriteConfiner, find_writes
+from .writes import Stored, WriteConfiner
+from .written import Write, find_writes
 
 _FIRST_WORDS = ("select", "with", "values", "(", "insert", "update", "delete")
 _READING_WORDS = ("select", "with", "values", "(", "table", "explain", "show", "set", "pragma")
@@ -33,13 +34,16 @@ class Confined:
     """The statement gave no rows, and now gives one column for a check. Those rows must be fetched, and dropped."""
 
 
-def confine(sql: str, catalog: Catalog[Table], *, reading: Operation = "read", fenced: bool = False) -> Confined:
+def confine(
+    sql: str, catalog: Catalog[Table], *, reading: Operation = "read", fenced: bool = False, is_prepared: bool = True
+) -> Confined:
     """Raises Refused for whatever is not understood, and for any table or function that the catalog doesn't cover.
     Raises Denied, a kind of Refused, for what the rules let nobody do.
 
     A check may repeat a value, so the parameters of a write must have names or numbers. They are left as they are.
     With `reading="update"` or `"delete"`, a query sees just the rows that the caller could update or delete. If it is
     `fenced`, none of its expressions is evaluated on any other row, which costs it the use of its own indexes.
+    Unless it `is_prepared` in the database, its conditions take the form that is quickest to plan.
     """
     statement = Statement(sql, catalog.dialect)
     if statement.syntax.vet:
@@ -55,6 +59,8 @@ def confine(sql: str, catalog: Catalog[Table], *, reading: Operation = "read", f
     check_calls(statement, catalog, aliases | {write.target[-1] for write in writes if write.verb == "insert"})
 
     conditions = Conditions(catalog, (statement.name(index) for index in statement.whole if statement[index].is_name))
+    if not is_prepared and len(tables := list(tree.find_all(exp.Table))) == 1:
+        conditions.avoids_joins = is_found_by_key(statement, catalog, tables[0], by_parent=False)
     reads = Reads(statement, tree, conditions, {write.target.start for write in writes})
     reads.confine(reading, fenced=fenced)
     sources = [Source(table, {name}, statement.whole) for table, name, _ in reads.sources]

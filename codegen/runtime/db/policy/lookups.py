@@ -12,7 +12,9 @@ from .parsing import position, source_name
 from .statement import Statement
 
 
-def is_found_by_key(statement: Statement, catalog: Catalog[Table], node: exp.Table, *seen: exp.Expr) -> bool:
+def is_found_by_key(
+    statement: Statement, catalog: Catalog[Table], node: exp.Table, *seen: exp.Expr, by_parent: bool = True
+) -> bool:
     """Whether a unique set of columns, or the parent, equals given values, or columns of a row that is found so."""
     query = node.find_ancestor(exp.Select, exp.Update, exp.Delete)
     if query is None or not isinstance(node.this, exp.Identifier):
@@ -42,7 +44,7 @@ def is_found_by_key(statement: Statement, catalog: Catalog[Table], node: exp.Tab
         if name(column.args.get("table")) in (None, source_name(statement, node))
         and all(is_known(each) for value in values for each in value.find_all(exp.Column))
     }
-    keys = [*table.unique_sets, *([table.parent.columns] if table.parent else [])] if table else []
+    keys = [*table.unique_sets, *([table.parent.columns] if table.parent and by_parent else [])] if table else []
     return any(fixed.issuperset(map(catalog.fold, key)) for key in keys)
 
 

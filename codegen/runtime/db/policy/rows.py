@@ -1,6 +1,7 @@
 """Check a row's values inside the statement that writes them, before a constraint can tell of another's rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -42,16 +43,21 @@ class RowChecks:
     """The unique columns on which an INSERT skips a row."""
     inserted: Sequence[Inserted] = ()
     on_conflict: OnConflict = "fail"
+    is_one_row: bool = False
+    """Whether it is an INSERT of just one row."""
     checks_stored_row: bool = field(default=False, init=False)
     """Whether `stored` must check the access rule, since the values don't settle it."""
+    sets_key: bool = field(default=False, init=False)
+    """Whether a SET clause of the write names a column of the key."""
     _defaulted: set[ForeignKey] = field(default_factory=set, init=False)
 
     def apply(self, values: Mapping[str, Value]) -> dict[str, str]:
         """The SQL to write in place of each value that needs a check, and for the owner if an INSERT leaves it out."""
         changed, conditions, syntax = self._owner(values), self.conditions, self.conditions.catalog.syntax
         checks = [*self._references(values), *self._collisions(values), *self._lengths(values), *self._access(values)]
-        for carrier, check in checks:
+        for carrier in dict(checks):
             value, column = values[carrier], self._column(carrier)
+            check = " AND ".join(each for name, each in reversed(checks) if name == carrier)
             sql = f"CASE WHEN {check} THEN {changed.get(carrier, value.sql)}"
             is_text = column.type is not None and column.type.kind == "string"
             is_untyped = value.form in ("literal", "null") or (value.form == "parameter" and value.sql not in check)
@@ -65,11 +71,15 @@ class RowChecks:
         """For a SET clause: holds if the new row would pass its rule. None if that is sure, or is left to `stored`."""
         if (rule := rule_of(self.table, "check")) is None:
             return None
-        is_untouched = values.keys().isdisjoint(columns_of(rule, self.table, self.conditions.catalog))
-        if is_untouched and rule == rule_of(self.table, "update") and not self.table.is_external:
+        read = columns_of(rule, self.table, self.conditions.catalog)
+        if values.keys().isdisjoint(read) and rule == rule_of(self.table, "update") and not self.table.is_external:
             return None
         self.checks_stored_row = self._can_check_stored_row("check")
-        return None if self.checks_stored_row else self._passes("check", values)
+        computed = [name for name in read if self._column(name).is_computed]
+        if computed and not (self.checks_stored_row or self._can_tell_upserted_rows):
+            reason = "so this write can't be checked before it is made"
+            raise Refused(f"The rule of {self.table.name} reads the generated column {computed[0]}, {reason}")
+        return None if self.checks_stored_row or computed else self._passes("check", values)
 
     def stored(self, row: str) -> Iterator[str]:
         """The checks on the row as the database stored it, with its defaults and after its triggers."""
@@ -86,7 +96,15 @@ class RowChecks:
 
         if self.checks_stored_row:
             operation: Operation = "insert" if self.alias is None else "check"
-            yield check(conditions.holds(table, operation, alias, by_key=True), Check.ACCESS, table.full_name)
+            with conditions.without(table, row) if self._sees_the_write(operation) else nullcontext():
+                holds = conditions.holds(table, operation, alias, by_key=True)
+            yield check(holds, Check.ACCESS, table.full_name)
+        if self.on_conflict == "update" and self._can_tell_upserted_rows:
+            updated, inserted = (conditions.holds(table, each, row, by_key=True) for each in ("check", "insert"))
+            own = {name: f"{row}.{quote(name)}" for name in table.key}
+            was_there = conditions.exists(conditions.name(table), conditions.alias(table.sql_name), own)
+            holds = f"CASE WHEN {was_there} THEN {updated or 'TRUE'} ELSE {inserted or 'TRUE'} END"
+            yield from [check(holds, Check.ACCESS, table.full_name)] if updated or inserted else ()
         for key in (key for key in table.foreign_keys if key in self._defaulted):
             refers = self._refers(key, [f"{alias}.{quote(name)}" for name in key.columns], {})
             yield check(refers, Check.REFERENCE, conditions.catalog.tables[key.table].full_name)
@@ -124,11 +142,19 @@ class RowChecks:
 
     def _can_check_stored_row(self, operation: Operation) -> bool:
         """A rule must see the tables as they were, or a new member would let itself in. An upsert has two rules."""
+        can_leave_out = self.is_one_row and self.on_conflict == "fail" and self.conditions.catalog.syntax.has_returning
+        return self.on_conflict != "update" and (can_leave_out or not self._sees_the_write(operation))
+
+    def _sees_the_write(self, operation: Operation) -> bool:
         rule, syntax = rule_of(self.table, operation), self.conditions.catalog.syntax
-        sees_the_write = (
-            (syntax.sees_own_changes or not syntax.has_returning) and rule and self.table.name in rule.tables
-        )
-        return not (sees_the_write or self.on_conflict == "update")
+        return bool((syntax.sees_own_changes or not syntax.has_returning) and rule and self.table.name in rule.tables)
+
+    @property
+    def _can_tell_upserted_rows(self) -> bool:
+        """A row was updated if its key was there before. Only an external table may store other values than given."""
+        table, syntax = self.table, self.conditions.catalog.syntax
+        sees_old_rows = syntax.has_returning and not syntax.sees_own_changes
+        return bool(sees_old_rows and table.is_external and table.access and table.key and not self.sets_key)
 
     def _passes(self, operation: Operation, values: Mapping[str, Value], *, is_final: bool = True) -> str:
         """Holds if a row with these values passes the rule."""
@@ -141,13 +167,20 @@ class RowChecks:
                 holds += f" OR {row}.{conditions.quote(name)} IS NULL"
             elif name in values and self._may_take_default(name, values):
                 holds += f" AND {row}.{conditions.quote(name)} IS NOT NULL"
+        stored = {name: self._as_stored(name, values) for name in read}
         if not conditions.catalog.syntax.correlates_from:
-            stored = {name: self._as_stored(name, values) for name in read}
             if self.alias is not None:
                 stored = {name: conditions.qualified(sql, self.table, self.alias) for name, sql in stored.items()}
             return f"({conditions.with_values(holds, row, stored)}) IS TRUE"
-        columns = ", ".join(f"{self._as_stored(name, values)} AS {conditions.quote(name)}" for name in read)
-        return f"EXISTS (SELECT 1 FROM (SELECT {columns}) AS {row} WHERE {holds})" if read else holds
+        is_plain = all(name in values and values[name].form in ("literal", "parameter") for name in read)
+        texts = [name for name in read if self.table.is_external and self._column(name).kind == "string"]
+        if not read or (is_plain and not texts):
+            return conditions.with_values(holds, row, stored)
+        rows = "SELECT " + ", ".join(f"{sql} AS {conditions.quote(name)}" for name, sql in stored.items())
+        if texts:  # A first query with no rows gives each text its column's collation.
+            first = ", ".join(map(conditions.quote, read))
+            rows = f"SELECT {first} FROM {conditions.name(self.table)} WHERE FALSE UNION ALL {rows} LIMIT 1"
+        return f"EXISTS (SELECT 1 FROM ({rows}) AS {row} WHERE {holds})"
 
     def _as_stored(self, name: str, values: Mapping[str, Value]) -> str:
         """The value that a column will have, in the column's type. A key that is yet to be numbered equals no other."""

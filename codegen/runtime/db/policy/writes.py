@@ -8,16 +8,13 @@ from functools import reduce
 from ..schema import Operation, Table
 from .cascades import may_reach_others, reaches_others
 from .conditions import Conditions, rule_of
-from .functions import VOLATILE
 from .hiding import Source
 from .reads import find_table
 from .refusal import Check, Denied
 from .returning import Returning
 from .rows import Inserted, OnConflict, RowChecks, Value
-from .statement import Span, Statement, TableName
-
-_BYTEWISE = '"C"'
-_AFTER_TARGET = ("set", "using", "values", "select", "with", "default", "overriding", "indexed", "not")
+from .statement import Span, Statement
+from .written import Write, batch_of, row_of, selected_by, value_of, varies
 
 
 @dataclass(frozen=True)
@@ -28,41 +25,6 @@ class Stored:
     column: str
     parameter: str | None = None
     literal: str | Decimal | None = None
-
-
-@dataclass(frozen=True)
-class Write:
-    verb: str
-    start: int
-    resolution: str | None
-    """The word after SQLite's `INSERT OR` or `UPDATE OR`."""
-    name: TableName
-    target: Span
-    alias: str
-    body: int
-    """The first token after the table and its alias."""
-
-
-def find_writes(statement: Statement) -> Iterator[Write]:
-    for start, token in enumerate(statement.tokens):
-        if token.key not in ("insert", "update", "delete") or (start and statement[start - 1].key not in ("(", ")")):
-            continue
-        index, resolution = start + 1, None
-        if statement[index].key == "or" and statement.syntax.has_conflict_resolutions:
-            index, resolution = index + 2, statement[index + 1].key
-        if token.key != "update":
-            if statement[index].key != ("into" if token.key == "insert" else "from"):
-                continue
-            index += 1
-        if not statement[index].is_name:
-            continue
-        name, target = statement.table_name(index + (statement[index].key == "only"))
-        body, alias = target.stop, statement[target[-1]].text
-        if statement[body].key == "as":
-            body, alias = body + 2, statement[body + 1].text
-        elif statement[body].is_name and statement[body].key not in _AFTER_TARGET and not statement.starts_clause(body):
-            body, alias = body + 1, statement[body].text
-        yield Write(token.key, start, resolution, name, target, alias, body)
 
 
 class WriteConfiner:
@@ -84,6 +46,7 @@ class WriteConfiner:
         """The tokens that may stand for a hidden column: where it is set, and the stars that are spelled out."""
         self.adds_returning = False
         self._visible = statement.rest(write.body)
+        self._sets_key = False
 
     @property
     def source(self) -> Source:
@@ -132,7 +95,7 @@ class WriteConfiner:
         """Limit the write to the rows that the operation reaches, and make it fail if one of them meets a failure."""
         statement, conditions, alias = self._statement, self._conditions, self._write.alias
         reached = list(filter(None, [conditions.reaches(self.table, operation, alias, by_key=self._by_key)]))
-        if failures and self._varies(where):
+        if failures and varies(statement, where, conditions.catalog):
             raise statement.refuse("A write whose rows are checked can't pick them at random", where.start)
         # The database may evaluate a check before the other conditions, so the check repeats them.
         chosen = [*reached, *([f"({statement.text(where)})"] if where else [])]
@@ -179,14 +142,17 @@ class WriteConfiner:
                 spans.append(value if equals == item.start + 1 else None)
                 continue
             several = [name.start for name in statement.split(statement.inside(item.start))]
-            row = self._row(value)
+            row = row_of(statement, value)
             names += several
             spans += row if row is not None and len(row) == len(several) else [None] * len(several)
         columns = self._column_list(names)
-        for index, name in zip(names, columns, strict=True):
-            if not self._may_set(name) and self.table.columns[name].auto != "update":
-                raise self._unwritable(name, index)
         values = self._values(dict(zip(columns, spans, strict=True)))
+        for index, name in zip(names, columns, strict=True):
+            is_stamp = not self._may_set(name) and self.table.columns[name].auto == "update"
+            if not (self._may_set(name) or (is_stamp and values[name].form != "literal")):
+                raise self._unwritable(name, index)
+        checks.sets_key = not values.keys().isdisjoint(self.table.key)
+        self._sets_key |= checks.sets_key
         self._check_row(checks, dict(zip(columns, spans, strict=True)))
         passes = checks.passes_check(values)
         return ({Check.ACCESS: f"({passes}) IS NOT TRUE"} if passes else {}) | self._cascades(values)
@@ -213,6 +179,8 @@ class WriteConfiner:
         skips = statement.starts_upsert(source.stop) or self._write.resolution == "ignore"
         action: OnConflict = "update" if is_upsert else "nothing" if skips else "fail"
         checks = RowChecks(self.table, self._conditions, None, ignored, self._inserted, action)
+        checks.sets_key = self._sets_key
+        checks.is_one_row = statement[start].key == "values" and len(statement.split(source)) == 1
         if is_empty or statement.matches(source.start, "default", "values"):
             for column, value in checks.apply({}).items():
                 statement.replace(source, f"({self._conditions.quote(column)}) VALUES ({value})")
@@ -223,11 +191,15 @@ class WriteConfiner:
                 raise statement.refuse(f"An INSERT into {self.table.name} must name its columns", self._write.start)
             return checks
         columns = self._column_list([name.start for name in statement.split(column_list)])
-        rows = [self._row(row) for row in statement.split(source[1:])] if statement[start].key == "values" else [None]
-        for row in (list(_batch(statement, source)) or [_selected(statement, source)]) if None in rows else rows:
+        rows = (
+            [row_of(statement, row) for row in statement.split(source[1:])]
+            if statement[start].key == "values"
+            else [None]
+        )
+        for row in (list(batch_of(statement, source)) or [selected_by(statement, source)]) if None in rows else rows:
             self._check_writable(columns, row if row and len(row) == len(columns) else None)
         if None in rows:
-            for row in _batch(statement, source):
+            for row in batch_of(statement, source):
                 for column, span in zip(columns, row, strict=False):
                     self._note_stored(column, span)
             self._insert_query(checks, columns, source)
@@ -244,16 +216,18 @@ class WriteConfiner:
     def _check_writable(self, columns: list[str], row: list[Span] | None) -> None:
         """Toolspec's own INSERTs give a column its default. `stored` lets a constant be compared with that."""
         for place, name in enumerate(columns):
-            if self._may_set(name) or name == self.table.owner or self.table.columns[name].is_generated:
+            if self._may_set(name) or name == self.table.owner:
                 continue
             span = row[place] if row else None
             if span and self._statement[span.stop - 2].key == "as":
                 span = span[:-2]
             column, form = self.table.columns[name], self._value(span).form if span else None
             is_flag = span and self._statement.text(span).lower() == str(column.default).lower()
-            if form == "default" or (form == "null" and not column.has_default) or is_flag:
+            # Toolspec sends the time and a new UUID itself, and only the session can tell those from a handler's.
+            is_made = column.is_generated and column.kind != "integer" and form != "literal"
+            if form == "default" or (form == "null" and not column.has_default) or is_flag or is_made:
                 continue
-            if not span or column.has_default or form not in ("parameter", "literal"):
+            if not span or column.has_default or column.is_generated or form not in ("parameter", "literal"):
                 raise self._unwritable(name, self._write.body)
             self._note_stored(name, span)
 
@@ -278,7 +252,7 @@ class WriteConfiner:
 
     def _selected_constants(self, query: Span, width: int) -> Iterator[tuple[int, Span]]:
         statement = self._statement
-        items = _selected(statement, query)
+        items = selected_by(statement, query)
         if len(items) == width and not statement.syntax.is_loosely_typed:
             for place, item in enumerate(items):
                 is_alone = len(item) == 1 or (len(item) == 3 and statement[item[1]].key == "as")
@@ -355,6 +329,8 @@ class WriteConfiner:
         statement = self._statement
         if len(span) > 5 and statement.matches(span.start, "cast", "(") and statement.matches(span[-3], "as", "real"):
             span = span[2:-3]  # SQLAlchemy is told to send a number of single precision so.
+        if len(span) == 6 and statement.matches(span[1], "::", "timestamp") and statement[span[5]].key == "zone":
+            span = span[:1]
         if self._value(span).form not in ("literal", "parameter"):
             return
         token, stored = self._statement[span.start], Stored(self.table.name, column)
@@ -366,33 +342,7 @@ class WriteConfiner:
             self.stored.append(replace(stored, literal=Decimal(token.text)))
 
     def _value(self, span: Span) -> Value:
-        statement = self._statement
-        if not span:
-            raise statement.refuse("A value is missing", span.start)
-        first, sql = statement[span.start], statement.text(span)
-        if len(span) == 1 and first.key in ("null", "default"):
-            return Value(sql, "null" if first.key == "null" else "default", first.start)
-        if len(span) == 1 and first.kind in ("string", "number"):
-            return Value(sql, "literal", first.start)
-        if first.kind == "parameter" and _is_at_most_cast(statement, span):
-            return Value(sql, "parameter", first.start)
-        # Any other collation would make the check match a key that differs from the value.
-        collates = any(statement[index].key == "collate" and statement[index + 1].text != _BYTEWISE for index in span)
-        return Value(sql, "unrepeatable" if collates or self._varies(span) else "expression", first.start)
-
-    def _varies(self, span: Span) -> bool:
-        """Whether the expression may give another value each time."""
-        statement, varying = self._statement, VOLATILE | self._conditions.catalog.functions
-        varying |= statement.syntax.volatile_functions
-        calls = (index for index in span if statement[index].is_name and statement[index + 1].key == "(")
-        return any(statement.name(index) in varying for index in calls)
-
-    def _row(self, span: Span) -> list[Span] | None:
-        """The values of `(a, b)`. None if the span is anything else."""
-        statement = self._statement
-        if not span or statement[span.start].key != "(" or statement.inside(span.start) != span[1:-1]:
-            return None
-        return None if statement[span.start + 1].key in ("select", "with", "values") else statement.split(span[1:-1])
+        return value_of(self._statement, span, self._conditions.catalog)
 
     def _column_list(self, names: list[int]) -> list[str]:
         statement = self._statement
@@ -406,31 +356,3 @@ class WriteConfiner:
                 raise statement.refuse(f"{name} is given twice", index)
             columns.append(column)
         return columns
-
-
-def _batch(statement: Statement, query: Span) -> Iterator[list[Span]]:
-    """The rows of `SELECT p0, p1 FROM (VALUES …)`, in which SQLAlchemy sends a batch whose order matters."""
-    results = statement.until(query.start + 1, statement.starts_from)
-    names = [statement[item.start].key for item in statement.split(results)]
-    is_batch = names == [f"p{place}" for place in range(len(names))]
-    if is_batch and statement.matches(results.stop, "from", "(", "values"):
-        for row in statement.split(statement.inside(results.stop + 1)[1:]):
-            if statement[row.start].key == "(":
-                yield statement.split(statement.inside(row.start))
-
-
-def _selected(statement: Statement, query: Span) -> list[Span]:
-    """The items of a plain SELECT."""
-    keys = [statement[index].key for index in statement.top_level(query)]
-    if "select" not in keys or {"union", "intersect", "except"} & set(keys):
-        return []
-    start = statement.until(query.start, lambda index: statement[index].key == "select").stop + 1
-    start += statement[start].key == "distinct"
-    return statement.split(statement.until(start, statement.starts_from, statement.starts_clause))
-
-
-def _is_at_most_cast(statement: Statement, span: Span) -> bool:
-    """Whether a value is one token, perhaps with the cast and the collation that SQLAlchemy adds."""
-    if len(span) == 5 and statement[span[3]].key == "collate" and statement[span[4]].text == _BYTEWISE:
-        span = span[:3]
-    return len(span) == 1 or (len(span) == 3 and statement[span[1]].key == "::")

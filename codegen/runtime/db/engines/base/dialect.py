@@ -133,6 +133,8 @@ class Dialect:
     in_list: str
     """What follows a value to say that it is among the items of the parameter `{}`."""
     not_in_list: str
+    no_join: str = ""
+    """What ends the query of an EXISTS so that the planner doesn't try it as a join."""
 
     # What SQLAlchemy sends to the driver.
     placeholders: Literal["percent", "question mark"]

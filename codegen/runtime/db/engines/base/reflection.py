@@ -24,6 +24,7 @@ class LiveColumn:
     comment: str | None = None
     labels: tuple[str, ...] = ()
     """The values of an enum, or of the items of an array of one."""
+    is_computed: bool = False
 
 
 @dataclass(frozen=True)
@@ -115,6 +116,7 @@ def inspect_tables(
                 has_default=any(each.get(word) for word in ("default", "identity", "computed")),
                 comment=each.get("comment"),
                 labels=readable[each["name"]][1],
+                is_computed="computed" in each,
             )
             for each in found
             if each["name"] in readable

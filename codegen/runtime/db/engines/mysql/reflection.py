@@ -133,7 +133,10 @@ def _column(row: list[Any], checks: list[list[Any]], is_mariadb: bool) -> LiveCo
         sql_type = _WIDTH.sub(r"\1", sql_type)  # A display width says nothing of the values, and only MariaDB has it.
     is_filled = "auto_increment" in extra or "GENERATED" in extra
     has_default = is_filled or (default is not None and not (is_mariadb and default == "NULL"))
-    return LiveColumn(name, sql_type.partition(" /*")[0], nullable == "YES", has_default, comment or None, labels)
+    is_computed = " GENERATED" in extra  # DEFAULT_GENERATED only marks a default that is an expression.
+    return LiveColumn(
+        name, sql_type.partition(" /*")[0], nullable == "YES", has_default, comment or None, labels, is_computed
+    )
 
 
 def _foreign_keys(link: Link, table: str, columns: list[list[Any]]) -> Iterator[LiveForeignKey]:

@@ -45,6 +45,7 @@ DIALECT = Dialect(
     failing_check="CAST(CASE WHEN {condition} THEN 'true' ELSE concat({marker}) END AS boolean)",
     in_list="= ANY ({})",
     not_in_list="<> ALL ({})",
+    no_join=" OFFSET 0",
     placeholders="percent",
     max_parameters=65_535,
 )
