@@ -146,7 +146,7 @@ def find_record(workspace: Workspace, call_id: str | None) -> tuple[Path, Record
 
 def locate(workspace: Workspace, path: str) -> Path:
     """git may name a file above the folder served, and its own files are named in full."""
-    return Path(os.path.normpath(workspace.top / path))
+    return Path(os.path.normpath(os.path.join(workspace.top, path)))
 
 
 def stamp_at(workspace: Workspace, path: str) -> tuple[int, ...] | None:
@@ -193,7 +193,8 @@ def _status(file: Path) -> os.stat_result | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     is_file = stat.S_ISREG(status.st_mode) or stat.S_ISLNK(status.st_mode)
-    return status if is_file and os.path.realpath(file.parent) == str(file.parent) else None
+    folder = os.path.dirname(file)
+    return status if is_file and os.path.realpath(folder) == folder else None
 
 
 def _stamp(status: os.stat_result) -> tuple[int, ...]:

@@ -15,7 +15,8 @@ _NO_ROUTE = (b"Could not resolve host", b"Failed to connect", b"Connection refus
 
 class Remotes(Rollback):
     def fetch(self, remote: str | None = None, *, prune: bool = False) -> Fetched:
-        with exclusive(self.workspace):
+        # A remote's settings may map its branches onto local ones.
+        with exclusive(self.workspace), self._recorded(with_files=False):
             remote = self._remote(remote, self._current_branch())
             before = self._fetched_refs()
             fetched = self.attempt("fetch", "--quiet", "--prune" if prune else "--no-prune", "--end-of-options", remote)

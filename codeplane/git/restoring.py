@@ -22,16 +22,17 @@ class Restorer(Snapshots):
 
     def changed_since(self, record: Record) -> list[str]:
         """What is no longer as the call left it."""
-        now, refs = self.snapshot(), self.refs_now()
+        now = self.snapshot()
+        refs, stashes = self.refs_now(now)
         stale = [f"{path} in the index" for path, (_, row) in record.index.items() if now.rows.get(path) != row]
         stale += [name for name, (_, commit) in record.refs.items() if refs.get(name) != commit]
         stale += [name for name, (_, position) in record.position.items() if repr(now.position) != position]
         # Moving a branch from under a work tree would show as changes there.
-        listed = self.run("worktree", "list", "--porcelain").line.split("\n")
+        listed = self.run("worktree", "list", "--porcelain").line.split("\n") if record.refs else []
         in_use = {row.removeprefix("branch ") for row in listed} - ({refs["HEAD"]} if record.position else set())
         stale += [f"{name}, which is checked out" for name in record.refs if name in in_use]
         for before, after in record.stashes.values():
-            if not set(_lines(after)) - set(_lines(before)) <= set(_lines(self.stashes_now()["stash"])):
+            if not set(_lines(after)) - set(_lines(before)) <= set(_lines(stashes["stash"])):
                 stale.append("the stash")
         return stale
 
@@ -79,7 +80,7 @@ class Restorer(Snapshots):
 
     def _restore_stashes(self, before: list[str], after: list[str]) -> None:
         """Stashes that were made since stay. One that was dropped returns to its place, counted from the oldest."""
-        now = _lines(self.stashes_now()["stash"])[::-1]
+        now = _lines(self.stashes_now())[::-1]
         wanted = [each for each in now if each in before or each not in after]
         for place, each in enumerate(reversed(before)):
             if each not in after and each not in wanted:

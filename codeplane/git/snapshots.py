@@ -25,6 +25,8 @@ _MARKS = ("MERGE_HEAD", "MERGE_MSG", "MERGE_MODE", "CHERRY_PICK_HEAD", "REVERT_H
 _MARK_FOLDERS = ("rebase-merge", "rebase-apply", "sequencer")
 # In place of `git ls-files -v`'s letter, for a file that is only marked as to be added.
 INTENDED = "I"
+# The bytes of the index that was listed last, and its rows. A call mostly finds the index as the one before left it.
+_last_listed: dict[Path, tuple[bytes, dict[str, str]]] = {}
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,9 @@ class Snapshots(StatusReader):
         """With a keeper, the files are copied too."""
         taken = time.time_ns()
         headers, entries = self._scan([], "all", "--ignored=matching", "--no-renames")
-        rows = self._index_rows(entries)
+        index = self._git_dir / "index"
+        data, written = (index.read_bytes(), index.stat().st_mtime_ns) if index.exists() else (None, 0)
+        rows = self._index_rows(data, entries)
         # git says nothing of a file that is marked assume-unchanged or skip-worktree, and yet may overwrite it.
         unwatched = (self._local(path) for path, row in rows.items() if row[0] not in f"HM{INTENDED}")
         listed = {entry.path: entry for entry in entries}
@@ -69,8 +73,6 @@ class Snapshots(StatusReader):
             ignored = {path: stamp[1] for path, stamp in stamps.items() if stamp and _is_ignored(listed, path)}
             kept = keeper.keep([*(path for path in stamps if path not in ignored), *_smallest(ignored)])
             keeper.forget_other_copies()
-        index = self._git_dir / "index"
-        data, written = (index.read_bytes(), index.stat().st_mtime_ns) if index.exists() else (None, 0)
         position = headers["oid"], headers["head"], self._operation()
         kept = {path: version for path, version in kept.items() if version != NOT_KEPT}
         return Snapshot(*position, listed, stamps, kept, data, written, rows, taken)
@@ -91,15 +93,18 @@ class Snapshots(StatusReader):
                 found[path] = None, version_of(self.workspace, path)
         return {path: pair for path, pair in found.items() if pair[0] != pair[1]}
 
-    def refs_now(self) -> dict[str, str]:
-        listed = self.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads").line
+    def refs_now(self, now: Snapshot) -> tuple[dict[str, str], dict[str, str]]:
+        """The branches with HEAD, and the stashes."""
+        listed = self.run("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/stash").line
         refs = dict(row.partition(" ")[::2] for row in listed.split("\n") if row)
-        branch = self.attempt("symbolic-ref", "--quiet", "HEAD").line
-        return refs | {"HEAD": branch or self._commit_id("HEAD")}
+        stashes = self.stashes_now() if refs.pop("refs/stash", None) else ""
+        head = f"refs/heads/{now.branch}"
+        if head not in refs or now.branch == "(detached)":
+            head = self.attempt("symbolic-ref", "--quiet", "HEAD").line or now.head
+        return refs | {"HEAD": head}, {"stash": stashes}
 
-    def stashes_now(self) -> dict[str, str]:
-        options = ("--walk-reflogs", "--no-show-signature", "--format=%H %gs")
-        return {"stash": self.attempt("log", *options, "refs/stash", "--").line}
+    def stashes_now(self) -> str:
+        return self.attempt("log", "--walk-reflogs", "--no-show-signature", "--format=%H %gs", "refs/stash", "--").line
 
     def pin(self, record: Record, folder: Path, unchanged: Iterable[str] = ()) -> None:
         """Pack the objects that the call left with no ref, since `git gc` may remove them before it is undone.
@@ -126,15 +131,16 @@ class Snapshots(StatusReader):
         """Record what the block changes, whether or not it fails. The caller holds the repository's lock."""
         self._keeper = keeper = Keeper(self.workspace)
         before = self.snapshot(keeper if with_files else None)
-        refs, stashes, marks = self.refs_now(), self.stashes_now(), keeper.keep(self._mark_files())
+        (refs, stashes), marks = self.refs_now(before), keeper.keep(self._mark_files())
 
         def finish() -> Record:
             after = self.snapshot()
+            refs_after, stashes_after = self.refs_now(after)
             record = Record(
                 files=self.changed_files(before, after) if with_files else {},
                 index=differences(before.rows, after.rows),
-                refs=differences(refs, self.refs_now()),
-                stashes=differences(stashes, self.stashes_now()),
+                refs=differences(refs, refs_after),
+                stashes=differences(stashes, stashes_after),
                 marks=differences(marks, {path: version_of(self.workspace, path) for path in self._mark_files()}),
             )
             if record.index or before.position != after.position:
@@ -166,11 +172,17 @@ class Snapshots(StatusReader):
         with contextlib.suppress(OSError):
             self._notice_file.write_text(text, "utf-8")
 
-    def _index_rows(self, entries: list[Entry]) -> dict[str, str]:
-        rows: dict[str, str] = {}
-        for record in self.run("ls-files", "-z", "--stage", "-v", "--full-name", "--", ":/").names:
-            row, _, path = record.partition("\t")
-            rows[path] = f"{rows[path]}\n{row}" if path in rows else row
+    def _index_rows(self, index: bytes | None, entries: list[Entry]) -> dict[str, str]:
+        listed, rows = _last_listed.get(self._git_dir, (None, {}))
+        if index is None or listed != index:
+            rows = {}
+            for record in self.run("ls-files", "-z", "--stage", "-v", "--full-name", "--", ":/").names:
+                row, _, path = record.partition("\t")
+                rows[path] = f"{rows[path]}\n{row}" if path in rows else row
+            _last_listed.clear()
+            if index and index == (self._git_dir / "index").read_bytes():  # Someone else may have written it meanwhile.
+                _last_listed[self._git_dir] = index, rows
+        rows = dict(rows)
         for entry in entries:
             if entry.code == ".A" and (path := os.path.normpath(self.workspace.prefix + entry.path)) in rows:
                 rows[path] = INTENDED + rows[path][1:]

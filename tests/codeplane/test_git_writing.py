@@ -2,9 +2,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-pytestmark = pytest.mark.long
+long = pytest.mark.long
 
 
+@long
 def test_staging_takes_deletions_twice_and_refuses_a_typo(repo, tools):
     repo.commit({"a.txt": "one\n"})
     (repo / "a.txt").unlink()
@@ -27,6 +28,7 @@ def test_commit_takes_the_index_or_only_the_paths(repo, tools):
     assert (repo.git("status", "--short"), repo.git("log", "--format=%s")) == ("", "Both\nChange")
 
 
+@long
 def test_a_hook_that_leaves_a_process_behind_does_not_hold_up_the_commit(repo, tools):
     repo.script(".git/hooks/post-commit", "echo noted; (while [ ! -e .git/stop ]; do sleep 0.1; done) &")
     try:
@@ -35,6 +37,7 @@ def test_a_hook_that_leaves_a_process_behind_does_not_hold_up_the_commit(repo, t
         (repo / ".git/stop").touch()
 
 
+@long
 def test_whatever_throws_work_away_needs_an_explicit_argument(repo, tools):
     repo.commit({"a.txt": "one\n"})
     repo.git("switch", "--quiet", "--create", "unmerged")
@@ -54,6 +57,7 @@ def test_whatever_throws_work_away_needs_an_explicit_argument(repo, tools):
     assert repo.git("for-each-ref", "--format=%(refname)") == "refs/heads/main"
 
 
+@long
 def test_discard_goes_only_as_far_as_it_is_told(repo, tools):
     repo.commit({"a.txt": "one\n", ".gitignore": ""})
     repo.write({"a.txt": "staged\n", "added.txt": "new\n"})
@@ -66,6 +70,7 @@ def test_discard_goes_only_as_far_as_it_is_told(repo, tools):
     assert (status["staged"], status["unstaged"], status["untracked"]) == ([], [], ["keys.env"])
 
 
+@long
 def test_reset_keeps_the_changes_where_its_mode_says(repo, tools):
     repo.commit({"a.txt": "one\n"})
     repo.commit({"a.txt": "two\n"})
@@ -73,6 +78,7 @@ def test_reset_keeps_the_changes_where_its_mode_says(repo, tools):
     assert tools("git_reset")["unstaged"] == [{"path": "a.txt", "status": "modified"}]
 
 
+@long
 def test_branches_are_made_renamed_and_switched_to_without_losing_changes(repo, tools):
     first = repo.commit({"a.txt": "one\n"})
     repo.commit({"a.txt": "two\n"})
@@ -100,6 +106,7 @@ def test_a_stash_goes_and_comes_back(repo, tools):
     assert tools.code("git_stash", action="pop") == "unknown_ref"
 
 
+@long
 def test_writes_to_one_repository_take_turns(repo, tools):
     def add(number):
         repo.write({f"{number}.txt": "new\n"})
@@ -113,6 +120,7 @@ def test_writes_to_one_repository_take_turns(repo, tools):
     assert sorted(repo.read("list")) == list("$012345")
 
 
+@long
 def test_another_processs_lock_is_worth_a_retry(repo, tools):
     repo.write({"a.txt": "one\n", ".git/index.lock": ""})
     error = tools.error("git_stage", paths=["a.txt"])
@@ -143,6 +151,7 @@ def test_push_says_what_it_did(repo, tools, other):
     assert tools("git_status")["upstream"] == "origin/topic"
 
 
+@long
 def test_a_forced_push_holds_a_lease(repo, tools, other):
     theirs = other.commit({"b.txt": "theirs\n"})
     other.git("push", "--quiet")
@@ -156,11 +165,13 @@ def test_a_forced_push_holds_a_lease(repo, tools, other):
     assert other.git("ls-remote", "origin", "main").startswith(ours)
 
 
+@long
 @pytest.mark.parametrize("ref", ["+main", ":main", "main:other"])
 def test_a_push_takes_no_refspec(repo, tools, other, ref):
     assert tools.code("git_push", ref=ref) == "unknown_ref"
 
 
+@long
 def test_only_a_configured_remote_is_reached(repo, tools, other):
     for tool in ("git_fetch", "git_push"):
         assert tools.code(tool, remote=str(other.path)) == "unknown_remote"

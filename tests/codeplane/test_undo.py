@@ -2,12 +2,14 @@
 
 import os
 import random
+import re
 
 import pytest
 
 from codeplane import keeping
 from codeplane.git import GitOps, snapshots
 from codeplane.undo import undo
+from generated.codeplane.registry import tool_registry
 
 long = pytest.mark.long
 
@@ -28,7 +30,8 @@ def state(repo):
         ("stash", "list", "--format=%H %gs"),
     )
     marks = [name for name in ("MERGE_HEAD", "CHERRY_PICK_HEAD", "rebase-merge") if (repo / ".git" / name).exists()]
-    return files, marks, *(repo.git(*question) for question in asked)
+    # How far a branch is from its upstream depends on the remote, which no undo puts back.
+    return files, marks, *(re.sub(r"(?m)^# branch\.ab .*\n?", "", repo.git(*each)).strip() for each in asked)
 
 
 def call(tools, tool, **arguments):
@@ -202,61 +205,80 @@ def test_a_hunk_that_has_changed_since_it_was_shown_is_refused(repo, tools, tool
 
 
 NAMES = ["a.txt", "b.txt", "c.txt", "d/e.txt", "from side.txt", "new.txt", "n/ü*.txt", "d", ".env", "local/x"]
+REFS = ["side", "main", "HEAD~1", "HEAD", "extra", "origin/main"]
 
 
-def random_call(pick, repo, tools):
-    path, flag = pick(NAMES), pick([True, False])
-    paths, ref = [pick([path, "."])], pick(["side", "main", "HEAD~1", "HEAD", "extra"])
-    if (repo / path).is_file():
-        edit = {
-            "expected_hash": tools.hash(path),
-            **pick([{"action": "delete"}, {"action": "replace", "content": "e"}]),
-        }
-    else:
-        edit = {"action": "create", "content": "created\n"}
-    tool, arguments = pick(
-        [
-            ("file_edit", {"edits": [{"path": path, **edit}]}),
-            ("refactor_move", {"path": path, "destination": pick(NAMES)}),
-            ("test_run", {"check": "rewrite"}),
-            ("git_stage", {"paths": paths}),
-            ("git_unstage", {"paths": paths}),
-            ("git_discard", {"paths": paths, "staged": flag, "untracked": pick([True, False]), "confirm": True}),
-            ("git_commit", {"message": "Change", "amend": flag, **pick([{}, {"paths": paths}])}),
-            ("git_branch", {"name": "extra", **pick([{}, {"action": "delete", "force": True}])}),
-            ("git_checkout", {"ref": ref, "create": ref == "extra" and flag}),
-            ("git_reset", {"ref": ref, "mode": pick(["soft", "mixed", "hard"]), "confirm": True}),
-            ("git_stash", {"include_untracked": flag, "keep_index": pick([True, False])}),
-            ("git_stash", {"action": pick(["pop", "apply", "drop"]), "confirm": True}),
-            ("git_merge", {"ref": ref}),
-            ("git_rebase", {"ref": ref}),
-            ("git_cherrypick", {"ref": ref, "revert": flag}),
-            *[("git_resolve", {"action": pick(["abort", "skip"])})] * 2,
-            ("git_resolve", {"action": "continue", "paths": ["."], "take": pick(["ours", "theirs"])}),
-        ]
-    )
-    response = tools.respond(tool, **arguments)
-    if tool == "refactor_move" and "result" in response:
-        response = tools.respond("refactor_apply", preview_id=response["result"]["preview_id"], allow_problems=True)
-    assert response.get("error", {}).get("code") != "internal_error", (tool, arguments)
-    return response["meta"]["request_id"], (tool, arguments)
+def edit(pick, repo, tools):
+    path = pick(NAMES)
+    if not (repo / path).is_file():
+        return [{"path": path, "action": "create", "content": "created\n"}]
+    change = pick([{"action": "delete"}, {"action": "replace", "content": "e"}])
+    return [{"path": path, "expected_hash": tools.hash(path), **change}]
+
+
+def calls(pick):
+    """A call of each tool that writes. The arguments of an edit and of a refactoring depend on the files."""
+    flag, paths, ref = pick([True, False]), [pick([pick(NAMES), "."])], pick(REFS)
+    return [
+        ("file_edit", {}),
+        ("refactor_move", {"path": pick(NAMES), "destination": pick(NAMES)}),
+        ("refactor_rename", {"symbol": "pay", "new_name": "settle"}),
+        ("test_discover", {}),
+        ("test_run", {"check": "rewrite"}),
+        ("git_stage", {"paths": paths}),
+        ("git_unstage", {"paths": paths}),
+        ("git_discard", {"paths": paths, "staged": flag, "untracked": pick([True, False]), "confirm": True}),
+        ("git_commit", {"message": "Change", "amend": flag, **pick([{}, {"paths": paths}])}),
+        ("git_branch", {"name": "extra", **pick([{}, {"action": "delete", "force": True}])}),
+        ("git_checkout", {"ref": ref, "create": ref == "extra" and flag}),
+        ("git_reset", {"ref": ref, "mode": pick(["soft", "mixed", "hard"]), "confirm": True}),
+        ("git_stash", {"include_untracked": flag, "keep_index": pick([True, False])}),
+        ("git_stash", {"action": pick(["pop", "apply", "drop"]), "confirm": True}),
+        ("git_merge", {"ref": ref}),
+        ("git_rebase", {"ref": ref}),
+        ("git_cherrypick", {"ref": ref, "revert": flag}),
+        ("git_fetch", {"prune": flag}),
+        (pick(["git_merge", "git_rebase"]), {"ref": "origin/main"}),  # With a fetch, this is a pull.
+        ("git_push", {"remote_branch": pick(["main", "mine"]), "force": flag, "set_upstream": pick([True, False])}),
+        *[("git_resolve", {"action": pick(["abort", "skip"])})] * 2,
+        ("git_resolve", {"action": "continue", "paths": ["."], "take": pick(["ours", "theirs"])}),
+    ]
+
+
+def test_the_random_run_calls_every_tool_that_writes():
+    writing = {each["name"] for each in tool_registry.list_schemas() if not each["annotations"].get("readOnlyHint")}
+    called = {tool for tool, _ in calls(random.Random(0).choice)} | {"refactor_apply"}
+    assert writing - called == {"session_create", "session_close"}
 
 
 @long
-@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 4))))
-def test_a_random_run_is_undone_call_by_call(repo, tools, diverged, seed):
+@pytest.mark.parametrize("seed", range(int(os.environ.get("UNDO_SEEDS", 3))))
+def test_a_random_run_is_undone_call_by_call(repo, tools, other, diverged, seed):
     chance = random.Random(seed)
+    other.commit({"b.txt": "theirs\n", "new.txt": "theirs\n", chance.choice([".env", "far.txt"]): "theirs\n"})
+    other.git("push", "--quiet", "origin", "main", "main:mirrored")
+    # A fetch may be set to move a local branch, and a push may run a hook that rewrites a file.
+    repo.git("config", "--add", "remote.origin.fetch", "+refs/heads/mirrored:refs/heads/mirrored")
+    repo.git("branch", "mirrored", "side")
+    repo.script(".git/hooks/pre-push", "echo $$ >> c.txt")
     tools.configure(checks='{"rewrite": ["sh", "-c", "echo $$ >> b.txt; rm -f new.txt .env"]}')
     if seed % 2:
         repo.git(chance.choice(["merge", "rebase", "cherry-pick"]), "side", check=False)
-    repo.write({"b.txt": "staged\n", "d/added.txt": "staged\n"})
+    repo.write({"b.txt": "staged\n", "d/added.txt": "staged\n", "shop.py": "def pay(): ...\n"})
     repo.git("add", "b.txt", "d")
     repo.write({"b.txt": "unstaged\n", "d/e.txt": "unstaged\n", "new.txt": "new\n", ".env": "secret", "local/x": "x"})
     repo.script("run.sh", "true")
     (repo / "link").symlink_to("b.txt")
-    done, before = [], state(repo)
-    for _ in range(40):
-        request_id, made = random_call(chance.choice, repo, tools)
+    done, before, count = [], state(repo), len(calls(chance.choice))
+    for place in chance.sample(range(count), count) + chance.sample(range(count), count):
+        tool, arguments = made = calls(chance.choice)[place]
+        if tool == "file_edit":
+            arguments["edits"] = edit(chance.choice, repo, tools)
+        response = tools.respond(tool, **arguments)
+        if tool.startswith("refactor") and "result" in response:
+            response = tools.respond("refactor_apply", preview_id=response["result"]["preview_id"], allow_problems=True)
+        assert response.get("error", {}).get("code") != "internal_error", made
+        request_id = response["meta"]["request_id"]
         if (after := state(repo)) != before:
             if chance.random() < 0.3:
                 undone = call(tools, "file_edit", undo=request_id)
