@@ -31,7 +31,12 @@ _FAILED_TEST = re.compile(
 )
 _PLACE = re.compile(r"""(?:file://)?([^\s:()'"]+\.\w+)(?::|", line )(\d+)""")
 _FRAME = re.compile(r"\bat (?:[^(\n]*\()?(?:file://)?(/.+?):(\d+):\d+\)?$", re.MULTILINE)
-_UNFORMATTED = re.compile(r"^(?:[Ww]ould reformat:? |\[warn\] )(.+)", re.MULTILINE)
+_UNFORMATTED = re.compile(
+    r"^(?:[Ww]ould reformat:? |\[warn\] |ERROR: (?=.* Imports are ))(.+?)(?: Imports are .*)?$", re.MULTILINE
+)
+# Biome rules off a heading, and gives the message below it. Black names a file that it can't read.
+_BIOME = re.compile(r"^(\S.*?\.\w+)(?::(\d+):\d+)? [\w/]+ .*━\n\n +[×✖!⚠] (.+)", re.MULTILINE)
+_UNPARSED = re.compile(r"^error: cannot (?:parse:|format) (.+?\.\w+):\D*(\d+):\d", re.MULTILINE)
 _MESSAGE = re.compile(r"panicked at .*\n(.+)|^\s*error: (?:\|-?\n\s*)?(.+)|^\s*(\w*Error\b.*)", re.MULTILINE)
 _COUNTS = re.compile(
     r"\b(\d+) (?:tests? )?(passed|failed|skipped|ignored)\b|^[#ℹ] (pass|fail|skipped) (\d+)", re.MULTILINE
@@ -83,6 +88,10 @@ class Report:
         for file, problems in _FILE_THEN_PROBLEMS.findall(self.text):
             for line, message in re.findall(r"(\d+):\d+ +(.*)", problems):
                 self._add(self.name, file, line, " ".join(message.split()))
+        for file, line, message in _BIOME.findall(self.text):
+            self._add(self.name, file, line or "1", message)
+        for file, line in _UNPARSED.findall(self.text):
+            self._add(self.name, file, line, "The file can't be parsed.")
         for file in _UNFORMATTED.findall(self.text):
             self._add(self.name, file, "1", "The file is not formatted.")
         self.failures = list({(each.id, each.path, each.line, each.message): each for each in self.failures}.values())

@@ -57,6 +57,22 @@ def test_a_linter_is_run_by_name_or_by_make_and_its_findings_are_located(repo, t
     assert tools("test_run", check="ruff", paths=["lib/fine.py"])["status"] == "passed"
 
 
+@pytest.mark.parametrize(
+    ("printed", "line"),
+    [
+        pytest.param("a b.x\n  2:5  error  'a' is never reassigned  prefer-const\n", 2, id="eslint"),
+        pytest.param("a b.x:2:1 lint/style/useConst  FIXABLE  ━━━\n\n  ! This let declares\n", 2, id="biome"),
+        pytest.param("a b.x format ━━━\n\n  × Formatter would have printed\n", 1, id="biome's formatter"),
+        pytest.param("error: cannot parse: a b.x:2:4\n", 2, id="black"),
+        pytest.param("ERROR: a b.x Imports are incorrectly sorted and/or formatted.\n", 1, id="isort"),
+    ],
+)
+def test_the_findings_of_each_fixer_are_located(repo, tools, printed, line):
+    repo.write({"a b.x": "", "printed": printed})
+    tools.configure(checks='{"lint": ["sh", "-c", "cat printed; false"]}')
+    assert places(tools("test_run", check="lint")) == [("a b.x", line)]
+
+
 def test_a_check_that_hangs_is_ended(repo, tools):
     tools.configure(checks='{"slow": ["sleep", "600"]}')
     assert tools("test_run", check="slow", timeout_seconds=0.05)["status"] == "timeout"
