@@ -27,7 +27,7 @@ from typing import Any, NamedTuple
 from mcp import Client
 from mcp_types import TextContent
 
-from benchmarks.codeplane_project import serving
+from benchmarks.codeplane_project import PROJECT, serving
 
 
 class Candidate(NamedTuple):
@@ -37,13 +37,14 @@ class Candidate(NamedTuple):
     line: int
 
 
-# Lists the declarations of the files given, with TypeScript's parser.
+# Lists the declarations of the files given. The project's own TypeScript may be 7, whose parser has no such API.
+PARSER = PROJECT / "tests/codeplane/node/node_modules/typescript-6"
 LIST_DECLARATIONS = """
-const ts = require("typescript");
+const ts = require(process.argv[1]);
 const kinds = {FunctionDeclaration: "function", ClassDeclaration: "class", InterfaceDeclaration: "class",
   TypeAliasDeclaration: "class", MethodDeclaration: "method", MethodSignature: "method", GetAccessor: "property",
   VariableDeclaration: "variable", Parameter: "parameter", PropertyDeclaration: "field", PropertySignature: "field"};
-for (const path of process.argv.slice(1)) {
+for (const path of process.argv.slice(2)) {
   const file = ts.createSourceFile(path, ts.sys.readFile(path), ts.ScriptTarget.Latest, true);
   (function visit(node) {
     const kind = kinds[ts.SyntaxKind[node.kind]];
@@ -89,7 +90,7 @@ def candidates(clone: Path, options: argparse.Namespace) -> Iterator[Candidate]:
     )
     own = [str(file) for file in files if "tests" not in file.parts and ".test." not in file.name]
     if options.node_modules:
-        listed = subprocess.check_output(["node", "-e", LIST_DECLARATIONS, *own], cwd=clone, text=True)
+        listed = subprocess.check_output(["node", "-e", LIST_DECLARATIONS, PARSER, *own], cwd=clone, text=True)
         yield from (Candidate(*json.loads(line)) for line in listed.splitlines())
     else:
         yield from (each for file in own for each in definitions(ast.parse((clone / file).read_bytes()).body, file))

@@ -10,6 +10,8 @@ from codeplane.index.python import scopes
 from codeplane.index.python.navigation import Site
 from codeplane.index.python.source import ancestors, is_python
 from codeplane.index.scan import Hit
+from codeplane.projects import is_test_code
+from codeplane.refactor.leftovers import is_prose_file
 from codeplane.refactor.plan import Plan
 from codeplane.refactor.spellings import holds_data
 from codeplane.refactor.untyped import UntypedUses
@@ -32,6 +34,15 @@ def flag_hazards(uses: UntypedUses, hits: Sequence[Hit]) -> None:
     for hit in near if target.classes else ():
         if not is_python(hit.path) and _may_read_attribute(hit, name):
             _flag_hit(uses.plan, hit, "This template may read the attribute.")
+    is_class = any(scopes.is_field(node, "name", "class_definition") for _, node in target.definitions)
+    in_repr = rb"\b%b\(|[<.]%b[ >:']|^%b:" % (name, name, name) if is_class else rb"(\(|, |^\s*)%b=" % name
+    for hit in (each for each in near if not is_python(each.path)):
+        is_expected = is_test_code(hit.path) or "__snapshots__" in hit.path
+        if (is_class or uses.is_field) and is_expected and re.search(in_repr, hit.text):
+            _flag_hit(uses.plan, hit, "A test may expect this text, which shows the name.")
+        is_command = not is_prose_file(hit.path) and not hit.text.lstrip().startswith(b"#")
+        if target.is_global and is_command and re.search(rb"\bfrom [\w.]+ import [\w, ]*\b%b\b" % name, hit.text):
+            _flag_hit(uses.plan, hit, "This may import the old name. Only .py and .pyi files are mended.")
 
 
 def _may_read_attribute(hit: Hit, name: bytes) -> bool:

@@ -12,6 +12,7 @@ from codeplane.index.python.navigation import Site, base_names, classes_in
 from codeplane.index.python.resolution import Resolution, member_names
 from codeplane.index.python.source import Source, ancestors
 from codeplane.projects import is_test_code
+from codeplane.refactor.handovers import handovers
 from codeplane.refactor.origins import (
     arguments_of,
     call_given,
@@ -28,11 +29,12 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _CONSTRUCTORS = ("__init__", "__new__")
-# These take the keywords of another function, or a record's fields.
-_RELAYS = ("partial", "partialmethod", "replace", "evolve", "_replace")
+# These take the keywords of another function.
+_RELAYS = ("partial", "partialmethod")
 # Given a function or a class, these never call it.
 _INSPECTORS = ("isinstance", "issubclass", "super", "cast", "raises", "warns", "TypeVar", "assertRaises", "callable")
 _CONTAINER_METHODS = ("append", "add", "get", "setdefault", "update", "insert", "extend", "sub", "subn", "sort")
+_OF_A_MOCK = re.compile(r"assert_\w+_(with|calls?)$|(call|await)_args|mock_calls$|side_effect$")
 _READS_SIGNATURES = re.compile(rb"\bsignature\(|\bget\w*argspec\(|\bco_varnames\b|\bgetcallargs\(")
 
 
@@ -101,6 +103,8 @@ class KeywordRoutes:
             self._follow(owner)
         elif definition.type == "lambda" or name == "__call__":
             self._escapes.append(site)
+            for given in handovers(self._uses, [owner]) if name else ():
+                self.unproven.append((given.site, f"{given.taker} is given the object, and may pass values by name."))
         elif not name.endswith("__"):
             self._carriers.add(name)
             uses = self._uses_of(site)
@@ -121,12 +125,13 @@ class KeywordRoutes:
             self._follow_class(site)
 
     def _follow_class(self, site: Site) -> None:
-        self._carriers.update(("cls", "__class__", "type", *_CONSTRUCTORS))
+        self._carriers.update(("cls", "__class__", "type", "replace", "evolve", "_replace", *_CONSTRUCTORS))
         for _, captures in matches(PYTHON, "(call) @call", site.node):
             call = captures["call"][0]
             if re.fullmatch(r"cls|type\(self\)|self\.__class__", text_of(call.children[0])):
                 self._check_call(Site(site.source, call))
         for source in (each for each in self._uses.sources if each.mentions(name_of(site.node))):
+            self._check_copies(source, site)
             for child in (node for node in classes_in(source) if name_of(site.node) in base_names(node)):
                 self._follow(Site(source, child))
                 for _, captures in matches(PYTHON, "(call) @call", child):
@@ -138,6 +143,23 @@ class KeywordRoutes:
                 PYTHON, '(call function: (identifier) @name (#eq? @name "cls")) @call', base.node
             ):
                 self._check_call(Site(base.source, captures["call"][0]))
+
+    def _check_copies(self, source: Source, owner: Site) -> None:
+        """An instance leads to its class, as in `replace(cart, **changes)` or `type(cart)(**values)`."""
+        for _, captures in matches(PYTHON, "(call arguments: (argument_list (dictionary_splat))) @call", source.root):
+            call = captures["call"][0]
+            callee, name = call.children[0], last_name(call)
+            if name == "type" and callee.type == "call":
+                instance = next(iter(arguments_of(callee)), callee)
+            elif name in ("replace", "evolve") and self._uses.is_field:
+                instance = arguments_of(call)[0]
+            elif name in ("_replace", "__class__"):
+                instance = callee.children[0] if callee.children else callee
+            else:
+                continue
+            types = self._navigator.types(source, instance)
+            if not types or owner in types:
+                self._check_call(Site(source, call))
 
     def _has_library_base(self, owner: Site) -> bool:
         return owner.node.type == "class_definition" and any(foreign_bases(self._navigator, owner))
@@ -151,7 +173,7 @@ class KeywordRoutes:
         resolution = self._resolutions[text_of(name)]
         symbol = resolution.symbol_at(Site(site.source, name))
         unknown = (each for other in resolution.symbols if not other.is_resolved for each in other.sites)
-        found = [*(symbol.sites if symbol else ()), *(each for each in unknown if _is_method_call(each.node))]
+        found = [*(symbol.sites if symbol else ()), *(each for each in unknown if _is_method_use(each.node))]
         return [
             Site(source, node.parent if scopes.role_of(node) == "attribute" and node.parent else node)
             for source, node in found
@@ -163,7 +185,19 @@ class KeywordRoutes:
         if origin == "own" and not any(self._hands_to_a_library(each) for each in definitions):
             self._escapes.append(site)
         elif origin != "standard" and last_name(site.node) not in ("setter", "register", "fixture"):
+            if self._is_passed_first(site.node):
+                return
             self.unproven.append((site, f"@{last_name(site.node)} may read the name, or pass a value by it."))
+
+    def _is_passed_first(self, decorator: "Node") -> bool:
+        """click's `@pass_context` and `@pass_obj` fill the first parameter by its position."""
+        decorated = decorator.parent.parent if decorator.parent else None
+        function = decorated.child_by_field_name("definition") if decorated else None
+        return (
+            function is not None
+            and parameter_names(function)[:1] == [self._uses.name]
+            and any(last_name(each).startswith("pass_") for each in decorators(function))
+        )
 
     def _hands_to_a_library(self, decorator: Site) -> bool:
         calls = matches(
@@ -174,6 +208,9 @@ class KeywordRoutes:
     def _check_use(self, site: Site) -> None:
         source, value = site
         above = value.parent
+        declared = next((node for node in _within_statement(value) if node.type.startswith("typed_")), None)
+        if re.search(r"\b(Depends|Security)\(\)", text_of(declared)):
+            self.unproven.append((site, "FastAPI calls this class, and passes values by name."))
         if above is None or any(
             node.type in ("type", "except_clause", "decorator") for node in _within_statement(value)
         ):
@@ -183,6 +220,9 @@ class KeywordRoutes:
         elif above.type == "attribute":
             if re.fullmatch(r"__(code|annotations|kwdefaults|signature|wrapped)__", last_name(above)):
                 self.unproven.append((site, "This reads the names of the parameters."))
+            elif _OF_A_MOCK.match(last_name(above)):
+                self.is_patched = True
+                self._open_to.add(source.path)
         elif call := call_given(value):
             self._check_handover(site, call)
         elif above.type not in ("argument_list", "raise_statement", "comparison_operator", "subscript"):
@@ -251,10 +291,11 @@ def _takes_by_name(function: "Node", name: str) -> bool:
     return name in names and "/" not in names[names.index(name) :]
 
 
-def _is_method_call(name: "Node") -> bool:
-    return scopes.role_of(name) == "attribute" and bool(
-        name.parent and scopes.is_field(name.parent, "function", "call")
-    )
+def _is_method_use(name: "Node") -> bool:
+    """Whether an attribute is called, or is a mock that is asked about its calls."""
+    value = name.parent if scopes.role_of(name) == "attribute" else None
+    above = value.parent if value else None
+    return bool(value and above and (scopes.is_field(value, "function", "call") or _OF_A_MOCK.match(last_name(above))))
 
 
 def _within_statement(node: "Node") -> list["Node"]:

@@ -28,6 +28,7 @@ _LIKE_STANDARD = {
 }
 # Parts of the standard library that read the names in what they are given.
 _LIKE_LIBRARIES = {"ctypes", "inspect", "xmlrpc"}
+_MOST_ASSIGNMENTS = 4
 _INERT_BASES = {"object", "ABC", "Generic", "Protocol", "NamedTuple", "TypedDict", "Exception", "BaseException"}
 
 
@@ -48,6 +49,25 @@ def origin_of(navigator: Navigator, source: Source, expression: "Node") -> tuple
         if not navigator.mirror.find_module(source, module.partition(" ")[0]):
             return _origin_of_package(re.split(r"\W", module)[0]), []
     return "unknown", []
+
+
+def comes_from_a_library(navigator: Navigator, source: Source, value: "Node") -> bool:
+    """Whether an expression starts with a library's name, or with a variable that was set from such a one."""
+    for _ in range(_MOST_ASSIGNMENTS):
+        while value.type in ("call", "subscript", "attribute", "await", "parenthesized_expression"):
+            value = value.named_children[0]
+        bindings = scopes.Bindings(source, text_of(value)) if value.type == "identifier" else None
+        bound = (
+            [node for node in bindings.nodes if scopes.scope_of(node) == bindings.resolve(value)] if bindings else []
+        )
+        if not bound or scopes.import_of(bound[0]):
+            return bool(bound) and origin_of(navigator, source, value)[0] == "library"
+        holder = bound[0].parent or value
+        given = holder.parent.children[0] if holder.type == "as_pattern_target" and holder.parent else None
+        if (given := given or holder.child_by_field_name("right")) is None:
+            break
+        value = given
+    return False
 
 
 def origin_of_file(path: str) -> Origin:

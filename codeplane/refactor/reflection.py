@@ -13,7 +13,15 @@ from codeplane.index.python import scopes
 from codeplane.index.python.navigation import Site, base_names, classes_in
 from codeplane.index.python.source import Source, ancestors
 from codeplane.projects import is_test_code
-from codeplane.refactor.origins import arguments_of, call_given, last_name, name_of, parameter_names
+from codeplane.refactor.origins import (
+    arguments_of,
+    call_given,
+    decorators,
+    last_name,
+    name_of,
+    origin_of,
+    parameter_names,
+)
 from codeplane.refactor.untyped import UntypedUses
 
 if TYPE_CHECKING:
@@ -66,7 +74,8 @@ class Reflection:
         is_private = self._uses.name.startswith("_")
         for access, owner in self.accesses:
             if access.kind == "one":
-                if owner == "ours" and not is_private and self._takes_any_name(access):
+                is_within_reach = not is_private or re.match(r"""f?["']_""", text_of(access.name))
+                if owner == "ours" and is_within_reach and self._takes_any_name(access):
                     yield access
             elif owner == "ours" or (self._uses.is_stored and not is_private and not is_test_code(access.source.path)):
                 yield access
@@ -110,10 +119,31 @@ class Reflection:
             "globals()",
         ):
             return "ours" if (access.source.module, ()) in self._target.namespaces else "other"
+        is_module = re.fullmatch(r"sys\.modules\[[^]]*\]", text_of(access.receiver))
+        if (is_module and self._target.classes) or (
+            last_name(access.node) == "getmembers" and self._is_filtered_out(access)
+        ):
+            return "other"
         owner = self._judge(access.source, access.receiver, access.kind, _FOLLOWED_CALLS)
         # Most of what is serialized is plain data, and most of what a parser fills is argparse's own.
         is_mostly_other = access.kind == "serialized" or last_name(access.node).startswith("parse_")
         return "other" if is_mostly_other and owner == "unknown" else owner
+
+    def _is_filtered_out(self, access: Access) -> bool:
+        """Whether `getmembers` only takes instances of a library's class, which no plain function or class is."""
+        defined = [node.parent for _, node in self._target.definitions if node.parent]
+        if not self._uses.is_definition or any(map(decorators, defined)):
+            return False
+        tests = [
+            text_of(site.node.parent)
+            for predicate in arguments_of(access.node)[1:]
+            for site in origin_of(self._navigator, access.source, predicate)[1]
+            if not site.external
+        ]
+        takes_any = re.compile(r"(?i)class|function|method|callable|routine|meta|\btype\)|attr\(|\bnot\b|\bor\b")
+        return bool(tests) and all(
+            re.search(r"isinstance\(|type\(", each) and not takes_any.search(each) for each in tests
+        )
 
     def _judge(self, source: Source, value: "Node | None", kind: Kind, depth: int) -> Owner:
         if value is None:
@@ -219,7 +249,8 @@ def _narrowed(access: Access) -> Iterator[Access]:
 def _is_forwarding(call: "Node", name: "Node") -> bool:
     """Whether a `__getattr__` or the like only passes on the name that it was given."""
     function = scopes.scope_of(call)
-    is_hook = bool(re.fullmatch(r"__(get|set|del)attr(ibute)?__", name_of(function)))
+    is_method = scopes.scope_of(function).type == "class_definition"
+    is_hook = is_method and bool(re.fullmatch(r"__(get|set|del)attr(ibute)?__", name_of(function)))
     return is_hook and text_of(name) in parameter_names(function) and f"{text_of(name)} = " not in text_of(function)
 
 

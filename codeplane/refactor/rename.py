@@ -86,9 +86,10 @@ def _plan_python_rename(
             untyped.rename()
             others = StringUses(git, untyped, hits).rename()
             flag_hazards(untyped, hits)
-            flag_unproven(git, untyped)
-        edited = [source for source in (*mirror.sources.values(), *others) if source.edits]
-        plan.summary = f"Rename {symbol} to {new_name} in {sum(len(source.edits) for source in edited)} places."
+            edited = [source for source in (*mirror.sources.values(), *others) if source.edits]
+            places = sum(len(source.edits) for source in edited)
+            flag_unproven(git, untyped, is_unread=places <= len(target.definitions))
+        plan.summary = f"Rename {symbol} to {new_name} in {places} places."
         plan.changes = [source.change() for source in edited]
         plan.check(mirror, [source.path for source in resolution.sources])
     _note_namesakes(resolution, target, plan)

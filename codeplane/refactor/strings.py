@@ -15,6 +15,7 @@ from codeplane.projects import is_test_code
 from codeplane.refactor.expectations import Expectations, Occurrence, Origin, Span
 from codeplane.refactor.leftovers import is_prose_file
 from codeplane.refactor.lookups import flag_built_names, follow_derived_names
+from codeplane.refactor.origins import call_given, foreign_bases, last_name, origin_of
 from codeplane.refactor.previews import mentions
 from codeplane.refactor.untyped import UntypedUses
 from codeplane.text import listing, shown
@@ -32,6 +33,8 @@ SETTINGS_SUFFIXES = (".toml", ".cfg", ".ini", ".yaml", ".yml")
 _RUNS_DOCTESTS = re.compile(rb"--doctest-|--xdoctest|(import|from|-m) x?doctest\b|(sphinx-build|make)\b.* doctest\b")
 _RUN_EXAMPLES = ("pytest_examples", "mktestdocs", "sybil", "markdown-docs", "phmdoctest", "pytest-codeblocks")
 _MAY_SHOW_NAME = "This test expects the old name in text that may come from __name__ or a repr."
+# A dotted path: alone, in an entry point, in a filter of warnings, or after a scheme such as `ext://`.
+_PATH = re.compile(r"([\w.-]+\s*=\s*|\w+:[^:]*:|\w+://)?[\w.]+(:[\w.]+(\(\))?)?( *\[[\w, ]+\])?")
 _PROMPT = re.compile(rb"[ \t]*(>>>|\.\.\.) ")
 
 
@@ -123,6 +126,10 @@ class StringUses:
             self._plan.flag(source, span[0], "The tests run this example, which may use the symbol.")
 
     @property
+    def _has_foreign_base(self) -> bool:
+        return any(any(foreign_bases(self._resolution.navigator, site)) for site in self._target.classes)
+
+    @property
     def _has_rival_global(self) -> bool:
         return any(
             each is not self._target and each.is_global and each.is_resolved for each in self._resolution.symbols
@@ -157,9 +164,9 @@ class StringUses:
             self._untyped.attribute(source, span, None if callee in _GETTERS else arguments[0])
             return
         else:
-            meant = bool(re.fullmatch(r"[\w.]+(\s*=\s*[\w.]+)?(:[\w.]+)?", text_of(content))) and self._is_qualified(
-                source, span
-            )
+            before, after = source.data[content.start_byte : span[0]], source.data[span[0] : content.end_byte]
+            line = before.rpartition(b"\n")[2] + after.partition(b"\n")[0]
+            meant = bool(_PATH.fullmatch(shown(line).strip())) and self._is_qualified(source, span)
             if not meant and (doubt := self._doubt(source, span, content)):
                 self._plan.flag(source, span[0], doubt)
         if meant:
@@ -211,7 +218,9 @@ class StringUses:
 
     def _is_qualified(self, source: Source, span: Span) -> bool:
         """Whether the name follows the path of a module or a class that has the symbol, as in `shop.cart:Cart`."""
-        before = re.search(rb"[\w.:]+[.:]$", source.data[max(0, span[0] - 500) : span[0]])
+        # What precedes a colon and a module's path is no part of it, as in `ignore::shop.Late`.
+        path = rb"[\w.]+[.:]$" if self._target.is_global else rb"[\w.:]+[.:]$"
+        before = re.search(path, source.data[max(0, span[0] - 500) : span[0]])
         parts = tuple(re.split(r"[.:]", shown(before[0]))[:-1]) if before else ()
         return bool(parts) and any(
             (*module, *names)[-len(parts) :] == parts for module, names in self._target.namespaces
@@ -229,8 +238,16 @@ class StringUses:
             is_test_code(home.path) for home in self._homes
         ):
             return "pytest matches this string with the symbol's name."
-        if callee in _EVALUATING or (target.is_global and re.search(rb"\bfrom [\w.]+ import [\w, ]*$", line)):
+        is_code = b"import " in before and self._is_qualified(source, span)
+        if (
+            callee in _EVALUATING
+            or is_code
+            or (target.is_global and re.search(rb"\bfrom [\w.]+ import [\w, ]*$", line))
+        ):
             return "This string holds code that may use the symbol."
+        call = call_given(string) if "class_definition" in self._kinds and re.match(rb"\.\w", after) else None
+        if call and origin_of(self._resolution.navigator, source, call)[0] == "library":
+            return f"{last_name(call)}, which is a library's, may evaluate this."
         if exact and self._untyped.is_typed_dict:
             return "This string may be the key, in a dictionary of unknown type."
         if exact and is_key and target.classes and any(map(_makes_class, ancestors(content))):
@@ -244,6 +261,7 @@ class StringUses:
                 or scopes.scope_of(string).type == "class_definition"
             )
             and any(Site(source, each) in target.classes for each in ancestors(content))
+            and (scopes.scope_of(string).type == "class_definition" or not call_given(string) or self._has_foreign_base)
         ):
             return "This string, in the symbol's own class, may name it."
         if target.classes and re.search(rb"""\{[^{}\n]*\.$|\{[{%][^{}]*["']$""", before):

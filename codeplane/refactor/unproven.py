@@ -32,7 +32,7 @@ _PLAIN_DECORATORS = re.compile(
 )
 
 
-def flag_unproven(git: Git, uses: UntypedUses) -> None:
+def flag_unproven(git: Git, uses: UntypedUses, *, is_unread: bool) -> None:
     plan, target = uses.plan, uses.target
     routes = KeywordRoutes(uses) if uses.takes_keyword else None
     reflection = Reflection(uses) if target.classes or target.is_global else None
@@ -53,7 +53,7 @@ def flag_unproven(git: Git, uses: UntypedUses) -> None:
             for each in reflection.unproven()
         ]
         general += _keyed_by_name(uses)
-    general += read_outside(uses, reflection) if reflection else []
+    general += read_outside(uses, reflection, is_unread=is_unread) if reflection else []
     if reflection:
         flag_pickles(git, plan, uses.name)
     for site, reason in general:
@@ -75,6 +75,8 @@ def _way_in(
             line = access.node.start_point[0] + 1
             return f"This may name the symbol, which {access.source.path}:{line} can reach by its name."
     source, string = spelling.source, spelling.string
+    if string and re.search(rf"\b{uses.name}\.(return_value|side_effect)\b", text_of(string)):
+        return "This sets up a mock that may stand in for the symbol."
     if (
         string
         and (call := call_given(string))
@@ -92,6 +94,8 @@ def _way_in(
         return "This may be matched with its __name__."
     is_word = string is not None and spelling.exact and not spelling.is_key and "-" not in text_of(string)[:3]
     call = call_given(string) if string and is_word and not is_test_code(spelling.path) else None
+    if call and call.parent and call.parent.type == "decorator" and scopes.scope_of(call).type == "module":
+        return None  # It describes the function below it, as an option does.
     if source and call and origin_of(uses.resolution.navigator, source, call)[0] == "library":
         return f"{last_name(call)}, which is a library's, may take this for the symbol's name."
     return None
@@ -177,7 +181,7 @@ def _read_as_local(uses: UntypedUses) -> Doubts:
 
 def _keywords(uses: UntypedUses, routes: KeywordRoutes) -> Iterator[tuple[Site, str]]:
     for site in uses.unresolved_keywords:
-        if routes.may_take(site):
+        if site.node.byte_range not in site.source.edits and routes.may_take(site):
             yield site, "This keyword may reach the symbol through **kwargs or an untyped call."
     passed = [site for site in uses.target.sites if scopes.role_of(site.node) == "keyword"]
     ours = {name_of(scopes.scope_of(node)) for _, node in uses.target.definitions} - {"__init__"}

@@ -14,7 +14,7 @@ from codeplane.index.python.navigation import Site, base_names
 from codeplane.index.python.resolution import Resolution, Symbol, member_names
 from codeplane.index.python.source import Source, ancestors
 from codeplane.projects import is_test_code
-from codeplane.refactor.origins import call_given, last_name
+from codeplane.refactor.origins import call_given, comes_from_a_library, last_name, name_of
 from codeplane.refactor.plan import Plan
 from codeplane.refactor.spellings import Spelling, Spellings
 from codeplane.text import listing
@@ -22,20 +22,16 @@ from codeplane.text import listing
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-# Bases that call no method of their subclasses by name.
-_INERT_BASES = {"object", "ABC", "Generic", "Protocol", "NamedTuple", "TypedDict", "Exception", "BaseException"}
-_INERT_MODULES = ("builtins.pyi", "typing.pyi", "abc.pyi", "enum.pyi", "_collections_abc.pyi", "_internals.pyi")
 # Methods that the standard library calls on whatever object it is given.
 _DUCK_TYPED = {"read", "readline", "readinto", "write", "flush", "close", "fileno", "isatty", "seek", "tell", "keys"}
 _DUCK_TYPED |= {"items", "send", "throw", "aclose", "filter", "format"}
-# The starts of the names by which well-known base classes find a method, as `cmd.Cmd` finds `do_quit`.
-_DISPATCHED = ("do_", "help_", "complete_", "visit_", "depart_", "leave_", "on_", "clean_", "validate_", "resolve_")
 _DECLARES_ATTRIBUTE = re.compile(
     r"add_(argument|option)|namedtuple|NamedTuple|make_dataclass|make_class|type|label|Column"
 )
 _MAKES_ATTRIBUTES = re.compile(
     rb"Namespace\(\*\*|__dict__(\.update\(| = )|def __getattr__|\b(pandas|Munch|Box|OmegaConf)\b[.(]"
 )
+_IMPORTS_BY_NAME = re.compile(rb"""\b(import_module|__import__|module_from_spec)\((?!["'][\w.]+["']\))""")
 _MOST_LIBRARY_FILES = 300
 # Two classes may well share a method's name by chance.
 _SMALLEST_INTERFACE = 3
@@ -80,6 +76,10 @@ class UntypedUses:
             each.type != "function_definition" or "cached" in "".join(scopes.decorators_of(each)) for each in owners
         )
 
+    @property
+    def is_duck_typed(self) -> bool:
+        return bool(self.target.classes) and self.is_definition and self.name in _DUCK_TYPED
+
     @cached_property
     def is_typed_dict(self) -> bool:
         lineage = (each for site in self.target.classes for each in (site, *self._navigator.supertypes(*site)))
@@ -119,11 +119,15 @@ class UntypedUses:
         for source, node in self._unresolved:
             if scopes.role_of(node) == "attribute":
                 self.attribute(source, node.byte_range, scopes.receiver_of(node) or _matched_class(node))
+            elif (call := call_given(node)) and self._calls_target(source, call):
+                source.replace(node, self.new_name)
+                self._inferred.append(f"{source.path}:{node.start_point[0] + 1}")
+            elif call and last_name(call) == "multiple":
+                self.plan.flag(source, node.start_byte, "This may patch the symbol.")
             elif self.target.classes and self._is_ad_hoc_attribute(Site(source, node)):
                 self.plan.flag(
                     source, node.start_byte, "This makes an object that may stand in for the symbol's class."
                 )
-        self._flag_callbacks()
         if self._inferred:
             self.plan.warnings.append(
                 f"The type of the object is unknown at {listing(self._inferred)}. These uses are renamed, "
@@ -135,17 +139,40 @@ class UntypedUses:
         target = self.target
         if not target.classes and not target.is_global:
             return
-        named = self._named_by(source, receiver) if receiver else None
+        # A mock's `call` takes on any attribute, to stand for a call of it.
+        is_any = re.match(r"(mock(er)?\.)?call\b", text_of(receiver))
+        named = self._named_by(source, receiver) if receiver and not is_any else None
         if named is None and receiver and self._is_a_librarys(source, receiver):
             named = False
         if named is not None:
             if named:
                 source.edits[span] = self.new_name
+        elif self._rival_module:
+            self.plan.flag(source, span[0], f"This may be the symbol, or the one in {self._rival_module}.")
+        elif receiver and target.classes and self._may_be_a_librarys(source, receiver):
+            self.plan.flag(source, span[0], "A library gives this object, so the name may be the library's.")
         elif self.rival is None or (receiver and self._fits_only_target(source, receiver)):
             source.edits[span] = self.new_name
             self._inferred.append(f"{source.path}:{source.position(span[0])[0] + 1}")
         elif target.classes and not (receiver and self._fits_only_others(source, receiver)):
             self.plan.flag(source, span[0], f"The object's type is unknown, so this may be the symbol or {self.rival}.")
+
+    def _calls_target(self, source: Source, call: "Node") -> bool:
+        """Whether a call on an object of unknown type can only be one of the method that has this parameter."""
+        method, receiver = last_name(call), call.children[0].child_by_field_name("object")
+        functions = [
+            Site(each, scopes.scope_of(node)) for each, node in self.target.definitions if scopes.is_parameter(node)
+        ]
+        owners = [Site(each, scopes.scope_of(node)) for each, node in functions if name_of(node) == method]
+        if not receiver or not owners or self._navigator.definitions(source, call.children[0].end_byte - 1):
+            return False
+        defined = sum(len(re.findall(rb"\bdef %b\(" % method.encode(), each.data)) for each in self.sources)
+        is_only = defined == len(owners) and not self._libraries_define(method) and receiver.type == "identifier"
+        return is_only or _is_named_after(receiver, owners)
+
+    def _may_be_a_librarys(self, source: Source, receiver: "Node") -> bool:
+        is_told = self._fits_only_target(source, receiver) or self._fits_only_others(source, receiver)
+        return not is_told and comes_from_a_library(self._navigator, source, receiver)
 
     def _is_a_librarys(self, source: Source, receiver: "Node") -> bool:
         """Whether an object is known to be one that makes its attributes from data, as argparse's result does."""
@@ -187,6 +214,16 @@ class UntypedUses:
             if symbol.classes and symbol.definitions:
                 return f"the one at {symbol.definitions[0].source.path}:{symbol.definitions[0].line}"
         return self._outside_rival()
+
+    @cached_property
+    def _rival_module(self) -> str | None:
+        """A module that has the name too, and that the program may hold as it holds any object."""
+        homes = (source for symbol in self.others if symbol.is_global for source, _ in symbol.definitions)
+        for home in (each for each in homes if each.module and not is_test_code(each.path)):
+            held = (node for source in self.sources for node in source.names(home.module[-1]) if _is_held(source, node))
+            if any(held) or any(_IMPORTS_BY_NAME.search(source.data) for source in self.sources):
+                return home.path
+        return None
 
     def _outside_rival(self) -> str | None:
         if any(
@@ -259,11 +296,15 @@ class UntypedUses:
     def _fits_only_target(self, source: Source, receiver: "Node") -> bool:
         """Whether the object is also used in a way that the symbol's classes allow, and no rival does."""
         others = [site for symbol in self.others for site in symbol.classes]
+        if _is_named_after(receiver, self.target.classes) and not _is_named_after(receiver, others):
+            return True
         telling = (self._companions(source, receiver) & self._members(self.target.classes)) - self._members(others)
         return any(not self._libraries_define(name) for name in telling)
 
     def _fits_only_others(self, source: Source, receiver: "Node") -> bool:
         others = [site for symbol in self.others for site in symbol.classes]
+        if _is_named_after(receiver, others) and not _is_named_after(receiver, self.target.classes):
+            return True
         companions = self._companions(source, receiver)
         ours = self._members(self.target.classes)
         return bool(companions & self._members(others) - ours) and not companions & ours - self._members(others)
@@ -291,38 +332,25 @@ class UntypedUses:
                 files.add(private)
         return [file.read_bytes() for file in files if file.suffix in (".py", ".pyi") and file.is_file()]
 
-    def _flag_callbacks(self) -> None:
-        """A method or a hook that nothing here uses may be one that a library finds by its name."""
-        source, node = self.target.definitions[0]
-        if self.name.startswith("pytest_") and self.target.is_global:
-            self.plan.flag(source, node.start_byte, "pytest finds this hook by its name.")
-        if self.name.startswith(_DISPATCHED) and any(map(self._library_base, self.target.classes)):
-            self.plan.flag(source, node.start_byte, "A library's base class may find this method by its name.")
-        if not self.target.classes or self._inferred or len(self.target.sites) > len(self.target.definitions):
-            return
-        if self.name in _DUCK_TYPED:
-            self.plan.flag(
-                source, node.start_byte, "Nothing here uses it, and the standard library calls such methods."
-            )
-        elif base := next(filter(None, map(self._library_base, self.target.classes)), None):
-            self.plan.flag(
-                source, node.start_byte, f"Nothing here uses it, so the base {base} may find it by its name."
-            )
-
-    def _library_base(self, site: Site) -> str | None:
-        bases = self._navigator.supertypes(*site)
-        names = {text_of(base.node.child_by_field_name("name")): base for base in bases}
-        active = [
-            name for name, base in names.items() if base.external and not base.source.path.endswith(_INERT_MODULES)
-        ]
-        listed = (name for each in (site, *bases) if not each.external for name in base_names(each.node))
-        return next(iter([*active, *(name for name in listed if name not in names and name not in _INERT_BASES)]), None)
-
 
 def _matched_class(name: "Node") -> "Node | None":
     """The `Point` of `case Point(x=0)`."""
     pattern = next((node for node in ancestors(name) if node.type == "class_pattern"), None)
     return pattern.children[0] if pattern else None
+
+
+def _is_named_after(value: "Node", classes: list[Site]) -> bool:
+    """As `cart` and `self._cart` are after `Cart`."""
+    name = last_name(value).replace("_", "").lower() if value.type in ("identifier", "attribute") else None
+    return any(name == name_of(site.node).replace("_", "").lower() for site in classes if name_of(site.node))
+
+
+def _is_held(source: Source, name: "Node") -> bool:
+    """Whether this is an imported module that is used as a value, and not only before a dot."""
+    if scopes.role_of(name) != "variable" or scopes.import_of(name) or text_of(name.next_sibling) in (".", "("):
+        return False
+    bindings = scopes.Bindings(source, text_of(name))
+    return any(scopes.import_of(each) and scopes.scope_of(each) == bindings.resolve(name) for each in bindings.nodes)
 
 
 def _is_method(symbol: Symbol) -> bool:

@@ -30,6 +30,9 @@ SHOP = {
 }  # fmt: skip
 
 
+LIBRARY = "export function send<T>(value?: any): any; export function shape<T>(of: T): {parse(value: unknown): T}; export type Request<T> = {body: T}"
+
+
 @pytest.fixture(params=["typescript", "typescript-6"])
 def typescript(install, request):
     install(typescript=request.param)
@@ -88,6 +91,54 @@ def test_commonjs_is_renamed_without_any_settings(repo, tools, typescript):
             "import {Cart} from './cart'; export const f = (c: Cart): {size?: number, n: 1} => ({...c, n: 1})",
         ),
         ("Cart.size", "cart.json", '{"size": 1}'),
+        (
+            "Cart.size",
+            "use.ts",
+            "import {Cart} from './cart'; import {send} from 'lib'; export const f = (c: Cart) => send({c})",
+        ),
+        ("Cart.size", "use.ts", "import {Cart} from './cart'; import {send} from 'lib'; send<Cart[]>()"),
+        (
+            "Cart.size",
+            "use.ts",
+            "import {Cart} from './cart'; import {send} from 'lib'; export const c = (await send()).body as Cart",
+        ),
+        ("Cart.size", "use.ts", "import {Cart} from './cart'; import {send} from 'lib'; export const c: Cart = send()"),
+        (
+            "Cart.size",
+            "use.ts",
+            "import {Cart} from './cart'; export const f = (c: Cart, d: object) => Object.assign(c, d)",
+        ),
+        ("Cart.size", "use.ts", "import {Cart} from './cart'; export const f = (c: Cart) => postMessage(c)"),
+        (
+            "Cart.size",
+            "use.ts",
+            "import {Cart} from './cart'; import {Request} from 'lib'; export const f = (r: Request<Cart>) => r.body",
+        ),
+        ("Cart.size", "use.tsx", "import {Cart} from './cart'; export const f = (c: Cart) => <input {...c} />"),
+        ("Cart.size", "use.test.ts", "expect(f()).toMatchInlineSnapshot(`{ size: 1 }`)"),
+        (
+            "Cart.total",
+            "use.ts",
+            "import {Cart} from './cart'; export const f = (c: Cart, k: string) => (c as any)[k]()",
+        ),
+        (
+            "Cart.total",
+            "use.ts",
+            "import {Cart} from './cart'; export const f = (c: Cart, k: string) => c[k as keyof Cart]",
+        ),
+        ("Cart.total", "use.ts", "import {Cart} from './cart'; import {send} from 'lib'; send(new Cart(1))"),
+        ("Cart", "use.test.ts", "expect(f()).toMatchInlineSnapshot(`Cart {}`)"),
+        ("Cart", "use.ts", "export const f = (x: object) => x.constructor.name === 'Cart'"),
+        ("make", "use.ts", "import {make} from './cart'; export const names = [make].map(each => each.name)"),
+        ("make", "use.ts", "import * as all from './cart'; import {send} from 'lib'; send(all)"),
+        ("VERSION", "use.ts", "declare const VERSION: string; export const v = VERSION"),
+        ("Window.shop", "use.ts", "declare global { interface Window { shop: 1 } } export const v = window.shop"),
+        (
+            "age",
+            "use.ts",
+            "import {shape} from 'lib'; const s = shape({age: 1}); export const f = (x: unknown) => s.parse(x).age",
+        ),
+        ("loader", "route.ts", "export function loader() {} export type Data = ReturnType<typeof loader>"),
         ("make", "use.test.ts", "vi.mock('./cart', () => ({ make: () => 1 }))"),
         ("make", "use.ts", "import * as all from './cart'; export const f = (k: string) => (all as any)[k]"),
     ],
@@ -95,8 +146,17 @@ def test_commonjs_is_renamed_without_any_settings(repo, tools, typescript):
 def test_what_typescript_cannot_follow_is_a_problem(repo, tools, install, symbol, file, text):
     install("typescript")
     repo.write({name: SHOP[name] for name in ("tsconfig.json", "src/cart.ts", "src/index.ts")} | {f"src/{file}": text})
+    repo.write({"node_modules/lib/index.d.ts": LIBRARY})
     problems = tools("refactor_rename", symbol=symbol, new_name="fresh")["problems"]
     assert [problem["path"] for problem in problems] == [f"src/{file}"]
+
+
+def test_an_export_is_renamed_with_its_import(repo, tools, install):
+    install("typescript")
+    repo.write({"tsconfig.json": '{"compilerOptions": {"lib": ["es5"]}}', "a.ts": "export const pay = 1"})
+    repo.write({"b.ts": "import {pay} from './a'; pay + 1"})
+    tools("refactor_apply", preview_id=tools("refactor_rename", symbol="pay", new_name="fee")["preview_id"])
+    assert (repo.read("a.ts"), repo.read("b.ts")) == ("export const fee = 1", "import {fee} from './a'; fee + 1")
 
 
 def test_a_repository_without_typescript_gets_a_clear_error(repo, tools):

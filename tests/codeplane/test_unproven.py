@@ -36,6 +36,8 @@ def rename(repo, symbol, main, others=None):
 RECORD = "from dataclasses import *\n@dataclass\nclass Cart:\n    size: int = 0\n"
 PLAIN = "class Cart:\n    def __init__(self): self.size = 1\n    def pay(self): return 2\n"
 GROW = "def grow(size=0): return size\n"
+APP = "from fastapi import Depends, FastAPI\nfrom fastapi.testclient import TestClient\napp = FastAPI()\n"
+TABLES = "from sqlalchemy import Integer\nfrom sqlalchemy.orm import *\nclass Base(DeclarativeBase): ...\nclass Cart(Base):\n    __tablename__ = 'c'\n    id = mapped_column(Integer, primary_key=True)\n"
 SIZE = {"in.json": '{"size": 3}'}
 # A name that only exists when the program runs, as one from a user would.
 TYPED = "''.join(reversed({!r}))".format
@@ -93,6 +95,40 @@ BREAKING = {
     "a setting": ("DEBUG", "import runpy\nprint(list(runpy.run_path('conf.py'))[-1])", {"conf.py": "DEBUG = 1"}),
     "a metaclass": ("Cart.size", "class M(type):\n    def __new__(m, n, b, body): print(list(body)); return super().__new__(m, n, b, body)\nclass Cart(metaclass=M):\n    size = 1\nCart.size"),
     "a library's keyword": ("E.default.o", "import json\nclass E(json.JSONEncoder):\n    def default(self, o): ...\ndef f(e: json.JSONEncoder): e.default(o=1)\nf(E())"),
+    "a snapshot": ("Cart.size", f"{RECORD}assert repr(Cart()) == open('tests/cart.txt').read()", {"tests/cart.txt": "Cart(size=0)"}),
+    "a class in a snapshot": ("Cart", f"{RECORD}assert repr(Cart()) == open('tests/cart.txt').read()", {"tests/cart.txt": "Cart(size=0)"}),
+    "a library's expression": ("Cart", f"{TABLES}class Order(Base):\n    __tablename__ = 'o'\n    id = mapped_column(Integer, primary_key=True)\n    cart = relationship(lambda: Cart, primaryjoin='foreign(Order.id) == Cart.id')\nconfigure_mappers()"),
+    "a model made from attributes": ("Cart.size", f"{PLAIN}import pydantic\nclass Out(pydantic.BaseModel, from_attributes=True):\n    size: int\nfor each in (lambda x: x)([Cart()]): Out.model_validate(each)"),
+    "a record that a route returns": ("Cart.size", f"{RECORD}{APP}@app.get('/')\ndef f(): return [Cart()]\nprint(TestClient(app).get('/').text)"),
+    "a record given to a library": ("Cart.size", f"{RECORD}import pydantic_core\ncarts = [Cart()]\nprint(pydantic_core.to_jsonable_python(carts))"),
+    "a record's type given to a library": ("Cart.size", f"{RECORD}import pydantic\nprint(pydantic.TypeAdapter(list[Cart]).json_schema())"),
+    "a class as a dependency": ("Cart.__init__.size", f"{APP}class Cart:\n    def __init__(self, size: int): ...\n@app.get('/')\ndef f(c: Cart = Depends()): ...\nprint(app.openapi())"),
+    "an instance as a dependency": ("Cart.__call__.size", f"{APP}class Cart:\n    def __call__(self, size: int): ...\ncart = Cart()\n@app.get('/')\ndef f(c=Depends(cart)): ...\nprint(app.openapi())"),
+    "an inner class of options": ("Config.frozen", "import pydantic\nclass Cart(pydantic.BaseModel):\n    class Config:\n        frozen = True\nprint(Cart.model_config)"),
+    "an enum in a column": ("Size.BIG", "import enum, sqlalchemy\nclass Size(enum.Enum):\n    BIG = 1\nprint(sqlalchemy.Enum(Size).enums)"),
+    "an enum in a mapping": ("Size.BIG", f"import enum\nclass Size(enum.Enum):\n    BIG = 1\n{TABLES}    size: Mapped[Size]\nprint(Cart.size.type.enums)"),
+    "a published instance": ("Cart.pay", f"{PLAIN}from xmlrpc.server import *\ns = SimpleXMLRPCDispatcher()\ns.register_instance(Cart())\nCart().pay()\nprint(s.system_listMethods())"),
+    "a method that a library calls": ("Out.write", "import yaml\nclass Out:\n    def write(self, text): ...\nout = Out()\nout.write('')\nyaml.dump(1, out)"),
+    "a hook of a display": ("Cart._repr_html_", "from IPython.core.formatters import HTMLFormatter\nclass Cart:\n    def _repr_html_(self): return 'x'\nfor each in (lambda x: x)([Cart()]): print(HTMLFormatter()(each))"),
+    "a hook in a file that nothing imports": ("setup", "import runpy\nprint(list(runpy.run_path('conf.py'))[-1])", {"conf.py": "def setup(app): ..."}),
+    "a setting that its file reads": ("DEBUG", "import runpy\nprint(list(runpy.run_path('conf.py'))[-2])", {"conf.py": "DEBUG = 1\nQUIET = not DEBUG"}),
+    "a descriptor": ("Cart.size", "class Env:\n    def __set_name__(self, owner, name): print(name)\nclass Cart:\n    size = Env()\nCart.size"),
+    "a function's own frame": ("pay", "import sys\ndef pay(): print(sys._getframe().f_code.co_name)\npay()"),
+    "a class's name as a tag": ("Cart", "class Base:\n    def data(self): return {'type': type(self).__name__}\nclass Cart(Base): ...\nprint(Cart().data())"),
+    "a private name put together": ("Cart._size", f"class Cart:\n    _size = 1\n    def get(self, key): return getattr(self, '_' + key)\nCart().get({TYPED('ezis')})"),
+    "replace with data": ("Cart.size", f"{RECORD}def change(c: Cart, d): return replace(c, **d)\nchange(Cart(), {{{TYPED('ezis')}: 1}})"),
+    "an instance's class with data": ("Cart.size", f"{RECORD}def change(c, d): return type(c)(**d)\nchange(Cart(), {{{TYPED('ezis')}: 1}})"),
+    "a private field of attrs": ("Cart._size", "import attrs\n@attrs.define\nclass Cart:\n    _size: int\nCart(size=1)"),
+    "modules with one interface": ("a.pay", "import importlib\nfor name in 'ab': importlib.import_module(name).pay()", {"a.py": "def pay(): ...\npay()", "b.py": "def pay(): ..."}),
+    "a module in a class's place": ("Cart.pay", f"{PLAIN}import b\ndef go(x): x.pay()\ngo(b), go(Cart())", {"b.py": "def pay(): ..."}),
+    "a lazy export": ("Cart", "from shop import Cart", {"shop/cart.py": "class Cart: ...", "shop/__init__.py": "import importlib\nLAZY = {'Cart': 'shop.cart'}\ndef __getattr__(name): return getattr(importlib.import_module(LAZY[name]), name)"}),
+    "code for another interpreter": ("pay", "import subprocess, sys, shop\nsubprocess.run([sys.executable, '-Bc', 'import shop; shop.pay()'], check=True)", {"shop.py": "def pay(): ..."}),
+    "code in a shell script": ("pay", "import shop\nexec(open('run.sh').read().split('\"')[1])", {"shop.py": "def pay(): ...", "run.sh": 'python -c "from shop import pay"'}),
+    "a word that its own class looks up": ("Cart._pay", "class Cart:\n    def _pay(self): ...\n    def do(self, name): getattr(self, name)()\n    def go(self): self.do('_pay')\nCart().go()"),
+    "a class of settings": ("Config.DEBUG", "import pkgutil\nprint(dir(pkgutil.resolve_name('conf:Config'))[0])", {"conf.py": "class Config:\n    DEBUG = 1"}),
+    "several patches": ("pay", "import test_it", {"shop.py": "def pay(): ...", "test_it.py": "import shop\nfrom unittest import mock\nwith mock.patch.multiple(shop, pay=1): ..."}),
+    "a mock's settings": ("Cart.pay", "import test_it", {"shop.py": f"{PLAIN}def go(c: Cart): return c.pay()", "test_it.py": "import shop\nfrom unittest import mock\nassert shop.go(mock.Mock(**{'pay.return_value': 1})) == 1"}),
+    "a mocked method's keywords": ("Cart.grow.size", "import test_it", {"shop.py": "class Cart:\n    def grow(self, size): ...\ndef go(c: Cart): c.grow(size=1)", "test_it.py": "import shop\nfrom unittest import mock\nm = mock.Mock()\nshop.go(m)\nm.grow.assert_called_with(size=1)"}),
 }  # fmt: skip
 
 ORDINARY = {
@@ -111,6 +147,20 @@ ORDINARY = {
     "an enum's member": ("Size.BIG", "import enum\nclass Size(enum.Enum):\n    BIG = 1\nprint(Size.BIG.value)"),
     "an example that the tests run": ("pay", "# sybil\nexec(open('README.md').read().strip('`python'))", {"shop.py": "def pay(): ...", "README.md": "```python\nfrom shop import pay\npay()\n```"}),
     "a local": ("f.size", "def f():\n    size = 1\n    return {'size': size}\nprint(f())"),
+    "click's context": ("go.ctx", "import click\n@click.command('go')\n@click.option('--n')\n@click.pass_context\ndef go(ctx, n): print(ctx.params)\ngo([])"),
+    "a record that is only shown": ("Cart.size", f"{RECORD}import click\nclick.echo(Cart().size), click.style(str(Cart().size))"),
+    "a mock's calls": ("Cart.pay", "import test_it", {"shop.py": f"{PLAIN}def go(c: Cart): c.pay()", "test_it.py": "import shop\nfrom unittest.mock import Mock, call\nm = Mock()\nshop.go(m)\nassert m.mock_calls == [call.pay()]"}),
+    "a keyword on an untyped object": ("Cart.grow.size", "class Cart:\n    def grow(self, size): ...\ndef go(x): x.grow(size=1)\ngo(Cart())"),
+    "an object named after its class": ("Cart.count", "class Cart:\n    def count(self): ...\ndef go(cart): cart.count()\ngo(Cart())"),
+    "a word in its own class": ("Cart.size", "import os\nclass Cart:\n    @property\n    def size(self): return os.path.join('a', 'size')\nprint(Cart().size)"),
+    "beside an option of its name": ("Cart.size", f"{PLAIN}import click\n@click.command('go')\n@click.option('-s', 'size')\ndef go(size): print(Cart().size)\ngo([])"),
+    "beside commands that are listed": ("pay", "import click, inspect, shop\ndef is_command(x): return isinstance(x, click.Command)\nprint(inspect.getmembers(shop, is_command))", {"shop.py": "def pay(): ..."}),
+    "beside a module's variables": ("Cart.size", f"{PLAIN}import sys\ndef names(cls): return vars(sys.modules[cls.__module__])\nnames(Cart), Cart().size"),
+    "entry points in one string": ("pay", "import pkgutil, shop\npkgutil.resolve_name(\'\'\'[console_scripts]\n  shop=shop:pay\n\'\'\'.split('=')[1].strip())", {"shop.py": "def pay(): ..."}),
+    "an entry point": ("pay", "import pkgutil, shop\npkgutil.resolve_name('my-shop = shop:pay'.split()[-1])", {"shop.py": "def pay(): ..."}),
+    "a filter of warnings": ("Late", "import warnings, shop\nwarnings._setoption('ignore::shop.Late')", {"shop.py": "class Late(Warning): ..."}),
+    "a tag in YAML": ("Cart", "import shop, yaml\nyaml.unsafe_load(open('a.yaml'))", {"shop.py": "class Cart: ...", "a.yaml": "!!python/object:shop.Cart {}"}),
+    "either of two modules": ("a.pay", "import sys\nif sys.argv: import a as shop\nelse: import b as shop\nshop.pay()", {"a.py": "def pay(): ...", "b.py": "def pay(): ..."}),
 }  # fmt: skip
 
 
@@ -142,6 +192,13 @@ def test_an_untyped_attribute_that_argparse_may_have_made_is_left_alone(repo):
         """
     problems, changed = rename(repo, "Job.dry_run", main)
     assert ([problem.line for problem in problems], changed) == ([3], False)
+
+
+@long
+def test_an_attribute_of_what_an_untyped_library_gives_is_left_alone(repo):
+    main = f"{PLAIN}def get():\n    import absent\n    with absent.Client() as client: reply = client.get()\n    reply.size\n"
+    problems, _ = rename(repo, "Cart.size", main)
+    assert ([problem.line for problem in problems], "reply.size" in repo.read("main.py")) == ([7], True)
 
 
 def package(**modules):
@@ -219,6 +276,17 @@ def test_a_preview_is_stale_once_the_same_request_would_do_more(repo, tools, pat
     assert (error.get("code"), next(iter(meanwhile)) in error.get("message", "")) == (
         ("stale_file", True) if is_stale else (None, False)
     )
+
+
+def test_a_move_that_a_check_rejects_is_undone_and_one_that_it_passes_stays(repo, tools):
+    repo.write({"a.txt": "", "b.txt": ""})
+    tools.configure(checks='{"has_a": "test -e a.txt"}')
+    for path, code in (("a.txt", "verification_failed"), ("b.txt", None)):
+        preview_id = tools("refactor_move", path=path, destination="c.txt")["preview_id"]
+        assert (
+            tools.respond("refactor_apply", preview_id=preview_id, verify="has_a").get("error", {}).get("code") == code
+        )
+    assert sorted(repo.snapshot()) == ["a.txt", "c.txt"]
 
 
 @long

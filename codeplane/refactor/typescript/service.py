@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import re
 import shutil
 from collections.abc import Iterator, Sequence
 from functools import cached_property
@@ -11,10 +12,10 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from codegen.runtime import ToolError
 from codeplane.git.program import Git
-from codeplane.index.grammars import GRAMMARS, grammar_of, parse
+from codeplane.index.grammars import GRAMMARS, grammar_of, parse, text_of
 from codeplane.index.python.lsp import LanguageServer, Location, language_server
 from codeplane.index.python.mirror import Diagnostic
-from codeplane.index.python.source import Source
+from codeplane.index.python.source import Source, ancestors
 from codeplane.index.scan import list_files
 from codeplane.process import environment, missing_engine
 from codeplane.projects import folders_above
@@ -55,7 +56,7 @@ class Service:
             self._open(script)
 
     def definitions(self, place: Place, kind: str = "definition") -> list[Place]:
-        found = self._server.request(f"textDocument/{kind}", self._at(place)) or []
+        found = self._server.request(f"textDocument/{kind}", self._location(place).as_params()) or []
         # What leads to a build's output may come from any source, and so is as good as unknown.
         known = (
             each
@@ -64,9 +65,25 @@ class Service:
         )
         return [self._place(each["uri"], each["range"]) for each in known]
 
+    def is_a_librarys(self, place: Place) -> bool:
+        """Whether a name is declared by a package, or imported from one that has no types. JavaScript's own is not."""
+        for each in self._server.definitions(self._location(place)):
+            if "node_modules" in each.file.parts and not re.fullmatch(r"lib\.([\w.]+\.)?d\.ts", each.file.name):
+                return True
+            if script := self.scripts.get(os.path.relpath(each.file, self._workspace.top)):
+                start = script.offset(each.line, each.character)
+                above = ancestors(Place(script, (start, start + 1)).node)
+                origins = (node.child_by_field_name("source") for node in above if node.type == "import_statement")
+                if any(not text_of(origin).startswith(".", 1) for origin in origins):
+                    return True
+        return False
+
     def rename(self, place: Place, new_name: str) -> dict[Place, str]:
         try:
-            edit = self._server.request("textDocument/rename", {**self._at(place), "newName": new_name}) or {}
+            edit = (
+                self._server.request("textDocument/rename", {**self._location(place).as_params(), "newName": new_name})
+                or {}
+            )
         except ToolError as error:
             if error.code != "engine_failed":
                 raise
@@ -117,9 +134,9 @@ class Service:
     def _uri(self, path: str) -> str:
         return (self._workspace.top / path).as_uri()
 
-    def _at(self, place: Place) -> dict[str, object]:
+    def _location(self, place: Place) -> Location:
         assert place.script
-        return Location(self._workspace.top / place.script.path, *place.script.position(place.span[0])).as_params()
+        return Location(self._workspace.top / place.script.path, *place.script.position(place.span[0]))
 
     def _place(self, uri: str, span: dict[str, Any]) -> Place:
         path = os.path.relpath(Location.of(uri, span).file, self._workspace.top)

@@ -27,6 +27,11 @@ _CALLED_BY_THE_PLATFORM = re.compile(
 _TAKES_WHOLE_MODULES = re.compile(
     rb"\b(require|import)\(|import \* as |import(Actual|Original)|\b(window|globalThis)\b"
 )
+_USES_WHOLE_MODULE = (
+    rb"""\bNAME( as [^)]+\))?\[(?!["'])|(?<!values)(?<!spyOn)(?<!mocked)\((\w+, )*NAME[,)]|\.\.\.NAME\b(?!\.)"""
+)
+# A framework loads these files by their paths, even if a test imports one too.
+_ROUTED = re.compile(r"(^|/)(pages|routes|app|api|functions)/")
 _MARKUP = (".vue", ".svelte", ".astro", ".html", ".mdx", ".ejs", ".hbs", ".njk", ".pug", ".snap")
 _TITLED = re.compile(r"(describe|it|test|suite|bench)\b")
 
@@ -52,6 +57,10 @@ class Unproven:
         self._is_global = not self._is_member and syntax.scope_of(start.node).parent is None
 
     def flag(self, new_name: str) -> None:
+        is_ambient = self._home.path.endswith((".d.ts", ".d.mts", ".d.cts")) and not self._is_type
+        around = [each for each in ancestors(self._node) if each.type == "ambient_declaration"]
+        if (is_ambient or around) and (self._is_member or self._is_global):
+            self._plan.flag(self._home, self._node.start_byte, "This only declares a name that other code defines.")
         if text_of(self._node).startswith("#") or self._is_type:
             self._in_markup()
             return
@@ -143,11 +152,13 @@ class Unproven:
                 else:
                     looks_up = re.search(rb"\.name\b|spyOn\(|\w\[.$|Property\(", line) or self._is_indexed(script)
                     doubtful = bool(is_whole and looks_up) or (shows_name and syntax.is_test(script.path))
-                if doubtful:
+                if doubtful or any(re.search(r"InlineSnapshot$", _callee(each)) for each in ancestors(node)):
                     self._plan.flag(script, span[0], "This string may name the symbol.")
             for span in script.edits if not self._is_member and not syntax.is_test(script.path) else ():
                 if (self._is_callable or is_class) and re.match(rb"\.name\b", script.data[span[1] : span[1] + 6]):
                     self._plan.flag(script, span[0], "This turns the name into text.")
+                elif (self._is_callable or is_class) and _is_listed_by_name(script, span):
+                    self._plan.flag(script, span[0], "This file reads the names of things, and holds this in a list.")
 
     def _is_indexed(self, script: Script) -> bool:
         return any(
@@ -184,8 +195,7 @@ class Unproven:
         ):
             reason = "Nothing here uses it, so a library may find it by its name."
         elif (
-            is_unused
-            and self._is_global
+            self._is_global
             and any(each.type == "export_statement" for each in ancestors(self._node))
             and not self._is_imported(stem)
         ):
@@ -195,10 +205,13 @@ class Unproven:
         self._plan.flag(self._home, self._node.start_byte, reason)
 
     def _is_imported(self, stem: str) -> bool:
-        imports = re.compile(rb"""/%b(\.\w+)?["']""" % re.escape(stem.encode()))
-        return (stem == "index" and self._home.path.count("/") < 2) or any(
-            imports.search(hit.text) for hit in mentions(self._git, [stem])
-        )
+        path = self._home.path
+        if syntax.is_test(path) or (stem == "index" and path.count("/") < 2):
+            return True
+        stem = os.path.basename(os.path.dirname(path)) if stem == "index" else stem
+        imports = re.compile(rb"""/%b(/index)?(\.\w+)?["']""" % re.escape(stem.encode()))
+        importers = [hit.path for hit in mentions(self._git, [stem]) if imports.search(hit.text)]
+        return any(not (syntax.is_test(each) and _ROUTED.search(path)) for each in importers)
 
     def _by_computed_name(self) -> None:
         """`this[name]` or `Colour[name]` for a member, and `module[name]` for an export."""
@@ -220,7 +233,7 @@ class Unproven:
                 alias = re.match(rb"\s*(?:import \* as|const) (\w+) (?:from|= require)", hit.text)
                 importer = Script.load(self._git.workspace, hit.path) if alias else None
                 if alias and importer:
-                    pattern = rb"\b%b( as [^)]+\))?\[(?![\"'])|Object\.(keys|entries)\(%b\)" % (alias[1], alias[1])
+                    pattern = _USES_WHOLE_MODULE.replace(b"NAME", alias[1])
                     for found in re.finditer(pattern, importer.data):
                         self._plan.flag(
                             importer, found.start(), "This reaches exports by names that are not in the code."
@@ -253,6 +266,15 @@ def _is_key(name: "Node") -> bool:
     member = name if name.type == "shorthand_property_identifier" else name.parent
     is_name = member == name or is_field(name, "key", "pair") or is_field(name, "name", "method_definition")
     return is_name and member is not None and member.parent is not None and member.parent.type == "object"
+
+
+def _callee(node: "Node") -> str:
+    return text_of(node.child_by_field_name("function"))
+
+
+def _is_listed_by_name(script: Script, span: tuple[int, int]) -> bool:
+    holder = Place(script, span).node.parent
+    return holder is not None and holder.type == "array" and bool(re.search(rb"\w\.name\b", script.data))
 
 
 def _is_label(fragment: "Node") -> bool:
