@@ -20,7 +20,6 @@ from .user_code import UserCode, find_user_code
 _CODEGEN = Path(__file__).parents[1]
 # Hidden files hold secrets, as `.env` does, and a database file holds users' data.
 _LEFT_OUT = shutil.ignore_patterns(".*", "__pycache__", "node_modules", "*.db", "*.db-*", "*.sqlite", "*.sqlite3")
-_FOR_TESTS = ("tests", "evals.py")
 
 
 @dataclass(frozen=True)
@@ -44,9 +43,8 @@ def plan_bundle(project: Project, name: str, more_requirements: Sequence[str] = 
     roots = [root, Path.cwd().resolve(), project.specs.resolve().parent]
     included, code = _with_user_code(packages, name, roots, parent)
     folder = f"src/{parent.replace('.', '/')}"
-    texts = {
-        f"{folder}/{path}": text for path, text in render(included).items() if path.split("/")[1] not in _FOR_TESTS
-    }
+    rendered = render(included, with_tests=False)
+    texts = {f"{folder}/{path}": text for path, text in rendered.items() if path.split("/")[1] != "evals.py"}
     module, version = f"{parent}.{name}", packages[name].server.version
     context = {
         "package": packages[name],

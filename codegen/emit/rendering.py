@@ -32,12 +32,12 @@ format.line-ending = "lf"
 """
 
 
-def render(packages: Iterable[ir.Package]) -> dict[str, str]:
+def render(packages: Iterable[ir.Package], *, with_tests: bool = True) -> dict[str, str]:
     """Each file's text, by its path in the output folder."""
     files = {}
     for package in packages:
         header = f"{MARK} {package.name}. Do not edit: change the spec and run `python -m codegen`."
-        for path, text in _render_package(package):
+        for path, text in _render_package(package, with_tests):
             files[path] = f"# {header}\n{text}" if path.endswith(".py") else f"<!-- {header} -->\n\n{text}"
     return dict(sorted({**files, **_tidied({p: text for p, text in files.items() if p.endswith(".py")})}.items()))
 
@@ -55,11 +55,11 @@ def render_folder(folder: str, context: dict[str, object]) -> dict[str, str]:
     return {name.removeprefix(f"{folder}/").removesuffix(".j2"): text for name, text in texts.items()}
 
 
-def _render_package(package: ir.Package) -> Iterator[tuple[str, str]]:
+def _render_package(package: ir.Package, with_tests: bool) -> Iterator[tuple[str, str]]:
     environment, functions = _environment(), openai.functions(package)
     for name in environment.list_templates(filter_func=lambda name: name.startswith("{package}/")):
         base = name.rpartition("/")[2]
-        if base.startswith("_") and not base.startswith("__"):
+        if (base.startswith("_") and not base.startswith("__")) or ("/tests/" in name and not with_tests):
             continue
         path, template = name.removesuffix(".j2").replace("{package}", package.name), environment.get_template(name)
         outputs: dict[str, dict[str, object]] = {path: {}}

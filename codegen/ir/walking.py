@@ -5,11 +5,13 @@ from dataclasses import fields, is_dataclass
 from functools import cache
 from typing import TypeVar
 
+from .tables import Column, Table
+
 T = TypeVar("T")
 
 
 def find(node: object, kind: type[T]) -> Iterator[T]:
-    """Each node of a kind, at any depth, outermost first. Derived fields are not searched."""
+    """Each node of a kind, at any depth, outermost first. Derived fields, tables and columns are not searched."""
     if isinstance(node, kind):
         yield node
     if isinstance(node, (tuple, list)):
@@ -23,4 +25,8 @@ def find(node: object, kind: type[T]) -> Iterator[T]:
 
 @cache
 def _searched(kind: type) -> tuple[str, ...]:
-    return tuple(field.name for field in fields(kind) if field.compare) if is_dataclass(kind) else ()
+    return (
+        tuple(field.name for field in fields(kind) if field.compare)
+        if is_dataclass(kind) and not issubclass(kind, Table | Column)
+        else ()
+    )

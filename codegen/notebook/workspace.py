@@ -1,6 +1,5 @@
 """A kernel's scratch folder, and the packages that it has loaded."""
 
-import filecmp
 import importlib
 import os
 import shutil
@@ -13,7 +12,7 @@ from typing import Any
 
 from .. import ir
 from ..emit.rendering import render
-from ..output import update
+from ..output import compare, update
 from ..project import Project
 from ..runtime.client import BaseClient, ClientHandle
 from ..runtime.toolset import Toolset
@@ -60,7 +59,7 @@ class Workspace:
         self._names = names
         self._scratch = tempfile.TemporaryDirectory(prefix="toolspec-", ignore_cleanup_errors=True)
         self._versions: dict[str, Path] = {}
-        self._unsaved: set[str] = set()
+        self._unsaved: dict[str, ir.Package] = {}
         # For each package, the `--database` of the magic that last loaded it.
         self._databases: dict[str, str | None] = {}
         # For each client, the cell whose `--user` it has.
@@ -79,7 +78,7 @@ class Workspace:
         version = Path(tempfile.mkdtemp(dir=self.folder))
         out = version.joinpath(*place.prefix)
         try:
-            update(render([package]), out)
+            update(render([package], with_tests=False), out)
             self._provide_parent(place)
             self.load(name, out / package.name, place, policy)
         except BaseException:
@@ -91,7 +90,7 @@ class Workspace:
             toolset.upstream = replace(toolset.upstream, directory=str(place.root / toolset.upstream.directory))
         self._versions[name] = version
         if not saved:
-            self._unsaved.add(name)
+            self._unsaved[name] = package
 
     def load(self, package: str, folder: Path, place: Place, policy: Policy | None) -> None:
         """With no `policy`, as when a magic names only other specs, the package stays on the database that it has."""
@@ -101,7 +100,7 @@ class Workspace:
         self._databases[package] = chosen.database
         if before is not None and _named_database(package) is None:
             print(f"{folder.name} no longer uses the real database. Give the magic --database to go on with that.")
-        self._unsaved.discard(package)
+        self._unsaved.pop(package, None)
         if package in self._versions:
             shutil.rmtree(self._versions.pop(package), ignore_errors=True)
 
@@ -134,11 +133,7 @@ class Workspace:
 
     def has_unsaved_edits(self, package: str, folder: Path) -> bool:
         """Whether a cell's version of the package is loaded, and differs from the one in the project's folder."""
-        if package not in self._unsaved:
-            return False
-        loaded = self._versions[package].joinpath(*package.split("."))
-        names = [path.relative_to(loaded).as_posix() for path in loaded.rglob("*.py")]
-        return filecmp.cmpfiles(loaded, folder, names, shallow=False)[0] != names
+        return package in self._unsaved and bool(compare(render([self._unsaved[package]]), folder.parent, only=()))
 
     def note_cell(self, cell: Any) -> None:
         """IPython calls this before it runs a cell. It drops a cell's leading blank lines before a magic sees it."""

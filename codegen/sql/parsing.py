@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 from sqlglot import exp
 from sqlglot.errors import ErrorLevel
@@ -17,7 +16,6 @@ from ..runtime.db.policy.refusal import Refused
 
 MAX_LENGTH = 100_000
 
-_WIDTH = 110
 _PARAMETER = re.compile(r":[^\W\d]\w*(?:\.[^\W\d]\w*)*")
 # The operators of several signs that sqlglot reads as PostgreSQL does.
 _KNOWN_OPERATORS = names("""
@@ -117,14 +115,9 @@ def name_of(identifier: exp.Expr, dialect: str) -> str:
 
 
 def print_statement(tree: exp.Expr, dialect: str) -> str:
-    """A changed tree as text, with its parameters as `:name`. The tree is used up."""
+    """A changed tree as one line, with its parameters as `:name`. The tree is used up."""
     for placeholder in list(tree.find_all(exp.Placeholder)):
         placeholder.replace(exp.Var(this=f":{placeholder.name}"))
-    options: dict[str, Any] = {
-        "comments": False,
-        "normalize_functions": "lower",
-        "unsupported_level": ErrorLevel.IGNORE,
-        "max_text_width": _WIDTH,
-    }
-    text = tree.sql(DIALECTS[dialect], **options)
-    return text if len(text) <= _WIDTH else tree.sql(DIALECTS[dialect], pretty=True, **options)
+    return tree.sql(
+        DIALECTS[dialect], copy=False, comments=False, normalize_functions="lower", unsupported_level=ErrorLevel.IGNORE
+    )
