@@ -18,7 +18,7 @@ from .call import Call, Progress, Session
 from .data import JsonObject, to_data
 from .dispatch.admission import check_call
 from .dispatch.hooks import check_hook
-from .dispatch.outcome import Outcome as Outcome
+from .dispatch.outcome import Outcome
 from .dispatch.own_execute import inherited_execute
 from .dispatch.pipeline import Pipeline
 from .dispatch.served_tool import ServedTool

@@ -3,8 +3,8 @@
 from mcp_types import SERVER_INFO_META_KEY, CallToolResult
 
 from ..data import JsonObject, as_text, dumps
+from ..dispatch.outcome import Outcome
 from ..errors import ERROR_META, ToolError
-from ..tool import Outcome
 from ..values.content import CONTENT_META
 
 # The SDK drops every null field as it serializes. This key of `_meta` marks a result whose structured content is null.

@@ -15,10 +15,10 @@ from ..auth.principal import Principal
 from ..client import BaseClient
 from ..data import JsonObject, as_text
 from ..db.schema import Table
+from ..dispatch.outcome import Outcome
 from ..errors import ToolError
 from ..mcp.server import ToolServer
 from ..registry import Registry
-from ..tool import Outcome
 from . import rows
 from .arguments import as_a_strict_model_sends, without
 from .rows import Rows
