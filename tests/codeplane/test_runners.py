@@ -124,3 +124,14 @@ async def test_a_long_call_reports_rising_progress(repo, tools, tool, arguments)
     await tool_registry.dispatch(tool, arguments, progress=note)
     assert len(figures) >= 2
     assert figures == sorted(set(figures))
+
+
+@long
+async def test_a_rename_reports_its_steps(repo, tools):
+    async def note(done, total, message):
+        steps.append(message)
+
+    steps = []
+    repo.write({"main.py": "def pay(): ...\n"})
+    await tool_registry.dispatch("refactor_rename", {"symbol": "pay", "new_name": "settle"}, progress=note)
+    assert {"Finding the uses of pay", "Checking the result"} <= set(steps)

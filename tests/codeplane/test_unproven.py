@@ -82,6 +82,7 @@ BREAKING = {
     "eval": ("f.size", "def f(size): return eval('size + 1')\nf(1)"),
     "a self-naming f-string": ("f.size", "def f(size): print(f'{size=}')\nf(1)"),
     "a template": ("Cart.size", f"{PLAIN}import jinja2\nprint(jinja2.Template(open('a.txt').read()).render(c=Cart()))", {"a.txt": "{{ c.size }}"}),
+    "an HTML template": ("Cart.size", f"{PLAIN}import jinja2\nprint(jinja2.Template(open('a.html').read()).render(c=Cart()))", {"a.html": "<p>{{\n c.size }}"}),
     "a filter in a template": ("Cart.size", f"{PLAIN}import jinja2\nprint(jinja2.Template(\"{{{{ c|map(attribute='size')|list }}}}\").render(c=[Cart()]))"),
     "a mangled name": ("Cart", "class Cart:\n    __x = 1\nCart()._Cart__x"),
     "an enum": ("Size.BIG", f"import enum\nclass Size(enum.Enum):\n    BIG = 1\nSize[{TYPED('GIB')}]"),
