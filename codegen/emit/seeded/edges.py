@@ -130,12 +130,12 @@ class Edges:
             passing, failing = ([*firm, (fact, True), *others, *soft] for fact in sides)
             solve = partial(scene.seeds.emptied(self.trees.caller).solve, places=goal.places, new=goal.new)
             with suppress(NoRow, Unpredictable):
-                passed, refused = solve(passing), solve(failing)
-                if passed.is_whole and refused.is_whole:
+                if (refused := solve(failing)).is_whole:
                     edge, failed = self._edge(goal, failing, refused)
-                    if failed == [question] and (other := self._edge(goal, passing, passed)[0]).passes:
+                    is_alone = failed == [question] and (passed := solve(passing)).is_whole
+                    if is_alone and (other := self._edge(goal, passing, passed)[0]).passes:
                         return [other, edge]
-                if not spare:
+                if not spare and (passed := solve(passing)).is_whole:
                     failing += [(Link(one, "eq", other), False) for one, other in passed.same]
                     edge, failed = self._edge(goal, failing, solve(failing))
                     if question in failed and (other := self._edge(goal, passing, passed)[0]).passes:

@@ -16,7 +16,7 @@ from .rules import rules_of, table_named
 from .scene import Scene
 from .statements import constant_tests
 from .values import Open, Unpredictable, as_stored, cell
-from .ways import Link, Place, Trees, Weighed
+from .ways import Link, Place, Trees, Value, Weighed
 
 _VERBS: dict[type, Operation] = {exp.Insert: "insert", exp.Update: "update", exp.Delete: "delete"}
 
@@ -54,7 +54,8 @@ def _declared(body: ir.DatabaseBody, arguments: JsonObject, scene: Scene, trees:
             yield Goal([*goal.questions, Question(child, "read")], [*goal.given, *_links(child, children.key, row)])
         if isinstance(body, ir.Update | ir.Delete) and table.access:
             operation: Operation = "update" if isinstance(body, ir.Update) else "delete"
-            yield (goal := replace(goal, questions=[*goal.questions, Question(row, operation)]))
+            goal = replace(goal, questions=[*goal.questions, Question(row, operation)])
+            yield from [goal] * (operation == "delete")
     if isinstance(body, ir.Create | ir.Update):
         settable = [each.column.name for each in body.set if isinstance(each.value, ir.Argument)]
         fixed = {name: cell({}, column) for name, column in table.columns.items() if isinstance(body, ir.Create)}
@@ -67,7 +68,10 @@ def _declared(body: ir.DatabaseBody, arguments: JsonObject, scene: Scene, trees:
 
 
 def _writes(goal: Goal, changed: set[str], scene: Scene) -> Iterator[Goal]:
-    """The whole write, and each of its references alone, since those are looked up first."""
+    """The whole write, and each of its references alone, since those are looked up first.
+
+    An update whose new row needs no check has only the questions on its old one.
+    """
     assert goal.new is not None
     access, questions = scene.tables[goal.new.table].access, goal.questions
     keys = [each for each in questions if isinstance(each.about, ir.ForeignKey)]
@@ -76,6 +80,10 @@ def _writes(goal: Goal, changed: set[str], scene: Scene) -> Iterator[Goal]:
     is_checked = access and check and (check != access.update or any(name in check.text for name in changed))
     if private or is_checked or not goal.old:
         yield goal
+    elif access:
+        yield Goal(
+            questions[:2], [each for each in goal.given if isinstance(each[0], Value) and each[0].cell[0] == goal.old]
+        )
     for each in private if access and not goal.old else ():
         yield replace(goal, questions=[each])
 
@@ -97,9 +105,9 @@ def _of_statements(body: ir.Sql, scene: Scene, trees: Trees) -> Iterator[Goal]:
     for table, operation in _written(body, scene.tables):
         row, settable = places[table.name], [column for name, column in body.stored.values() if name == table.name]
         goal = Goal([Question(row, "read"), Question(row, operation)], given[table.name])
-        if operation != "insert":
+        if operation == "delete":
             yield goal
-        if operation != "delete":
+        else:
             whole = writing(Goal([]) if operation == "insert" else goal, table, trees, settable, {})
             yield from _writes(whole, set(settable), scene)
 

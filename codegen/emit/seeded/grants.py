@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
 from copy import copy
-from itertools import combinations
+from itertools import chain, combinations, islice
 from operator import itemgetter
 from typing import Any, NamedTuple, Self
 
@@ -32,6 +32,8 @@ class Grants(Seeds):
         super().__init__(tables, caller, stranger)
         self._trees = {False: Trees(tables, caller), True: Trees(tables, stranger or caller)}
         self._ways: dict[object, tuple[Place, list[Weighed]]] = {}
+        self._domains: dict[int, list[Any]] = {}
+        self._holds: dict[tuple[object, ...], bool] = {}
         self.operations: dict[str, tuple[Operation, ...]] = {}
         """What a table's rows must allow, the hardest first. By default that is to update and to read them."""
         ruled = [table for table in tables.values() if rules_of(table)]
@@ -133,21 +135,34 @@ class Grants(Seeds):
     def _value(self, cells: list[Cell], tests: list[_Test], taken: list[Any]) -> tuple[Any, bool]:
         """One for all these cells, and whether it meets the tests that count. It is a new one if it can be."""
         columns = [self._tables[place.table].columns[name] for place, name in cells]
-        column, is_met = columns[0], True
         keys = [(place.table, name) for place, name in cells]
         keys += [(key.table, key.targets[0]) for table, name in keys if (key := self._tables[table].foreign_key(name))]
-        rows = self.rows()
+        column, rows = columns[0], self.rows()
         taken = [*taken, *(row.get(name) for table, name in keys for row in rows.get(table, ()))]
-        left = [each for test in tests for each in _near(column, *test[:2]) if can_hold(column, each)]
-        left += sorted(domain(column), key=lambda each: each in taken) + [None] * column.nullable
+
+        def first(kept: list[_Test]) -> list[Any]:
+            near = (each for test in tests for each in _near(column, *test[:2]))
+            values = chain(near, (each for each in usual if each not in taken), usual, [None])
+            meeting = (each for each in values if all(_meets(column, each, *test[:2]) for test in kept))
+            return list(islice((each for each in meeting if self._can_hold(columns, each)), 1))
+
+        if id(column) not in self._domains:
+            self._domains[id(column)] = domain(column)
+        usual, kept, is_met = self._domains[id(column)], list[_Test](), True
+        if not (found := first(kept)):
+            raise NoRow
         # A higher value tells `=` from `>=` too.
         for test in (*tests, *(("gt", operand, False) for comparison, operand, _ in tests if comparison == "ne")):
-            kept = [each for each in left if _meets(column, each, *test[:2])]
-            left, is_met = kept or left, is_met and bool(kept or not test[2])
-        for value in left:
-            if all(can_hold(each, value) for each in columns[1:]):
-                return value, is_met
-        raise NoRow
+            is_settled = any(each[0] == "eq" for each in kept)
+            better = found if _meets(column, found[0], *test[:2]) else [] if is_settled else first([test, *kept])
+            kept += [test] * bool(better)
+            found, is_met = better or found, is_met and bool(better or not test[2])
+        return found[0], is_met
+
+    def _can_hold(self, columns: list[ir.Column], value: Any) -> bool:
+        if (key := (repr(value), *map(id, columns))) not in self._holds:
+            self._holds[key] = all(can_hold(each, value) for each in columns)
+        return self._holds[key]
 
     def _is_one_row(self, table: ir.Table, one: Row, other: Row) -> bool:
         return any(all(one.get(n) is not None and one[n] == other.get(n) for n in names) for names in table.unique_sets)
