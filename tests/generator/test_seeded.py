@@ -75,7 +75,7 @@ def test_the_mutations_of_the_starter_spec_are_caught(python):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("tool", ["find_patients", "classify", "get_chart", "amend_chart"])
+@pytest.mark.parametrize("tool", ["find_patients", "classify", "move_chart", "charts_by_name"])
 def test_they_fail_without_any_one_part_of_a_rule(python, tool):
     done = python("benchmarks.mutations", CLINIC, "--tenants", "--tool", tool)
     assert done.returncode == 0, done.stdout + done.stderr

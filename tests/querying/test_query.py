@@ -9,6 +9,9 @@ from codegen.analysis.package import lower
 from codegen.diff.comparing import compare
 from codegen.diff.rules import BREAKING
 from codegen.problems import SpecError
+from codegen.runtime import InvalidInput
+from codegen.runtime.db.querying.running import admit
+from codegen.runtime.db.schema import Catalog, Column, Table, by_name
 from codegen.runtime.testing import rows
 from codegen.spec.loading import load_text, load_texts
 from tests.querying.conftest import TOKEN
@@ -209,3 +212,10 @@ async def test_a_hidden_column_does_not_order_the_rows(build):
     rows.insert(package.toolset.toolset.database, {"staff": [person | {"id": n, "pay": -n} for n in (1, 2, 3)]})
     assert (await package.call("ask", sql="SELECT id FROM staff"))["rows"] == [{"id": 1}, {"id": 2}, {"id": 3}]
     assert (await package.call("ask", sql="SELECT tags, since FROM staff"))["rows"] == [person] * 3
+
+
+def test_a_refusal_quotes_the_names_that_need_it():
+    table = Table("Link", "Link", "Link", by_name(Column("collectionId")))
+    for sql, name in (("SELECT * FROM Link", '"Link"'), ('SELECT l.collectionId FROM "Link" l', '"collectionId"')):
+        with pytest.raises(InvalidInput, match=f": {name}$"):
+            admit(sql, Catalog([table], dialect="postgresql"), (), 1)

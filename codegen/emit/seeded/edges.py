@@ -93,15 +93,15 @@ class Edges:
                 sides = [(part.holding or failing, "holds"), (failing, "fails")][:: -1 if is_negated else 1]
                 about = f"{question.about.table}.read" if isinstance(question.about, ir.ForeignKey) else ""
                 title = f"{about or f'{question.place.table}.{question.about}'}: {part.text}"
-                if pair := self._pair(goal, question, path, [fact for fact, _ in sides]):
-                    passing, refused = (
-                        each._replace(title=f"{title} {verb}") for each, (_, verb) in zip(pair, sides, strict=True)
-                    )
-                    # The parts of one branch of an OR pass together.
-                    ways = [child for node, child in pairwise(path) if node.kind in ("any", "not")]
-                    branch = part if is_negated else next(reversed(ways), None)
-                    yield from [passing] * (branch not in branches) + [refused]
+                passing, refused = self._pair(goal, question, path, [fact for fact, _ in sides])
+                # The parts of one branch of an OR pass together.
+                ways = [child for node, child in pairwise(path) if node.kind in ("any", "not")]
+                branch = part if is_negated else next(reversed(ways), None)
+                if passing and branch not in branches:
                     branches.add(branch)
+                    yield passing._replace(title=f"{title} {sides[0][1]}")
+                if refused:
+                    yield refused._replace(title=f"{title} {sides[1][1]}")
 
     def _tree(self, question: Question) -> Node:
         place, about = question
@@ -114,12 +114,14 @@ class Edges:
         # It is there for other parts to choose. On its own edge, the key would only name no row.
         return Node("any", (self.trees.referred(place, about), *(replace(each, failing=()) for each in empty[:1])))
 
-    def _pair(self, goal: Goal, question: Question, path: Sequence[Node], sides: list[Fact]) -> list[Edge] | None:
+    def _pair(self, goal: Goal, question: Question, path: Sequence[Node], sides: list[Fact]) -> list[Edge | None]:
         """Rows that pass with the first fact, and with the second fail this question alone.
 
         Failing that: any that pass with the first and fail with the second, as when one row serves two parts.
         """
-        scene, spare, tried = self._scene, None, []
+        scene, tried = self._scene, []
+        spare: Sequence[Edge | None] = ()
+        alone = None
         for attempt in range(_ATTEMPTS):
             pick = partial(_pick, random.Random(attempt)) if attempt else itemgetter(0)
             others = sorted(deciding(path, pick), key=lambda each: not each[1])
@@ -132,15 +134,16 @@ class Edges:
             with suppress(NoRow, Unpredictable):
                 if (refused := solve(failing)).is_whole:
                     edge, failed = self._edge(goal, failing, refused)
-                    is_alone = failed == [question] and (passed := solve(passing)).is_whole
-                    if is_alone and (other := self._edge(goal, passing, passed)[0]).passes:
+                    is_pair = failed == [question] and (passed := solve(passing)).is_whole
+                    if is_pair and (other := self._edge(goal, passing, passed)[0]).passes:
                         return [other, edge]
+                    alone = alone or (edge if failed == [question] else None)
                 if not spare and (passed := solve(passing)).is_whole:
                     failing += [(Link(one, "eq", other), False) for one, other in passed.same]
                     edge, failed = self._edge(goal, failing, solve(failing))
                     if question in failed and (other := self._edge(goal, passing, passed)[0]).passes:
                         spare = [other, edge]
-        return spare
+        return [spare[0], alone or spare[1]] if spare else [None, alone]
 
     def _edge(self, goal: Goal, facts: Sequence[Weighed], solution: Solution) -> tuple[Edge, list[Question]]:
         """The rows, and the questions that they fail."""

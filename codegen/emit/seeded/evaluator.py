@@ -172,6 +172,15 @@ class Evaluator:
             "update" if isinstance(body, ir.Update) else "delete" if isinstance(body, ir.Delete) else "read"
         )
         found, rows = rows, [row for row in rows if self._may(table, row, operation)]
+        if isinstance(body, ir.Update) and not (rows or body.require or body.reads("before")):
+            # A reference is looked up before the row that is to get it.
+            given = {name: value for name, value in self._new_values(body, {}).items() if table.foreign_key(name)}
+            owner = (
+                {table.owner: as_stored(table.columns[table.owner], self._caller[table.owner_value])}
+                if table.owner
+                else {}
+            )
+            self._check_values(table, owner | given, given)
         if body.missing is not None:
             if found and not rows:
                 if not all(_meets(found[0], self.tests(each.conditions)) for each in body.require):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 
 import sqlglot
 from sqlglot import exp
@@ -102,8 +103,8 @@ def _of_statements(body: ir.Sql, scene: Scene, trees: Trees) -> Iterator[Goal]:
         tests = (each for name in places for each in given[name])
         yield Goal([Question(each, "read") for each in places.values()], [*joined, *tests])
     yield from (Goal([Question(places[name], "read")], given[name]) for name in places)
-    for table, operation in _written(body, scene.tables):
-        row, settable = places[table.name], [column for name, column in body.stored.values() if name == table.name]
+    for table, operation, stored in _written(body, scene.tables):
+        row, settable = places[table.name], list(stored.values())
         goal = Goal([Question(row, "read"), Question(row, operation)], given[table.name])
         if operation == "delete":
             yield goal
@@ -112,14 +113,24 @@ def _of_statements(body: ir.Sql, scene: Scene, trees: Trees) -> Iterator[Goal]:
             yield from _writes(whole, set(settable), scene)
 
 
-def _written(body: ir.Sql, tables: dict[str, ir.Table]) -> Iterator[tuple[ir.Table, Operation]]:
+def _written(body: ir.Sql, tables: dict[str, ir.Table]) -> Iterator[tuple[ir.Table, Operation, dict[str, str]]]:
+    """Each write's table and operation, and the column in which it stores each parameter."""
     for statement in body.query:
         with suppress(sqlglot.errors.SqlglotError, Unpredictable):
-            for write in sqlglot.parse_one(statement.words, read="postgres").find_all(
-                exp.Insert, exp.Update, exp.Delete
-            ):
+            for write in _parsed(statement.words).find_all(exp.Insert, exp.Update, exp.Delete):
+                pairs = [(each.this, each.expression) for each in write.expressions]
+                if isinstance(write, exp.Insert) and write.expression:
+                    first = write.expression.find(exp.Tuple, exp.Select) or write.expression
+                    pairs = list(zip(write.this.expressions, first.expressions, strict=False))
                 if (table := table_named(write.this.find(exp.Table), tables)) in body.tables:
-                    yield table, _VERBS[type(write)]
+                    names = {name.lower(): name for name in table.columns}
+                    found = ((names.get(column.name.lower()), value.find(exp.Placeholder)) for column, value in pairs)
+                    yield table, _VERBS[type(write)], {each.name: name for name, each in found if name and each}
+
+
+@lru_cache(maxsize=16)
+def _parsed(text: str) -> exp.Expr:
+    return sqlglot.parse_one(text, read="postgres")
 
 
 def _links(child: Place, key: ir.ForeignKey, parent: Place) -> list[Weighed]:
@@ -155,11 +166,13 @@ def _ways_to_list(body: ir.DatabaseBody, arguments: JsonObject, scene: Scene) ->
 def _aimed_statement(body: ir.Sql, arguments: JsonObject, goal: Goal, edge: Edge) -> JsonObject:
     """A value that no rule reads stays a new one, so that the write shows."""
     scene = edge.scene
-    matched = {name: use for name, use in body.compared.items() if name not in body.stored}
+    written = _written(body, scene.tables)
+    every = {name: (table.name, column) for table, _, stored in written for name, column in stored.items()}
+    matched = {name: use for name, use in body.compared.items() if name not in every}
     for place in goal.places:
         table = scene.tables[place.table]
         judged = (*scene.judged(table), *(name for key in table.foreign_keys for name in key.columns))
-        stored = {name: use for name, use in body.stored.items() if use[1] in judged}
+        stored = {name: use for name, use in every.items() if use[1] in judged}
         arguments = scene.aimed_by_name(
             arguments, stored | ({} if place == goal.new else matched), table.name, edge.rows[place]
         )

@@ -32,6 +32,7 @@ class Grants(Seeds):
         super().__init__(tables, caller, stranger)
         self._trees = {False: Trees(tables, caller), True: Trees(tables, stranger or caller)}
         self._ways: dict[object, tuple[Place, list[Weighed]]] = {}
+        self._depths: dict[str, int] = {}
         self._domains: dict[int, list[Any]] = {}
         self._holds: dict[tuple[object, ...], bool] = {}
         self.operations: dict[str, tuple[Operation, ...]] = {}
@@ -87,7 +88,7 @@ class Grants(Seeds):
         """Each root becomes a row that wasn't there. Of the row `new`, only what it refers to is made."""
         before, made, self.is_granting = self.saved(), dict[Place, Row](), True
         try:
-            for place in sorted(values, key=lambda place: (self._depth(self._tables[place.table]), -place.number)):
+            for place in sorted(values, key=lambda place: (self._depth(place.table), -place.number)):
                 table, row = self._tables[place.table], values[place]
                 twins = [made[each] for each in made if each.table == place.table and values[each] == row]
                 if place != new:
@@ -167,10 +168,14 @@ class Grants(Seeds):
     def _is_one_row(self, table: ir.Table, one: Row, other: Row) -> bool:
         return any(all(one.get(n) is not None and one[n] == other.get(n) for n in names) for names in table.unique_sets)
 
-    def _depth(self, table: ir.Table, seen: tuple[str, ...] = ()) -> int:
+    def _depth(self, name: str) -> int:
         """A row that others refer to is made before them, or they would make it without its values."""
-        referred = (self._tables[key.table] for key in table.foreign_keys if key.table not in (*seen, table.name))
-        return max((1 + self._depth(each, (*seen, table.name)) for each in referred if len(seen) < 4), default=0)
+        if name not in self._depths:
+            reached = [name]
+            for each in reached:
+                reached += {key.table: None for key in self._tables[each].foreign_keys if key.table not in reached}
+            self._depths[name] = len(reached)
+        return self._depths[name]
 
 
 def _cells(fact: Value | Link | Claim) -> list[Cell]:

@@ -89,8 +89,13 @@ class Seeds:
                     return self._make(table, wanted, theirs, attempt)
                 except (NoRow, Unpredictable):
                     self.restore(before)
-                    if table.key and set(table.key) <= {*wanted, table.owner}:  # The next would have the same key.
-                        break
+                    key = {name: wanted[name] for name in table.key if name in wanted}
+                    if (
+                        table.key
+                        and set(table.key) <= {*wanted, table.owner}
+                        and (attempt > 2 or self.find(table, key))
+                    ):
+                        break  # The next would have the same key.
         raise NoRow
 
     def like(self, table: ir.Table, usual: Row, special: Row, *, theirs: bool = False) -> Row | None:

@@ -123,8 +123,8 @@ def broken_rules(harness: Harness, tool: str, arguments: JsonObject, given: Iter
     before = harness.rows()
     harness.dispatch(tool, arguments)
     after, found = harness.rows(), []
-    caller = harness.caller_of(arguments)
-    with closing(Judge(rules, before, {ID: caller.subject, **caller.claims}, datetime.now(UTC).isoformat())) as judge:
+    claims = {ID: harness.id_in(arguments), **harness.caller.claims}
+    with closing(Judge(rules, before, claims, datetime.now(UTC).isoformat())) as judge:
         for table in rules:
             names = harness.tables[table].key
             old, new = (

@@ -106,7 +106,7 @@ class Harness:
         """Call with no client in between, and whatever the tool's rate."""
         if any(each.policy.rate for each in self._registry if each.tool_name == tool):
             self._run(self._toolset.store.reset())
-        caller = self.caller_of(arguments)
+        caller = self._caller(arguments)
         known = None if caller.subject is None else caller
         return self._run(self._registry.dispatch(tool, arguments, caller=known, confirm=approved))
 
@@ -123,7 +123,7 @@ class Harness:
             _registry = self._registry
 
         async def call() -> Answer:
-            caller = self.caller_of(arguments)
+            caller = self._caller(arguments)
             server = ToolServer(self._registry, user=caller.subject, claims=caller.claims)
             async with Client(server, confirm=True) as client:
                 try:
@@ -194,7 +194,7 @@ class Harness:
             sent = as_a_strict_model_sends(sent, function["parameters"])
         script = [[function_call(function["name"], json.dumps(sent), call_id="1")], [assistant_message("Done.")]]
         agent = Agent[Any]("Test", model=ScriptedModel(script), tools=self._toolset.module("adapter").OPENAI_TOOLS)
-        caller, config = self.caller_of(arguments), RunConfig(tracing_disabled=True)
+        caller, config = self._caller(arguments), RunConfig(tracing_disabled=True)
         context = {"user": caller.subject, "claims": caller.claims}
         if identity is not None and identity in arguments:
             context[identity] = arguments[identity]
@@ -207,7 +207,11 @@ class Harness:
             next(item.output for item in result.new_items if item.type == "tool_call_output_item"), given
         )
 
-    def caller_of(self, arguments: JsonObject) -> Principal:
+    def id_in(self, arguments: JsonObject) -> object:
+        """The id of whoever makes a call with these arguments."""
+        return arguments.get(self._toolset.identity or "", self.caller.subject)
+
+    def _caller(self, arguments: JsonObject) -> Principal:
         named = arguments.get(self._toolset.identity or "")
         if self.caller.subject is None:
             return Principal()

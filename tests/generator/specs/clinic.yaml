@@ -84,6 +84,10 @@ tools:
     description: Start a chart.
     input: {properties: {patient: patients.id, author: charts.author, state: charts.state}, required: [patient, author, state]}
     create: {table: charts, set: {patient_id: $input.patient, author: $input.author, state: $input.state, text: New}}
+  move_chart:
+    description: File a chart under another patient.
+    input: {properties: {id: charts.id, patient: patients.id}, required: [id, patient]}
+    update: {table: charts, where: {id: $input.id}, set: {patient_id: $input.patient}}
   charts_by_name:
     description: The charts, with their patients' names.
     sql: SELECT c.id, p.name FROM charts c JOIN patients p ON p.id = c.patient_id ORDER BY c.id

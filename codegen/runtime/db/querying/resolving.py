@@ -179,7 +179,8 @@ class Resolver:
         if (cte := cte_named(self._statement, node, name)) is not None:
             return self._cte(cte, outer)
         if (table := self._catalog.find(*name)) is None or table.is_closed:
-            known = ", ".join(each.full_name for each in self._catalog if not each.is_closed)
+            quote = self._statement.syntax.quote
+            known = ", ".join(quote(each.schema, each.sql_name) for each in self._catalog if not each.is_closed)
             raise self._statement.refuse(f"There is no table {name}. The tables are: {known[:2000]}", span.start)
         columns = [each for each in table.columns.values() if not each.hidden]
         return Relation([self._catalog.fold(each.name) for each in columns], 1, len(columns), dict(enumerate(columns)))
@@ -236,7 +237,8 @@ class Resolver:
         if relations is None:
             raise statement.refuse(f"No table in FROM is called {statement[start].text}", start)
         if not node.is_star and not all(statement.name(start + 2) in each.columns for each in relations):
-            known = ", ".join(filter(None, relations[0].columns))[:2000] or "none with a name; name them with AS"
+            names = map(statement.syntax.quote, filter(None, relations[0].columns))
+            known = ", ".join(names)[:2000] or "none with a name; name them with AS"
             raise statement.refuse(
                 f"{statement[start].text} has no column {statement[start + 2].text}. It has: {known}", start
             )
