@@ -200,6 +200,8 @@ def _near(column: ir.Column, comparison: str, operand: Any) -> list[Any]:
         return operand if comparison == "in" else [operand] * (not isinstance(operand, Open))
     with suppress(Unpredictable):
         if comparison in ORDERINGS and not isinstance(operand, Open):
+            if column.kind == "uuid":  # Those of the domain are all low.
+                return ["ffffffff-ffff-4fff-8fff-ffffffffffff"] * (comparison == "gt")
             is_text = column.kind == "string" and len(operand or "") > 1
             return [f"{operand}z", operand[:-1]] if is_text else sorted(around(column, operand), key=operand.__ne__)
     return []
