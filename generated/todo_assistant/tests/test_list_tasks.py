@@ -41,8 +41,12 @@ CASES = [
     Case('status is completed', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'status': 'completed'},
          response={'success': True, 'message': ANY, 'data': {'tasks': [{'id': 4, 'title': 'title-04', 'description': None, 'completed': True}, {'id': 32}], 'count': 2}}),
     Case('tasks.read: user_id = :caller.id fails', {'user_id': '550e8400-e29b-41d4-a716-446655440000'},
-         given={'users': [{'id': '00000000-0000-4000-8000-000000000060', 'created_at': '2001-01-01T09:30:00Z'}, {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-02T09:30:00Z'}],
-                'tasks': [{'id': 1, 'user_id': '00000000-0000-4000-8000-000000000060', 'title': 'title-01', 'completed': False}]},
+         given={'users': [{'id': 'ffffffff-ffff-4fff-8fff-ffffffffffff', 'created_at': '2001-01-01T09:30:00Z'}, {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-02T09:30:00Z'}],
+                'tasks': [{'id': 1, 'user_id': 'ffffffff-ffff-4fff-8fff-ffffffffffff', 'title': 'title-01', 'completed': False}]},
+         response={'success': True, 'message': ANY, 'data': {'tasks': [], 'count': 0}}),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': '550e8400-e29b-41d4-a716-446655440000'},
+         given={'users': [{'id': '00000000-0000-4000-8000-000000000001', 'created_at': '2001-01-01T09:30:00Z'}, {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-02T09:30:00Z'}],
+                'tasks': [{'id': 1, 'user_id': '00000000-0000-4000-8000-000000000001', 'title': 'title-01', 'completed': False}]},
          response={'success': True, 'message': ANY, 'data': {'tasks': [], 'count': 0}}),
 ]
 # fmt: on

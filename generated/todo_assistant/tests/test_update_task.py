@@ -54,8 +54,12 @@ CASES = [
     Case('another tenant\'s row 2', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 2, 'title': 'title-60', 'description': 'description-59'},
          error=('not_found', 'Task 2 not found')),
     Case('tasks.read: user_id = :caller.id fails', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 1, 'title': 'title-60', 'description': 'description-59'},
-         given={'users': [{'id': '00000000-0000-4000-8000-000000000060', 'created_at': '2001-01-01T09:30:00Z'}, {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-02T09:30:00Z'}],
-                'tasks': [{'id': 1, 'user_id': '00000000-0000-4000-8000-000000000060', 'title': 'title-01', 'description': 'description-01', 'completed': False}]},
+         given={'users': [{'id': 'ffffffff-ffff-4fff-8fff-ffffffffffff', 'created_at': '2001-01-01T09:30:00Z'}, {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-02T09:30:00Z'}],
+                'tasks': [{'id': 1, 'user_id': 'ffffffff-ffff-4fff-8fff-ffffffffffff', 'title': 'title-01', 'description': 'description-01', 'completed': False}]},
+         error=('not_found', 'Task 1 not found')),
+    Case('tasks.read: user_id = :caller.id fails', {'user_id': '550e8400-e29b-41d4-a716-446655440000', 'task_id': 1, 'title': 'title-60', 'description': 'description-59'},
+         given={'users': [{'id': '00000000-0000-4000-8000-000000000001', 'created_at': '2001-01-01T09:30:00Z'}, {'id': '550e8400-e29b-41d4-a716-446655440000', 'created_at': '2001-01-02T09:30:00Z'}],
+                'tasks': [{'id': 1, 'user_id': '00000000-0000-4000-8000-000000000001', 'title': 'title-01', 'description': 'description-01', 'completed': False}]},
          error=('not_found', 'Task 1 not found')),
 ]
 # fmt: on

@@ -17,11 +17,17 @@ MINE = {
     ],
     'products': [
         {'id': 1, 'sku': 'AB-1', 'name': 'name-01', 'price': 1},
+        {'id': 2, 'sku': 'AB-2', 'name': 'name-02', 'price': 2},
+        {'id': 3, 'sku': 'AB-3', 'name': 'name-03', 'price': 3},
+        {'id': 4, 'sku': 'AB-4', 'name': 'name-04', 'price': 4},
     ],
     'order_lines': [
         {'id': 1, 'order_id': 31, 'product_id': 1, 'quantity': 1},
         {'id': 3, 'order_id': 32, 'product_id': 1, 'quantity': 3},
         {'id': 4, 'order_id': 30, 'product_id': 1, 'quantity': 4},
+        {'id': 31, 'order_id': 31, 'product_id': 2, 'quantity': 6},
+        {'id': 32, 'order_id': 31, 'product_id': 3, 'quantity': 8},
+        {'id': 30, 'order_id': 31, 'product_id': 4, 'quantity': 10},
     ],
 }
 THEIRS = {
@@ -34,7 +40,7 @@ THEIRS = {
 }
 CASES = [
     Case('no optional argument', {'customer': 'example', 'order_id': 31},
-         response=[{'id': 1, 'order_id': 31, 'product_id': 1, 'quantity': 1}]),
+         response=[{'id': 1, 'order_id': 31, 'product_id': 1, 'quantity': 1}, {'id': 30}, {'id': 31}, {'id': 32}]),
     Case('order_lines.read: customer = :caller.id fails', {'customer': 'example', 'order_id': 1},
          given={'orders': [{'id': 1, 'customer': 'examplez'}],
                 'products': [{'id': 1, 'sku': 'AB-1', 'name': 'name-01', 'price': 1}],
