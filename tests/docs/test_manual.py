@@ -21,7 +21,7 @@ PYTEST = ("pytest", "-q", "--import-mode=importlib", "-o", "consider_namespace_p
 
 # For each page with commands to run: a file that following it leaves, and a word in that file.
 OUTCOMES = {
-    "README.md": ("generated/wiki/queries.py", "author = :caller.id"),
+    "README.md": ("generated/wiki/queries.py", "toolspec__access:pages"),
     "docs/tutorial.md": ("generated/library/tables.py", "due"),
     "docs/existing-databases.md": ("generated/shop/models.py", "SpendingRow"),
     "docs/rest-apis.md": ("generated/forge/README.md", "list"),
