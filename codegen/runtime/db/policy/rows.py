@@ -174,7 +174,8 @@ class RowChecks:
             return f"({conditions.with_values(holds, row, stored)}) IS TRUE"
         is_plain = all(name in values and values[name].form in ("literal", "parameter") for name in read)
         texts = [name for name in read if self.table.is_external and self._column(name).kind == "string"]
-        if not read or (is_plain and not texts):
+        # A rule with subqueries reads better with the values in place, and a short one with the columns' names.
+        if not read or (is_plain and rule.tables and not texts):
             return conditions.with_values(holds, row, stored)
         rows = "SELECT " + ", ".join(f"{sql} AS {conditions.quote(name)}" for name, sql in stored.items())
         if texts:  # A first query with no rows gives each text its column's collation.
