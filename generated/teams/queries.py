@@ -19,7 +19,9 @@ VALUES (
   CASE
     WHEN CAST(
       CASE
-        WHEN CAST(:caller.id AS text) = :caller.id THEN 'true' ELSE concat('toolspec__access:teams;')
+        WHEN EXISTS (
+          SELECT 1 FROM (SELECT CAST(:caller.id AS text) AS founder) AS n1 WHERE n1.founder = :caller.id
+        ) THEN 'true' ELSE concat('toolspec__access:teams;')
       END AS boolean
     ) THEN :name
   END, :billing_email, :caller.id, 'free'
@@ -33,7 +35,12 @@ INSERT INTO teams (name, billing_email, founder, plan)
 VALUES (
   CASE
     WHEN json_extract(
-      'true', CASE WHEN CAST(:caller.id AS text) = :caller.id THEN '$' ELSE 'toolspec__access:teams;' END
+      'true',
+      CASE
+        WHEN EXISTS (
+          SELECT 1 FROM (SELECT CAST(:caller.id AS text) AS founder) AS n1 WHERE n1.founder = :caller.id
+        ) THEN '$' ELSE 'toolspec__access:teams;'
+      END
     ) THEN :name
   END, :billing_email,
   CASE
