@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from codeplane.index.grammars import PYTHON, matches
+from codeplane.index.grammars import PYTHON, matches, text_of
 from codeplane.index.python import scopes
 from codeplane.index.python.navigation import Site
 from codeplane.index.python.source import Source
@@ -36,24 +36,37 @@ class Handover(NamedTuple):
 
 
 def handovers(uses: UntypedUses, owners: list[Site]) -> Iterator[Handover]:
-    """`owners` are classes or modules. Only the files that name one of them, or its module, are looked through."""
+    """`owners` are classes or modules. Only the files that name such a class, or import its module, are looked at."""
     navigator = uses.resolution.navigator
-    names = {name_of(each.node) or each.source.module[-1] for each in owners if each.source.module}
-    words = {*names, *(word for each in owners for word in each.source.module[-1:])}
-    sources = [each for each in uses.sources if not is_test_code(each.path) and any(map(each.mentions, words))]
-    navigator.open(*sources)
-    for source in sources:
-        for taker, values in _takers(source):
+    given = {each: list(_candidates(uses, each, owners)) for each in uses.sources if not is_test_code(each.path)}
+    navigator.open(*(source for source in given if given[source]))
+    for source in given:
+        for taker, values in given[source]:
             origin, definitions = origin_of(navigator, source, taker)
-            calls_methods = last_name(taker) in ("print", "dict") or not hasattr(builtins, last_name(taker))
-            if origin == "library" or (origin == "standard" and uses.is_duck_typed and calls_methods):
+            if origin == "library" or (origin == "standard" and uses.is_duck_typed):
                 for value in values:
                     types = [each for each in navigator.types(source, value) if not each.external]
                     lineage = (base for each in types if name_of(each.node) for base in navigator.supertypes(*each))
                     if any(each in owners for each in (*types, *lineage)):
-                        whole = names.union(name_of(each.node) for each in types)
-                        is_whole = value.type != "call" and last_name(value) in whole
+                        is_whole = value.type != "call" and any(
+                            name_of(node) in ("", last_name(value)) for _, node in types
+                        )
                         yield Handover(Site(source, value), last_name(taker), definitions, is_whole)
+
+
+def _candidates(uses: UntypedUses, source: Source, owners: list[Site]) -> Iterator[tuple["Node", list["Node"]]]:
+    """What the syntax alone can't rule out. Asking for types is what takes the time."""
+    classes = {name_of(each.node) for each in owners} - {""}
+    stems = {stem for each in owners for stem in each.source.module[-1:] if source.mentions(stem)}
+    imports = " ".join(map(text_of, source.imports())) if stems else ""
+    modules = {
+        found[1] or stem for stem in stems for found in re.finditer(rf"\b{re.escape(stem)}\b(?: as (\w+))?", imports)
+    }
+    for taker, values in _takers(source) if modules or any(map(source.mentions, classes)) else ():
+        values = values if classes else [each for each in values if last_name(each) in modules]
+        is_builtin = taker.type == "call" and hasattr(builtins, text_of(taker.children[0]))
+        if values and (not is_builtin or (uses.is_duck_typed and last_name(taker) in ("print", "dict"))):
+            yield taker, values
 
 
 def _takers(source: Source) -> Iterator[tuple["Node", list["Node"]]]:

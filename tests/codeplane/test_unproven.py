@@ -127,6 +127,7 @@ BREAKING = {
     "code in a shell script": ("pay", "import shop\nexec(open('run.sh').read().split('\"')[1])", {"shop.py": "def pay(): ...", "run.sh": 'python -c "from shop import pay"'}),
     "a word that its own class looks up": ("Cart._pay", "class Cart:\n    def _pay(self): ...\n    def do(self, name): getattr(self, name)()\n    def go(self): self.do('_pay')\nCart().go()"),
     "a class of settings": ("Config.DEBUG", "import pkgutil\nprint(dir(pkgutil.resolve_name('conf:Config'))[0])", {"conf.py": "class Config:\n    DEBUG = 1"}),
+    "a published module": ("pay", "import shop as api\nfrom xmlrpc.server import *\ns = SimpleXMLRPCDispatcher()\ns.register_instance(api)\napi.pay()\nprint(s.system_listMethods())", {"shop.py": "def pay(): ..."}),
     "several patches": ("pay", "import test_it", {"shop.py": "def pay(): ...", "test_it.py": "import shop\nfrom unittest import mock\nwith mock.patch.multiple(shop, pay=1): ..."}),
     "a mock's settings": ("Cart.pay", "import test_it", {"shop.py": f"{PLAIN}def go(c: Cart): return c.pay()", "test_it.py": "import shop\nfrom unittest import mock\nassert shop.go(mock.Mock(**{'pay.return_value': 1})) == 1"}),
     "a mocked method's keywords": ("Cart.grow.size", "import test_it", {"shop.py": "class Cart:\n    def grow(self, size): ...\ndef go(c: Cart): c.grow(size=1)", "test_it.py": "import shop\nfrom unittest import mock\nm = mock.Mock()\nshop.go(m)\nm.grow.assert_called_with(size=1)"}),
