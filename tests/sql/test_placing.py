@@ -287,3 +287,9 @@ def test_a_spec_of_the_last_release_keeps_its_choices_and_its_offsets(app):
     app.edit("tables.yaml", "    shared: true\n", "")
     assert app.generated().rows("list_users", 2, offset=0) == [(2, "Ben", None)]
     assert "# access: {read: 'writer = :caller.id'}" in (app.specs / "tables.yaml").read_text()
+
+
+def test_a_generated_column_is_marked(app):
+    change(app, "ALTER TABLE notes ADD COLUMN size INT GENERATED ALWAYS AS (length(body))")
+    columns = tables_of(app.imported(*OWNER))["notes"]["columns"]
+    assert [name for name, column in columns.items() if column.get("computed")] == ["size"]
