@@ -53,16 +53,15 @@ def main(argv: Sequence[str] | None = None) -> None:
         epilog=example("check"),
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    # Nearly all that a run makes lives to its end, so looking for garbage, then or before, is wasted.
+    # Nearly all that a run makes lives to its end, so looking for garbage is seldom worth its time.
     gc.set_threshold(50_000)
     if args[0] in ("generate", "check"):
-        gc.disable()
+        gc.set_threshold(500_000)
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # Finding them reads every installed package.
     try:
         group.main(args, prog_name="toolspec" if Path(sys.argv[0]).stem == "toolspec" else "python -m codegen")
     finally:
         gc.freeze()
-        gc.enable()
 
 
 def example(arguments: str) -> str:
