@@ -2,10 +2,12 @@
 
 A time is the fifth percentile, which other work on the machine changes least.
 Each statement runs confined, and unconfined with the same filter written by hand. On PostgreSQL a membership rule also
-runs beside the database's own policy for it. Exits 1 if a ratio is over its limit.
+runs beside the database's own policy for it: in a `sql` tool's whole transaction, and as a handler's statement, where
+the policy is not charged for the role and the setting that it needs. Exits 1 if a ratio is over its limit.
 """
 
 import argparse
+import asyncio
 import statistics
 import sys
 import tempfile
@@ -17,12 +19,16 @@ from typing import Any
 import sqlalchemy as sa
 
 from codegen.analysis.tables import check_tables
+from codegen.runtime import Principal
+from codegen.runtime.db.connection import Connection
 from codegen.runtime.db.database import Database
-from codegen.runtime.db.schema import Catalog
+from codegen.runtime.db.executor import bind_callers
+from codegen.runtime.db.policy.confining import confine
+from codegen.runtime.db.schema import Catalog, Table
 from codegen.runtime.testing.postgres import throwaway_cluster
 from codegen.spec.loading import load_text
 
-TURNS = 300
+TURNS, FEW_TURNS, SLOW_SECONDS = 300, 50, 0.02
 MEMBERSHIP = "team IN (SELECT team FROM members WHERE member = {})"
 SPEC = f"""
 spec: 1
@@ -101,13 +107,47 @@ def side(session: Any, sql: str, *, is_confined: bool, role: str | None = None) 
 def compare(label: str, first: Side, second: Side, most: float) -> bool:
     assert first()[1] and len(first()[1]) == len(second()[1]), label
     samples: dict[Side, list[float]] = {first: [], second: []}
-    for turn in range(TURNS):
+    for turn in range(TURNS if first()[0] < SLOW_SECONDS else FEW_TURNS):
         for each in (first, second)[:: 1 if turn % 2 else -1]:
             samples[each].append(each()[0] * 1000)
     before, after = (statistics.quantiles(samples[each][20:], n=20)[0] for each in (first, second))
     verdict = "met" if after / before <= most else "SHORT"
     print(f"{label:<72} {before:6.3f} {after:6.3f} ms {after / before:5.2f}  at most {most}: {verdict}", flush=True)
     return verdict == "met"
+
+
+def tool(loop: asyncio.Runner, database: Database, sql: str, catalog: Catalog[Table] | None) -> Side:
+    """Runs the statement as a `sql` tool does, in a transaction of its own. With a catalog, that confines it."""
+    text, values, is_read = sql, list[object](), sql.startswith("SELECT")
+    if catalog is not None:
+        confined = confine(sql, catalog)
+        text, values = bind_callers(confined.sql, confined.callers, Principal("me"), "postgresql")
+    columns = dict.fromkeys(("id", "team", "n") if "SELECT *" in sql else ("id",), "integer")
+
+    def work(connection: Connection) -> list[Any]:
+        return connection.execute(text, values, columns, read_only=is_read, alone=is_read).rows
+
+    async def call() -> tuple[float, list[Any]]:
+        started = time.perf_counter()
+        async with database.transaction("me", write=not is_read) as transaction:
+            rows = await transaction.run(work, commit=True)
+        return time.perf_counter() - started, rows
+
+    return lambda: loop.run(call())
+
+
+def measure_tools(url: str, metadata: sa.MetaData) -> Iterator[bool]:
+    """The policy's side takes its role as `row_security` does, in the same round trip as its statement."""
+    settings, catalog = {"role": "pg_monitor", "app.id": "me"}, metadata.info["catalog"].on("postgresql")
+    with (
+        closing(Database(url, "rule", sa.MetaData(), external=True)) as ours,
+        closing(Database(url, "policy", sa.MetaData(), external=True, settings=lambda _: settings)) as theirs,
+        asyncio.Runner() as loop,
+    ):
+        for name, work in WORK.items():
+            sql = work.format("sites", "")
+            policy, confined = tool(loop, theirs, sql, None), tool(loop, ours, sql, catalog)
+            yield compare(f"PostgreSQL, its policy and confined, a tool: {name}", policy, confined, 1.0)
 
 
 def measure(backend: str, url: str, *, has_policies: bool) -> Iterator[bool]:
@@ -126,13 +166,15 @@ def measure(backend: str, url: str, *, has_policies: bool) -> Iterator[bool]:
                 if has_policies:
                     policy = side(session, sql.format("sites", ""), is_confined=False, role="pg_monitor")
                     confined = side(session, sql.format("sites", ""), is_confined=True, role="NONE")
-                    yield compare(f"{backend}, its policy and confined: sites, {name}", policy, confined, 1.0)
+                    yield compare(f"{backend}, its policy and confined, a handler: {name}", policy, confined, 1.2)
         with database.sync_session("me", write=False) as few, database.sync_session("many", write=False) as many:
             first, second = (
                 side(each, f"SELECT * FROM tasks WHERE id = {key}", is_confined=True)
                 for each, key in ((few, 1), (many, 10_000))
             )
             yield compare(f"{backend}, a task of one with 200 and 500,000 projects", first, second, 1.2)
+    if has_policies:
+        yield from measure_tools(url, metadata)
 
 
 def main() -> None:
