@@ -18,6 +18,7 @@ from codegen.problems import SpecError
 from codegen.runtime import Forbidden, NotFound, Principal
 from codegen.runtime.call import ALL_ROWS
 from codegen.runtime.db import engines
+from codegen.runtime.db.engines.base.connections import Begin, Query
 from codegen.runtime.db.guard import UnscopedStatement
 from codegen.runtime.errors import SetupError, ToolError
 from codegen.spec.loading import load_text
@@ -332,6 +333,30 @@ def test_a_row_whose_number_a_trigger_gives_is_the_one_returned(office):
     finally:
         office.direct.run("DROP TRIGGER numbering")
     assert (added["id"], added["title"]) == (900000, "Numbered by a trigger")
+
+
+@pytest.mark.parametrize(
+    ("condition", "wanted"),
+    [
+        ("author = :1 AND id = :2", [2]),
+        ("notes.id = :2 AND author = :1 AND score > 0", [2]),
+        ("author = :1 AND id = :3", []),
+        ("id = :2 OR id = :3", [2, 8]),
+        ("author = :1 AND id = :2 + 4", [6]),
+        ("author = :1 AND NOT id = :2 AND id < 3", [1]),
+        ("id BETWEEN 0 AND id = :2", []),
+        ("id < 3 AND CASE WHEN TRUE AND id = :2 AND TRUE THEN FALSE ELSE TRUE END", [1]),
+    ],
+)
+@pytest.mark.parametrize("title", ["title", "concat(title, '!')"])
+def test_an_update_returns_the_rows_that_it_reached_and_no_other(office, condition, wanted, title):
+    sql = f"UPDATE notes SET title = {title} WHERE {condition} RETURNING id, title"
+    with closing(office.registry.toolset.database.pool.engine.connect()) as link:
+        rows = link.run(Query(sql, ["ann", 2, 8], {"id": "integer", "title": "string"}), Begin(write=True)).rows
+        link.commit()
+    stored = dict(office.direct.run("SELECT id, title FROM notes"))
+    assert rows == [{"id": each, "title": stored[each]} for each in wanted]
+    assert [each for each in stored if stored[each].endswith("!")] == ([] if title == "title" else wanted)
 
 
 def test_a_handler_cannot_send_two_statements_on_a_connection_that_a_declared_body_has_used(office):

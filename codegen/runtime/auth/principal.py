@@ -38,6 +38,10 @@ class Principal:
         """The principal itself, or one that has only this subject."""
         return caller if isinstance(caller, Principal) else cls(caller)
 
+    def named(self, subject: str | None) -> "Principal":
+        """The same caller under this subject."""
+        return Principal(subject, self.claims, self.scopes, token=self.token, claim_names=self.claim_names)
+
     @overload
     def value(self, name: str) -> str: ...
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING
 
 from ..errors import Unavailable
@@ -11,6 +12,7 @@ from .protocol import Body, Invocation, OutputMismatch, Reply
 
 if TYPE_CHECKING:
     from ..db.connection import Connection
+    from ..db.executor import Executor
 
 log = logging.getLogger("toolspec")
 
@@ -18,6 +20,13 @@ _MISFIT = (
     "A row holds a value that doesn't fit its type in the spec, such as an infinite date. The server's log says which "
     "column, and `verify` may say why; import the database again, or give it `type: string` and `format: text`"
 )
+
+
+@cache
+def _executor() -> type[Executor]:
+    from ..db.executor import Executor
+
+    return Executor
 
 
 @dataclass(frozen=True)
@@ -29,14 +38,12 @@ class Declared(Body):
     transactional = True
 
     async def run(self, invocation: Invocation) -> Reply:
-        from ..db.executor import Executor
-
         toolset, call = invocation.toolset, invocation.call
         query, args = getattr(toolset.module("queries"), self.function), invocation.typed_arguments()
         catalog, timeout = toolset.database.catalog, self.statement_timeout(invocation)
 
         def work(connection: Connection) -> Reply:
-            result = query(Executor(connection, catalog, call.principal, timeout), args, call.principal)
+            result = query(_executor()(connection, catalog, call.principal, timeout), args, call.principal)
             try:
                 return Reply(invocation.respond(result))
             except OutputMismatch as mismatch:

@@ -79,7 +79,7 @@ class Connection:
         self._user: object = None
         # These are shared with whoever abandons the transaction.
         self._lock = threading.Lock()
-        self._is_in_use = False
+        self._is_in_use = self._has_sent_commit = False
         self._refusal: ToolError | None = None
         self._commit: Future[None] | None = None
 
@@ -223,17 +223,18 @@ class Connection:
         def send(link: Link) -> None:
             if self._has_begun and link.status is not Status.IN_TRANSACTION:
                 raise failures.transaction_lost()
-            commit: Future[None] = Future()
             with self._lock:
                 self._refuse_if_ended()
-                self._commit = commit
+                self._has_sent_commit = True
             try:
                 self._close_cursors()
                 link.commit()
                 self.is_committed = True
             finally:
-                commit.set_result(None)
-                self.abandon()
+                with self._lock:
+                    self._refusal = self._refusal or _ENDED
+                if self._commit is not None:
+                    self._commit.set_result(None)
 
         if self.has_something_to_commit:
             defer_cancellation()
@@ -264,13 +265,16 @@ class Connection:
     def abandon(self, refusal: ToolError | None = None) -> Future[None] | None:
         """End the transaction, from any thread and without waiting. What is not committed now never will be.
 
-        The exception is a commit that has begun, whose future is returned.
+        The exception is a commit that is under way, whose future is returned.
         """
         with self._lock:
             if self._refusal is not None:
                 return self._commit
             self._refusal = refusal or _ENDED
-            if (is_in_use := self._is_in_use) and self._link is not None and self._commit is None:
+            is_in_use = self._is_in_use
+            if self._has_sent_commit:
+                self._commit = Future()
+            elif is_in_use and self._link is not None:
                 self._link.is_interrupted = True
         if not is_in_use:
             self._release()
@@ -310,7 +314,7 @@ class Connection:
                 return work(link)
             except Exception as error:
                 kind, self._last_failure = failures.kind_of(error) or self._last_failure, None
-                if self._was_used or self._commit is not None or time.monotonic() > deadline:
+                if self._was_used or self._has_sent_commit or time.monotonic() > deadline:
                     raise
                 if kind == "unreachable" and link.status is Status.BROKEN and may_reconnect:
                     self._link, may_reconnect = None, False

@@ -1,7 +1,6 @@
 """Repair and validate a call's arguments."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -67,7 +66,7 @@ def check_arguments(tool: ServedTool, call: Call, arguments: object) -> None:
         data = identify(identity, validator, data, call.caller)
         call.arguments = validator.check(data)
         if (named := caller_named(identity, validator.schema, call.arguments)) != call.caller:
-            call.principal = replace(call.principal, subject=named)
+            call.principal = call.principal.named(named)
     else:
         call.arguments = validator.check(data)
     if call.arguments is not data and is_large(call.arguments):

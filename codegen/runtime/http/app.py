@@ -107,7 +107,7 @@ class App(FastAPI):
             chat = ChatRoutes(self._registry, self._document)
             self._assistant = chat.assistant
             self.router.routes += chat.routes
-        self.add_middleware(RequestMiddleware, toolset=registry.toolset, hosts=hosts, login=self._login)
+        self.add_middleware(RequestMiddleware, mcp=self._mcp, toolset=registry.toolset, hosts=hosts, login=self._login)
         if hosts.origins:
             self.add_middleware(
                 CORSMiddleware,

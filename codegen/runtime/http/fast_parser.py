@@ -1,10 +1,33 @@
 """uvicorn's protocol for httptools, which the `fast` extra installs, with the limits that its protocol for h11 has."""
 
+from asyncio import Transport
+
 from httptools import HttpParserError, HttpParserUpgrade, HttpRequestParser
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 _MAX_HEAD_BYTES = 64 * 1024
 _INVALID = "Invalid HTTP request received."
+
+
+class _OnePacket:
+    """One response's transport, which sends a head of known length with its body. uvicorn writes each by itself."""
+
+    def __init__(self, transport: Transport) -> None:
+        self._transport, self._head, self._has_begun = transport, b"", False
+        self.is_closing = transport.is_closing
+
+    def write(self, data: bytes) -> None:
+        if not self._has_begun and b"\r\ncontent-length: " in data:
+            self._head = data
+        else:
+            self._transport.write(self._head + data)
+            self._head = b""
+        self._has_begun = True
+
+    def close(self) -> None:
+        if not self.is_closing():
+            self.write(b"")
+        self._transport.close()
 
 
 class FastProtocol(HttpToolsProtocol):
@@ -42,6 +65,8 @@ class FastProtocol(HttpToolsProtocol):
         self._head_bytes = 0
         if not self.parser.should_upgrade():
             super().on_headers_complete()
+            if self.scope["method"] != "HEAD":
+                self.cycle.transport = _OnePacket(self.transport)  # type: ignore[assignment]
             self.headers = []  # Trailers go here, where the request doesn't see them.
 
     def on_body(self, body: bytes) -> None:

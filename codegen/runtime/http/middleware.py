@@ -31,8 +31,8 @@ _OPEN = (OPENAPI, METADATA, f"{METADATA}/mcp")
 class RequestMiddleware:
     """Plain ASGI middleware. Routes are closed unless named here. `request.state` gets `principal` and `caller`."""
 
-    def __init__(self, app: ASGIApp, *, toolset: Toolset, hosts: Hosts, login: Login) -> None:
-        self._app = app
+    def __init__(self, app: ASGIApp, *, mcp: ASGIApp, toolset: Toolset, hosts: Hosts, login: Login) -> None:
+        self._app, self._mcp = app, mcp
         self._toolset = toolset
         self._hosts = hosts
         self._login = login
@@ -65,11 +65,14 @@ class RequestMiddleware:
                 state["caller"] = principal.subject
                 values = principal.known_values() if self._toolset.tenants else {}
                 tenant = tuple(values[name] for name in self._toolset.tenants if name in values) or principal.subject
+            is_traced = is_tracing()
+            # The router's layers do nothing for this route but name it in a span, and each await passes through them.
+            app = self._mcp if path == "/mcp" and not is_traced else self._app
             with (
-                joining_trace(request.headers) if is_tracing() else nullcontext(),
+                joining_trace(request.headers) if is_traced else nullcontext(),
                 self._large_bodies.paced(tenant, scope, receive, stamped) as paced,
             ):
-                await self._app(scope, *paced)
+                await app(scope, *paced)
         except ClientDisconnect:
             return None
         except Exception as cause:

@@ -16,7 +16,8 @@ from ..call import Call
 
 log = logging.getLogger("toolspec")
 
-_tracer = trace.get_tracer("toolspec")
+_provider = trace.get_tracer_provider()
+_tracer = _provider.get_tracer("toolspec")
 _duration = metrics.get_meter("toolspec").create_histogram(
     "mcp.server.operation.duration",
     unit="s",
@@ -27,7 +28,11 @@ _NAME_ATTRIBUTES = {"tools/call": "gen_ai.tool.name", "prompts/get": "gen_ai.pro
 
 
 def is_tracing() -> bool:
-    return not isinstance(trace.get_tracer_provider(), (trace.ProxyTracerProvider, trace.NoOpTracerProvider))
+    """Until a provider is installed, the API's stand-in gives stand-ins. Asking for it would read the environment."""
+    global _tracer
+    if isinstance(_tracer, trace.ProxyTracer):
+        _tracer = _provider.get_tracer("toolspec")
+    return not isinstance(_tracer, (trace.ProxyTracer, trace.NoOpTracer))
 
 
 @contextmanager

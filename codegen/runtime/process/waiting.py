@@ -80,11 +80,17 @@ async def spawn(work: Callable[..., T], *arguments: object) -> T:
 
 async def _serve(worker: _Worker, handed: Any, *, is_shielded: bool = False) -> None:
     while worker.work is not None:
-        if not (worker.is_cancellable or is_shielded):
+        is_exposed = not (worker.is_cancellable or is_shielded)
+        # A wait for a socket may end early and begin again, so it is shielded only once a cancellation comes.
+        if is_exposed and not isinstance(handed, asyncio.Future):
             return await uninterrupted(_serve(worker, handed, is_shielded=True))
         try:
             value = await handed
         except BaseException as error:
+            if is_exposed and isinstance(error, asyncio.CancelledError):
+                with anyio.CancelScope(shield=True):
+                    await uninterrupted(_serve(worker, worker.switch(0), is_shielded=True))
+                raise
             handed = worker.throw(type(error), error, error.__traceback__)
         else:
             handed = worker.switch(value)

@@ -1,6 +1,6 @@
 """What is sent for a statement. It is worked out once for each text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -48,6 +48,8 @@ class Steps:
     selection: str
     order: str
     returning: str
+    pinned: Mapping[str, str]
+    """The parameter that each of these columns equals in every selected row. Empty if the write reads its own table."""
 
 
 @dataclass(frozen=True)
@@ -80,13 +82,15 @@ def _plan(text: str, exact: frozenset[str], capped: bool) -> Plan:
         return Plan(statement.text(statement.whole), limit)
     names = [_unquoted(statement[index].text) for index in write.table[::2]]
     written = (names[0] if len(names) > 1 else None, names[-1])
-    return Plan(statement.text(statement.whole), None, written, _steps(statement, write) if write.is_plain else None)
+    return Plan(
+        statement.text(statement.whole), None, written, _steps(statement, write, exact) if write.is_plain else None
+    )
 
 
 _kept = lru_cache(maxsize=1024)(_plan)
 
 
-def _steps(statement: Statement, write: Write) -> Steps | None:
+def _steps(statement: Statement, write: Write, exact: frozenset[str]) -> Steps | None:
     """MySQL has no RETURNING, and refuses a write that reads its own table. MariaDB's DELETE takes no alias."""
     name = statement.name(write.table[-1])
 
@@ -127,7 +131,20 @@ def _steps(statement: Statement, write: Write) -> Steps | None:
         selection=text(selection),
         order=text(Span(next((index for index in top if statement[index].key == "order"), limit), limit)),
         returning=text(write.returning),
+        pinned={} if reads_itself else dict(_pinned(statement, top, exact)),
     )
+
+
+def _pinned(statement: Statement, top: list[int], exact: frozenset[str]) -> Iterator[tuple[str, str]]:
+    """Each `column = :parameter` of a WHERE clause that is plainly a conjunction."""
+    if any(statement[index].key in ("or", "xor", "||", "between", "case") for index in top):
+        return
+    for index in (index for index in top if statement[index].key in ("where", "and")):
+        name = index + (3 if statement[index + 2].key == "." else 1)
+        value, is_whole = statement[name + 2], statement[name + 3].key in ("and", "returning")
+        is_equation = statement[name].is_name and statement[name + 1].key == "=" and value.kind == "parameter"
+        if is_equation and is_whole and value.text[1:] not in exact:
+            yield statement.name(name), MARK + value.text[1:] + MARK
 
 
 def _unquoted(name: str) -> str:

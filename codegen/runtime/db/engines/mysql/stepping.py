@@ -63,6 +63,8 @@ class Stepper:
         steps, key = self.steps, self.shape.key
         values = dict(zip(steps.columns, steps.rows[0], strict=True))
         first = [name for name, value in values.items() if value.reads_table or name in key]
+        if self.wire.takes_several and not first and steps.pinned.keys() >= set(key):
+            return self._update_by_key(values)
         keys_by_values: dict[tuple[str, ...], list[Row]] = {}
         for row in self._lock([values[name].sql for name in first]):
             keys_by_values.setdefault(tuple(row[len(key) :]), []).append(row[: len(key)])
@@ -78,6 +80,15 @@ class Stepper:
             done, found = self._write(update, then_read=self._among(new_keys) if update is updates[-1] else None)
             self._expect(done.affected, len(keys))
         return self._returned(new_keys, found)
+
+    def _update_by_key(self, values: dict[str, Value]) -> Answer:
+        """The statement names its row, so that need not be found first. It is read only if the statement reached it."""
+        steps = self.steps
+        changes = ", ".join(f"{_quote(name)} = {each.sql}" for name, each in values.items())
+        update = self._sql(f"{steps.prefix}UPDATE {steps.aliased} SET {changes} {steps.selection}")
+        key = [self._sql(steps.pinned[name]) for name in self.shape.key]
+        done, found = self._write(update, then_read=f"ROW_COUNT() > 0 AND {self._among([key])}")
+        return self._returned([key] * done.affected, found)
 
     def _insert(self) -> Answer:
         steps, shape = self.steps, self.shape
