@@ -112,14 +112,14 @@ def test_a_direct_answer_is_the_one_that_the_sdk_gives(shop, serve, bearer, monk
     client = serve(shop)
     client.post("/tools/add_product", headers=bearer("ann"), json=TEA)
     client.post("/tools/open_order", headers=bearer("ann"))
-    meta = {PROTOCOL_VERSION_META_KEY: version, CLIENT_CAPABILITIES_META_KEY: {}}
+    meta, path = {PROTOCOL_VERSION_META_KEY: version, CLIENT_CAPABILITIES_META_KEY: {}}, "/mcp"
 
     def send(name, arguments, headers=None, params=None, **message):
         given = {"Accept": "application/json, text/event-stream", "Mcp-Method": "tools/call", "Mcp-Name": name}
         given |= {"MCP-Protocol-Version": version} if version else {}
         params = {"name": name, "arguments": arguments, "_meta": meta, **(params or {})}
         body = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params, **message}
-        response = client.post("/mcp", headers=bearer("ann") | given | (headers or {}), json=body)
+        response = client.post(path, headers=bearer("ann") | given | (headers or {}), json=body)
         text = response.text.partition("data: ")[2] or response.text
         return response.status_code, httpx2.Response(200, text=text).json() if text.startswith("{") else text
 
@@ -151,6 +151,7 @@ def test_a_direct_answer_is_the_one_that_the_sdk_gives(shop, serve, bearer, monk
             patch.delattr(StreamableHTTPSessionManager, "handle_request")
             assert send("find_products", {}, id="é") == direct[0]
     monkeypatch.setattr(McpRoute, "_answer_directly", decline)
+    path = "/mcp/"  # This one passes through the router too.
     assert direct == answers()
 
 

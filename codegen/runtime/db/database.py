@@ -162,7 +162,8 @@ class Database:
         return self._callers.is_new(Principal.of(caller))
 
     def remember(self, caller: Caller) -> None:
-        self._callers.remember(Principal.of(caller))
+        if self._callers:
+            self._callers.remember(Principal.of(caller))
 
     def sqlalchemy(self, connection: Connection) -> sa.Connection:
         return self._unconfined.engine(connection).connect()

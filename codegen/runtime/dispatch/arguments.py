@@ -78,6 +78,7 @@ def _refuse_unknown(tool: ServedTool, arguments: JsonObject) -> None:
     known = tool.input_validator.parameters
     if (
         known is None
+        or not arguments.keys() - known
         or isinstance(tool.body, Forward)
         or tool.input_validator.schema.get("additionalProperties") is False
     ):

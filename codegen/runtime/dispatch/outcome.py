@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 log = logging.getLogger("toolspec")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Outcome:
     """How a call ended. The response is in the spec's success shape, or in its error shape if there is an error."""
 

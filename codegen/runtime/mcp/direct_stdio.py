@@ -20,7 +20,7 @@ class DirectConnection:
     """The SDK settles which revision a connection speaks. No call is taken until it has served a request in one."""
 
     def __init__(self, calls: DirectCalls, access: Access) -> None:
-        self._calls, self._access = calls, access
+        self._calls, self._access, self._loop = calls, access, asyncio.get_running_loop()
         self._handshake_version: str | None = None
         self._is_modern = False
         self.running: dict[object, asyncio.Task[None]] = {}
@@ -37,7 +37,7 @@ class DirectConnection:
         version = self._version(message) if isinstance(message, dict) else None
         if version is None or not self._calls.accepts(message, version) or message["id"] in self.running:
             return False
-        task = self.running[message["id"]] = asyncio.create_task(self._answer(message, version, send))
+        task = self.running[message["id"]] = self._loop.create_task(self._answer(message, version, send))
         task.add_done_callback(lambda _: self.running.pop(message["id"]))
         return True
 

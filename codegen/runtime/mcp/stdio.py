@@ -120,7 +120,7 @@ class _Wire:
             if len(line) > MAX_LINE_BYTES:
                 raise _Refused(line, INVALID_REQUEST, f"The message is larger than {MAX_LINE_BYTES:,} bytes")
             try:
-                data = read_request(line.decode(errors="replace").encode())
+                data = read_request(line if line.isascii() else line.decode(errors="replace").encode())
             except TooLarge as error:
                 raise _Refused(line, INVALID_REQUEST, error.message) from None
             except (ValueError, RecursionError):

@@ -78,12 +78,14 @@ class ObservedCall:
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         seconds, call = time.perf_counter() - self._started, self._call
         failure = {} if self.outcome == "ok" else {"error.type": self._error_type()}
-        _duration.record(seconds, {**self._attributes, **failure, "toolspec.outcome": self.outcome})
+        attributes = self._attributes
+        attributes |= failure
+        attributes["toolspec.outcome"] = self.outcome
+        _duration.record(seconds, attributes)
         name = "?" if self._name is None else call.tool_name
         fields: dict[str, object] = {}
         if self._span is not None:
-            own = {"toolspec.request.id": call.request_id, "toolspec.outcome": self.outcome}
-            self._span.set_attributes({**self._attributes, **failure, **own})
+            self._span.set_attributes({**attributes, "toolspec.request.id": call.request_id})
             if failure:
                 self._span.set_status(trace.StatusCode.ERROR)
             fields["trace_id"] = trace.format_trace_id(self._span.get_span_context().trace_id)

@@ -6,6 +6,7 @@ way, so the same code serves that too.
 
 import asyncio
 import select
+import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -109,6 +110,11 @@ def hold_loop_briefly() -> None:
     A trip through the loop costs about as much as a nearby database takes to answer.
     """
     _holds_loop_until.set(time.monotonic() + _MOST_HELD_SECONDS)
+
+
+def can_wait_for_sockets() -> bool:
+    """Whether the running loop can, which Windows' default one can't."""
+    return sys.platform != "win32" or not isinstance(asyncio.get_running_loop(), asyncio.ProactorEventLoop)
 
 
 def until_ready(socket: int, events: int) -> int:

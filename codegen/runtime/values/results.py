@@ -84,7 +84,7 @@ def _encoded(data: bytes) -> str | None:
 
 def _encoded_chunks(data: object) -> Iterator[bytes]:
     """Pieces whose lengths add up to that of the data's JSON, so that a huge result is never encoded whole."""
-    if isinstance(data, dict) and any(isinstance(value, (dict, list)) for value in data.values()):
+    if isinstance(data, dict) and not {dict, list}.isdisjoint(map(type, data.values())):
         yield _encode(dict.fromkeys(data, 0))[: -len(data)]  # The keys and punctuation, less each placeholder's byte.
         for value in data.values():
             yield from _encoded_chunks(value)

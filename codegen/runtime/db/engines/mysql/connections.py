@@ -1,6 +1,5 @@
 """Connect to MySQL or MariaDB, and set whatever a statement's meaning depends on."""
 
-import asyncio
 import re
 import ssl
 from contextlib import closing
@@ -9,6 +8,7 @@ from importlib.util import find_spec
 from typing import Any
 
 from ....errors import SetupError
+from ....process.waiting import can_wait_for_sockets
 from ...urls import Url
 from ..base.connections import Engine, Link
 
@@ -48,8 +48,7 @@ class Mysql(Engine):
             raise SetupError(f"The ssl-mode in DATABASE_URL must be one of {', '.join(_TLS_MODES)}")
 
     def can_wait_on_loop(self) -> bool:
-        """Windows' default loop can't wait for a socket to be ready."""
-        return not isinstance(asyncio.get_running_loop(), getattr(asyncio, "ProactorEventLoop", ()))
+        return can_wait_for_sockets()
 
     def connect(self) -> Link:
         link = self._connect(self.url.timeout)

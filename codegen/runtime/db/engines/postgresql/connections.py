@@ -3,7 +3,6 @@
 A transaction pooler may stand in between: behind one, no setting outlives its transaction and nothing is prepared.
 """
 
-import asyncio
 import math
 import os
 import re
@@ -21,7 +20,7 @@ from psycopg.types.json import set_json_dumps, set_json_loads
 
 from ....data import dumps, loads
 from ....errors import SetupError
-from ....process.waiting import until_ready
+from ....process.waiting import can_wait_for_sockets, until_ready
 from ...statement import Result
 from ...urls import parse_host
 from ..base.connections import Begin, Engine, Query, Status
@@ -209,8 +208,7 @@ class Postgresql(Engine):
     sound_record = f"to_regclass(quote_ident(name)) IS NOT NULL AND name NOT IN ({OPEN_TABLES})"
 
     def can_wait_on_loop(self) -> bool:
-        """Windows' default loop can't wait on a socket as psycopg needs to."""
-        return not isinstance(asyncio.get_running_loop(), getattr(asyncio, "ProactorEventLoop", ()))
+        return can_wait_for_sockets()
 
     def connect(self) -> _Link:
         try:
