@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from itertools import count, islice
 from typing import Any
 
@@ -64,8 +64,7 @@ class Link(Wire):
         self.take_several(query.value_bytes is None)
         self._defer_opening(None if query.alone else begin, query.timeout or 0)
         try:
-            with self._limited(query, planned):
-                answer = self._execute(planned, values, as_objects=False)
+            answer = self._execute_within_limits(query, planned, values)
         except BaseException:
             self._timeout = math.nan  # Setting it may be what failed.
             if self.open:
@@ -146,15 +145,14 @@ class Link(Wire):
     def _send_deferred(self) -> None:
         list(self.send_each([]))
 
-    @contextmanager
-    def _limited(self, query: Query, planned: Plan) -> Iterator[None]:
+    def _execute_within_limits(self, query: Query, planned: Plan, values: Mapping[str, Any]) -> Answer:
         """MySQL's own timeout holds for queries only."""
         usual = self.patience
         if query.timeout is not None:
             self.patience = query.timeout + (0 if planned.written and not self.is_mariadb else _GRACE_SECONDS)
         self.meter = None if planned.written else Meter(query, on_wire=True)
         try:
-            yield
+            return self._execute(planned, values, as_objects=False)
         except pymysql.OperationalError as error:
             if error.args[0] == NO_ANSWER and query.timeout is not None and not self.is_interrupted:
                 raise pymysql.OperationalError(_TIMED_OUT, error.args[1]) from None

@@ -5,7 +5,8 @@ the next as the server's own text.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import lru_cache
 
 from ....errors import Unavailable
 from .dialect import DIALECT
@@ -13,7 +14,7 @@ from .plans import Literals, Steps, Value, filled
 from .tables import Shape
 from .wire import Answer, Wire
 
-_quote = DIALECT.quote
+_quote = lru_cache(maxsize=1024)(DIALECT.quote)
 Row = Sequence[str]
 """Values as literals."""
 
@@ -111,7 +112,9 @@ class Stepper:
             self._expect(may_mislead, 0)
             keys.append([str(done.insert_id) if name == shape.numbered else row[name] for name in shape.key])
             first_id = first_id or done.insert_id
-        return replace(self._returned(keys, found if found and found.rows else None), insert_id=first_id)
+        returned = self._returned(keys, found if found and found.rows else None)
+        returned.insert_id = first_id
+        return returned
 
     def _settled(self, row: dict[str, Value] | dict[str, str]) -> dict[str, str]:
         """A row as SQL in which the key, and whatever reads the table, is a literal."""
@@ -140,7 +143,8 @@ class Stepper:
             return Answer(affected=len(keys))
         found = found or self.wire.send(self._reading(self._among(keys)), as_objects=self.as_objects)
         self._expect(len(found.rows), len(keys))
-        return replace(found, affected=len(keys))
+        found.affected = len(keys)
+        return found
 
     def _count(self, keys: list[Row]) -> int:
         return len(self.wire.send(f"SELECT 1 FROM {self.steps.table} WHERE {self._among(keys)}").rows)

@@ -27,7 +27,7 @@ _CHUNK = 64 * 1024
 _END = 254
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Answer:
     rows: Sequence[Sequence[Any]] = ()
     fields: Sequence[Any] = ()
