@@ -36,7 +36,9 @@ tools:
       properties:
         few: {type: array, maxItems: 100, items: {type: string}}
         numbers: {type: array, items: {type: number}}
-        rows: {type: [array, "null"], items: {type: object, properties: {id: {type: integer}}}}
+        rows:
+          type: [array, "null"]
+          items: {type: object, properties: {id: {type: integer}}, additionalProperties: true}
         labels: {type: object, additionalProperties: {type: integer}}
         anything: {}
     handler: bulk_logic:take
