@@ -6,7 +6,6 @@ way, so the same code serves that too.
 
 import asyncio
 import select
-import sys
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -114,7 +113,7 @@ def hold_loop_briefly() -> None:
 
 def can_wait_for_sockets() -> bool:
     """Whether the running loop can, which Windows' default one can't."""
-    return sys.platform != "win32" or not isinstance(asyncio.get_running_loop(), asyncio.ProactorEventLoop)
+    return not isinstance(asyncio.get_running_loop(), vars(asyncio).get("ProactorEventLoop", ()))
 
 
 def until_ready(socket: int, events: int) -> int:
