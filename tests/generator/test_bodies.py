@@ -102,12 +102,12 @@ tools:
 
 @pytest.fixture(scope="module")
 def project(make_project):
-    return make_project("depot", SPEC, "depot_generated")
+    return make_project("depot", SPEC, "bodies_generated")
 
 
 @pytest.fixture
 def call(project, opened, database_url):
-    depot = opened("depot_generated.depot").use_database(database_url)
+    depot = opened("bodies_generated.depot").use_database(database_url)
 
     async def call_tool(tool, clerk=7, **arguments):
         response = await depot.call(tool, clerk=clerk, **arguments)
@@ -176,7 +176,7 @@ async def test_what_a_column_cannot_hold_is_refused_though_the_schema_admits_it(
 
 
 def test_the_generated_code_passes_ruff_and_mypy(project):
-    package = str(project / "depot_generated")
+    package = str(project / "bodies_generated")
     for command in (
         ["ruff", "check", "--no-cache", "--config", "pyproject.toml", "--ignore", "E501", package],
         ["mypy", package],

@@ -64,8 +64,8 @@ def test_a_broken_check_fails_its_test(failures, name):
 
 
 def test_they_pass_where_tables_have_different_owners(make_project, python):
-    folder = make_project("mixed", MIXED, "mixed_generated")
-    done = python(*PYTEST, "-vv", "mixed_generated", cwd=folder)
+    folder = make_project("mixed", MIXED, "mixed_team_generated")
+    done = python(*PYTEST, "-vv", "mixed_team_generated", cwd=folder)
     assert done.returncode == 0, done.stdout
     assert "star without the org" in done.stdout
     assert "add without the scope b" in done.stdout

@@ -1,6 +1,8 @@
 """With no example, the seeded tests pass on sound code, and fail once a tenant filter or a rule is dropped."""
 
 import importlib
+from contextlib import ExitStack, closing
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -17,10 +19,9 @@ from codegen.spec.loading import load
 ROOT = Path(__file__).parents[2]
 SPECS = {"studio": ROOT / "tests/generator/specs/studio.yaml", "sites": ROOT / "tests/isolation/sites.yaml"}
 CLINIC = ROOT / "tests/generator/specs/clinic.yaml"
-SLOW = ("edit_site", "retire_site", "delete_site", "move_sites", "copy_site")
 # The tool `hooked` fails on purpose, and `upgrade` has `all_rows`.
 TOOLS = [
-    pytest.param(spec, tool, marks=[pytest.mark.long] * (tool in SLOW))
+    pytest.param(spec, tool, marks=[pytest.mark.long] * (spec == "sites"))
     for spec, path in SPECS.items()
     for tool in yaml.safe_load(path.read_text())["tools"]
     if tool not in ("hooked", "upgrade")
@@ -35,27 +36,30 @@ SEEDED = (
 
 @pytest.fixture(scope="module")
 def opened(tmp_path_factory):
-    """For each spec: its IR, and a harness on SQLite."""
-    folder = tmp_path_factory.mktemp("seeded")
-    (folder / "specs").mkdir()
-    for name, path in SPECS.items():
-        (folder / f"specs/{name}.yaml").write_bytes(path.read_bytes())
-    codegen.generate(folder / "specs", folder / "seeded")
-    with pytest.MonkeyPatch.context() as patch:
-        patch.syspath_prepend(folder)
-        registries = {name: importlib.import_module(f"seeded.{name}.registry").tool_registry for name in SPECS}
-        harnesses = {name: Harness(each, f"sqlite:///{folder / name}.db") for name, each in registries.items()}
-        yield {name: (lower(load(path)), harnesses[name]) for name, path in SPECS.items()}
-        for harness in harnesses.values():
-            harness.close()
+    """Gives a spec's IR, and a harness on SQLite. Each is generated when it is first asked for."""
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as stack:
+
+        @cache
+        def open_spec(name):
+            folder = tmp_path_factory.mktemp("seeded")
+            (folder / "specs").mkdir()
+            (folder / f"specs/{name}.yaml").write_bytes(SPECS[name].read_bytes())
+            codegen.generate(folder / "specs", folder / f"seeded_{name}")
+            patch.syspath_prepend(folder)
+            registry = importlib.import_module(f"seeded_{name}.{name}.registry").tool_registry
+            harness = stack.enter_context(closing(Harness(registry, f"sqlite:///{folder / name}.db")))
+            return lower(load(SPECS[name])), harness
+
+        yield open_spec
 
 
 @pytest.mark.parametrize(("spec", "name"), TOOLS)
 def test_they_pass_and_fail_without_the_callers_conditions(opened, spec, name):
-    package, harness = opened[spec]
+    package, harness = opened(spec)
     caller = permitted_caller(next(tool for tool in package.tools if tool.name == name), package)
     harness.caller = Principal(str(caller["id"]), token_claims(caller, package))
-    module, queries = (importlib.import_module(f"seeded.{spec}.{each}") for each in (f"tests.test_{name}", "queries"))
+    names = (f"seeded_{spec}.{spec}.{each}" for each in (f"tests.test_{name}", "queries"))
+    module, queries = map(importlib.import_module, names)
     tests = [getattr(module, each) for each in SEEDED if hasattr(module, each)]
     assert tests
     for test in tests:

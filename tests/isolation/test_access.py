@@ -225,6 +225,7 @@ def test_a_handlers_writes_are_held_to_the_rules(sites):
     assert sites.stored("sites", "team_id") == [1, 2, 1, None, 1]
 
 
+@pytest.mark.long
 def test_a_change_of_rule_needs_no_migration(package, make_project):
     text = (Path(__file__).parent / "sites.yaml").read_text("utf-8").replace("NOT deleted AND", "")
     make_project("sites", text.replace("hidden: true, nullable: true}\nres", "nullable: true}\nres"), "sites_later")
