@@ -36,6 +36,7 @@ FOLLOWED = [page for page in PAGES if any(blocks(page, "sh")) and page not in EL
 @pytest.mark.parametrize(
     "page", [pytest.param(page, marks=() if page in QUICK else pytest.mark.long) for page in FOLLOWED]
 )
+@pytest.mark.long
 def test_a_page_can_be_followed(page, tmp_path):
     follow(page, tmp_path)
     if page in OUTCOMES:

@@ -175,6 +175,7 @@ async def test_what_a_column_cannot_hold_is_refused_though_the_schema_admits_it(
         assert (type(error), error.message[: len(message)]) == (InvalidInput, message)
 
 
+@pytest.mark.long
 def test_the_generated_code_passes_ruff_and_mypy(project):
     package = str(project / "bodies_generated")
     for command in (

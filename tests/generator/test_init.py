@@ -33,6 +33,7 @@ def test_a_new_project_generates_passes_its_tests_and_runs_its_notebook(folder, 
 
 
 @pytest.mark.parametrize("name", examples())
+@pytest.mark.long
 def test_each_example_starts_a_sound_project(folder, name):
     assert CliRunner().invoke(init.command, ["--example", name]).exit_code == 0
     assert [package.name for package in Project.find().packages()] == [name]

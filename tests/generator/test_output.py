@@ -42,6 +42,7 @@ def project(generated_once, tmp_path, monkeypatch):
     return Project.find()
 
 
+@pytest.mark.long
 def test_generating_afresh_restores_the_committed_bytes(tmp_path, python):
     environment = {"PYTHONHASHSEED": "4242", "LC_ALL": "C", "PATH": ""}
     done = python("codegen", "--specs", ROOT / "specs", "--out", "elsewhere", cwd=tmp_path, env=environment)

@@ -43,24 +43,24 @@ tools:
     description: List tasks.
     input: {properties: {user: {type: string}, status: {type: string}}, required: [user]}
     list: {table: tasks, where: {status: $input.status}}
-  no_input: {description: Take nothing., handler: "safe_desk_logic:keys"}
-  open: {description: Take more., input: {properties: {a: {}}, additionalProperties: true}, handler: "safe_desk_logic:keys"}
-  free: {description: Take anything., input: {type: object}, handler: "safe_desk_logic:keys"}
+  no_input: {description: Take nothing., handler: "safe_logic:keys"}
+  open: {description: Take more., input: {properties: {a: {}}, additionalProperties: true}, handler: "safe_logic:keys"}
+  free: {description: Take anything., input: {type: object}, handler: "safe_logic:keys"}
   closed:
     description: Take one.
     input: {properties: {size: {}}, additionalProperties: false}
-    handler: safe_desk_logic:keys
+    handler: safe_logic:keys
   either:
     description: Take one or the other.
     input: {anyOf: [{properties: {isbn: {type: string}}, required: [isbn]}, {properties: {author: {type: string}}}]}
-    handler: safe_desk_logic:keys
+    handler: safe_logic:keys
   scan:
     description: Give bytes.
     output:
       properties:
         text: {type: string}
         pages: {type: array, items: {type: [string, "null"], contentEncoding: base64}}
-    handler: safe_desk_logic:scan
+    handler: safe_logic:scan
   put: {description: Write upstream., http: {method: PUT, path: /thing}}
   search:
     description: Search.
@@ -72,7 +72,7 @@ tools:
         more: {properties: {a: {}}, additionalProperties: true}
         times: {type: array, items: {type: string, format: date-time}}
         when: {anyOf: [{type: string, format: date}, {type: string, format: date-time}]}
-    handler: safe_desk_logic:echo
+    handler: safe_logic:echo
   find:
     description: Search upstream.
     input: {properties: {filter: Filter, page: {type: object, properties: {size: {type: integer}}}}}
@@ -86,7 +86,7 @@ resources:
   tagged:
     description: Tagged tasks.
     uri: "desk://tasks{?status,tag}"
-    handler: safe_desk_logic:given
+    handler: safe_logic:given
 """
 LOGIC = """
 def keys(args, call):
@@ -109,7 +109,7 @@ def scan(args, call):
 
 @pytest.fixture(scope="module")
 def folder(make_project):
-    return make_project("desk", SPEC, "safe_desk_out", safe_desk_logic=LOGIC)
+    return make_project("desk", SPEC, "safe_desk_out", safe_logic=LOGIC)
 
 
 @pytest.fixture
@@ -154,7 +154,7 @@ async def test_bytes_are_base64_where_the_output_says_so(desk):
 
 
 async def test_bytes_that_are_base64_already_are_never_encoded_twice(desk):
-    pages = importlib.import_module("safe_desk_logic").PAGES
+    pages = importlib.import_module("safe_logic").PAGES
     for encode in (base64.b64encode, base64.urlsafe_b64encode, base64.encodebytes):
         for data in (b"a", b"\x89PNG\xff", bytes(range(255))):
             pages.append(encode(data))
