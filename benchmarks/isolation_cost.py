@@ -166,7 +166,7 @@ def measure(backend: str, url: str, *, has_policies: bool) -> Iterator[bool]:
                 if has_policies:
                     policy = side(session, sql.format("sites", ""), is_confined=False, role="pg_monitor")
                     confined = side(session, sql.format("sites", ""), is_confined=True, role="NONE")
-                    yield compare(f"{backend}, its policy and confined, a handler: {name}", policy, confined, 1.2)
+                    yield compare(f"{backend}, its policy and confined, a handler: {name}", policy, confined, 1.0)
         with database.sync_session("me", write=False) as few, database.sync_session("many", write=False) as many:
             first, second = (
                 side(each, f"SELECT * FROM tasks WHERE id = {key}", is_confined=True)
