@@ -24,6 +24,10 @@ S = TypeVar("S", "AsyncSession", "sqlmodel.Session")
 ALL_ROWS = "all_rows"
 
 
+def new_request_id() -> str:
+    return os.urandom(8).hex()
+
+
 class Dispatcher(Protocol):
     """What a call gets from the dispatcher that serves it."""
 
@@ -69,7 +73,7 @@ class _Call(Generic[S]):
     tool_name: str = field(init=False, repr=False)
     arguments: JsonObject = field(default_factory=dict)
     principal: Principal = field(default_factory=Principal)
-    request_id: str = field(default_factory=lambda: os.urandom(8).hex())
+    request_id: str = field(default_factory=new_request_id)
     timestamp_ms: int = field(default_factory=lambda: time.time_ns() // 1_000_000)
     session_id: str | None = None
     idempotency_key: str | None = None

@@ -105,8 +105,11 @@ def to_data(value: object, keep_bytes: bool = False) -> Any:
     """
     if type(value) in _PLAIN:
         return value
-    if isinstance(value, Mapping):
-        return {key if isinstance(key, str) else as_text(key): to_data(item, keep_bytes) for key, item in value.items()}
+    if isinstance(value, (dict, Mapping)):  # Naming `dict` spares most values the abstract class's slow check.
+        return {
+            key if isinstance(key, str) else as_text(key): item if type(item) in _PLAIN else to_data(item, keep_bytes)
+            for key, item in value.items()
+        }
     if isinstance(value, list | tuple | set | frozenset):
         return [item if type(item) in _PLAIN else to_data(item, keep_bytes) for item in value]
     if isinstance(value, BaseModel):
@@ -171,7 +174,8 @@ def has_long_fraction(time: str) -> bool:
 
 
 _DECODER = json.JSONDecoder(parse_float=read_number)
-_ENCODER = msgspec.json.Encoder(decimal_format="number", enc_hook=to_data)
+# `dumps` as bytes, except that it raises ValueError for a lone surrogate.
+encode_json = msgspec.json.Encoder(decimal_format="number", enc_hook=to_data).encode
 
 
 def loads(text: str | bytes) -> Any:
@@ -185,7 +189,7 @@ def loads(text: str | bytes) -> Any:
 def dumps(data: object, *, indent: int | None = None) -> str:
     """JSON text, with every digit of a Decimal. NaN is null, and a lone surrogate is written as its escape."""
     try:
-        text = _ENCODER.encode(data)
+        text = encode_json(data)
     except ValueError:
         return _dumps_by_parts(data)
     return (text if indent is None else msgspec.json.format(text, indent=indent)).decode()

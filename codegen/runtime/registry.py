@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from .auth.confirmation import Confirm
 from .auth.principal import Principal
-from .call import Call, Progress, Session
+from .call import Call, Progress, Session, new_request_id
 from .data import JsonObject
 from .dispatch.outcome import Outcome
 from .errors import NotFound, SetupError
@@ -78,8 +78,7 @@ class Registry(ABC):
             f"There is no tool named {describe([name])}" + (f"; did you mean {near[0]}?" if near else ""),
             code="unknown_tool",
         )
-        call = Call(tool=name, principal=Principal.of(caller))
-        call.request_id = request_id or call.request_id
+        call = Call(tool=name, principal=Principal.of(caller), request_id=request_id or new_request_id())
         with ObservedCall(call, known=False) as observed:
             observed.outcome = error.code
         return Outcome(call, self.toolset.envelope.error(error, call), error)

@@ -14,7 +14,7 @@ from .auth.policy import Policy
 from .auth.principal import Principal
 from .bodies.forward import Forward
 from .bodies.function import Function
-from .call import Call, Progress, Session
+from .call import Call, Progress, Session, new_request_id
 from .data import JsonObject, to_data
 from .dispatch.admission import check_call
 from .dispatch.hooks import check_hook
@@ -66,8 +66,8 @@ class BaseMCPTool(ServedTool, Generic[A]):
 
         `caller` is an identity already vouched for, and `confirm` the way to reach the person, if the tool needs to.
         """
-        call = Call(tool=self.tool_name, principal=self.toolset.principal(caller))
-        call.request_id = request_id or call.request_id
+        principal = self.toolset.principal(caller)
+        call = Call(tool=self.tool_name, principal=principal, request_id=request_id or new_request_id())
         pipeline = self._pipeline
         if pipeline is None or pipeline.tool is not self or pipeline.policy is not self.policy:  # A copy, or changed.
             pipeline = self._pipeline = Pipeline(self)

@@ -163,6 +163,9 @@ class Toolset:
     @property
     def database(self) -> Database:
         """The database, which is neither imported nor opened until a call needs it."""
+        return self._database or self._open_database()
+
+    def _open_database(self) -> Database:
         with self._lock:
             if self._database is None:
                 from .db.database import Database

@@ -83,13 +83,17 @@ def test_postgresql_works_under_the_default_event_loop_of_windows(database, data
 
 @pytest.mark.parametrize("database_url", ["postgresql"], indirect=True)
 async def test_a_commit_that_a_pooler_answers_twice_has_an_unknown_outcome(database, monkeypatch):
-    def commit(_):
-        raise psycopg.InternalError("received 2 results from command 'COMMIT'")
+    execute = psycopg.generators.execute
 
-    await database.run(select_one, None, write=False)
-    monkeypatch.setattr(psycopg.Connection, "commit", commit)
+    def twice(pgconn):
+        return 2 * (yield from execute(pgconn))
+
+    def work(connection):
+        select_one(connection)
+        monkeypatch.setattr(psycopg.generators, "execute", twice)
+
     with pytest.raises(Unavailable) as raised:
-        await database.run(select_one, None, write=True)
+        await database.run(work, None, write=True)
     assert (raised.value.code, raised.value.retryable) == ("outcome_unknown", False)
 
 

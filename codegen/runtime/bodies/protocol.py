@@ -176,6 +176,8 @@ class Body(ABC):
     """Whether the body does its work in the call's transaction."""
     may_return_rows: ClassVar[bool] = False
     """Whether its result may hold whole rows of the tables, which are then cut down to the output schema."""
+    gives_finite_numbers: ClassVar[bool] = False
+    """Whether its result never holds NaN or an infinity, and so need not be searched for them."""
     runs_handler: ClassVar[bool] = False
     """Whether it runs the project's own Python, which may call other tools."""
 

@@ -35,7 +35,7 @@ class Declared(Body):
 
     function: str
     streams = False
-    transactional = True
+    transactional = gives_finite_numbers = True
 
     async def run(self, invocation: Invocation) -> Reply:
         toolset, call = invocation.toolset, invocation.call

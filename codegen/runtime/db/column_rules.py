@@ -19,7 +19,7 @@ def check_storable(column: Column, value: Any, name: str, engine: str) -> None:
     check_amount(column, value, name, engine)
     if isinstance(value, str):
         as_plain_text(name, value)
-        if not column.blank and all(each.isspace() or unicodedata.category(each) in ("Cf", "Cc") for each in value):
+        if not (column.blank or value[:1].isalnum()) and all(map(_is_invisible, value)):
             raise InvalidInput(f"{name} must not be blank")
         if column.max_bytes and len(value.encode()) > column.max_bytes:
             raise InvalidInput(f"{name} must take at most {column.max_bytes} bytes, since it is indexed")
@@ -37,6 +37,10 @@ def check_amount(column: Column, value: Any, name: str, engine: str) -> None:
         check_digits(name, as_decimal(name, value), DECIMAL_DIGITS, column.scale)
     elif column.kind == "integer" and isinstance(value, int | float | Decimal):
         as_integer(name, value)
+
+
+def _is_invisible(character: str) -> bool:
+    return character.isspace() or unicodedata.category(character) in ("Cf", "Cc")
 
 
 class _Identity:

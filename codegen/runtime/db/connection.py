@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from greenlet import getcurrent
 
 from ..errors import ToolError
-from ..process.fair_queue import ANYONE, FairQueue, Share
+from ..process.fair_queue import Share
 from ..process.waiting import defer_cancellation, is_on_loop, result
 from ..values.results import large_result_turn
 from . import failures
@@ -75,13 +75,14 @@ class Connection:
         self._has_begun = self._has_work = self._was_used = False
         self._cursors: list[Any] = []
         self._sqlalchemy: sa.Connection | None = None
-        self._turn = FairQueue(1)
         self._user: object = None
         # These are shared with whoever abandons the transaction.
         self._lock = threading.Lock()
         self._is_in_use = self._has_sent_commit = False
         self._refusal: ToolError | None = None
         self._commit: Future[None] | None = None
+        self._free: Future[None] | None = None
+        """What those who wait for the present user to finish wait on."""
 
     def execute(
         self,
@@ -125,7 +126,9 @@ class Connection:
                 self._open_parts()
             # A writer doesn't wait, since others may be waiting for its locks.
             turn = None if self.begin.write else large_result_turn.get()
-            sent = query._replace(timeout=self._left_of(query.timeout), alone=is_alone, wait_for_turn=turn)
+            sent = query
+            if turn or query.timeout or query.alone != is_alone:
+                sent = query._replace(timeout=self._left_of(query.timeout), alone=is_alone, wait_for_turn=turn)
             self._waited = 0
             return link.run(sent, self.begin if is_alone else self._next_statement(link))
 
@@ -157,13 +160,8 @@ class Connection:
         """
         if self._user is getcurrent():
             return work(self._usable_link())
-        # Outside a greenlet this may be the loop's own thread, for which the present user is waiting.
-        if not self._turn.take(ANYONE, None if is_on_loop() else self.engine.url.timeout):
-            raise RuntimeError("A call's database session can't be used by two tasks or threads at once")
+        self._take_turn()
         try:
-            with self._lock:
-                self._refuse_if_ended()
-                self._is_in_use = True
             if not self.has_place:
                 self._take_place()
         except BaseException:
@@ -329,13 +327,28 @@ class Connection:
             finally:
                 self._waited = 0
 
+    def _take_turn(self) -> None:
+        while True:
+            with self._lock:
+                self._refuse_if_ended()
+                if not self._is_in_use:
+                    self._is_in_use = True
+                    return
+                free = self._free = self._free or Future()
+            try:
+                # Outside a greenlet this may be the loop's own thread, for which the present user is waiting.
+                result(free, None if is_on_loop() else self.engine.url.timeout)
+            except TimeoutError:
+                raise RuntimeError("A call's database session can't be used by two tasks or threads at once") from None
+
     def _end_turn(self) -> None:
         with self._lock:
-            was_in_use, self._is_in_use = self._is_in_use, False
-            has_ended = self._refusal is not None
-        if was_in_use and has_ended:
+            self._is_in_use, has_ended = False, self._refusal is not None
+            free, self._free = self._free, None
+        if has_ended:
             self._release()
-        self._turn.give_back(ANYONE)
+        if free is not None:
+            free.set_result(None)
 
     def _release(self) -> None:
         if self.has_place:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
 from itertools import takewhile
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..auth.principal import Principal
 from ..data import to_data
@@ -29,7 +29,35 @@ if TYPE_CHECKING:
 
 Values = Mapping[str, object]
 
-_printed = lru_cache(maxsize=4096)(print_statement)
+
+class _Slot(NamedTuple):
+    """What every call needs to know of one of a statement's parameters."""
+
+    name: str
+    label: str
+    parameter: Parameter
+    of_caller: CallerParameter | None
+    is_local_time: bool
+    bind: Callable[[str, Any, str], object]
+
+
+@lru_cache(maxsize=4096)
+def _slots(statement: Statement, engine: str) -> dict[str, _Slot]:
+    codec, slots = engines.codec(engine), {}
+    for name, each in statement.described.items():
+        of_caller = _of_caller(name, each) if name.startswith(CALLER) else None
+        is_local_time = bool(each.spelled_as) or each.form.startswith("local-date-time")
+        bind = codec.bind_caller if of_caller else codec.bind
+        slots[name] = _Slot(name, each.label or name, each, of_caller, is_local_time, bind)
+    return slots
+
+
+@lru_cache(maxsize=4096)
+def _printed(
+    statement: Statement, engine: str, nulls: tuple[str, ...], types: tuple[tuple[str, str | None], ...]
+) -> tuple[str, list[_Slot]]:
+    text, names = print_statement(statement, engine, nulls, types)
+    return text, [_slots(statement, engine)[name] for name in names]
 
 
 @dataclass(slots=True)
@@ -43,15 +71,14 @@ class Executor:
     def execute(self, statement: Statement, values: Values | None = None, *, max_rows: int | None = None) -> Result:
         """Run the statement with the values that it names, and keep its first `max_rows` rows."""
         values = values or {}
-        data = self.validate(statement, values)
+        data = self.validate(statement, values) if statement.stored else {}
         nulls = tuple([name for name in statement.arguments if values[name] is None])
-        types = tuple([(name, _literal_type(values[name])) for name in statement.literals])
-        text, names = _printed(statement, self.connection.engine.name, nulls, types)
+        types = _literal_types(statement, values) if statement.literals else ()
+        text, slots = _printed(statement, self.connection.engine.name, nulls, types)
         bound = []
-        for name in names:
-            parameter = statement.described[name]
-            value = data[name] if name in data else self._value(name, parameter, values)
-            bound.append(None if value is None else self._bound(name, parameter, value))
+        for slot in slots:
+            value = data[slot.name] if slot.name in data else self._value(slot, values)
+            bound.append(None if value is None else self._bound(slot, value))
         try:
             result = self.connection.execute(
                 text,
@@ -77,14 +104,15 @@ class Executor:
     def validate(self, statement: Statement, values: Values) -> Values:
         """The values that the statement stores, as JSON data. Raises InvalidInput if one breaks its column's rules."""
         engine, data = self.connection.engine.name, {}
+        slots = _slots(statement, engine)
         for name, parameter in statement.stored.items():
-            value = data[name] = self._value(name, parameter, values)
+            value = data[name] = self._value(slots[name], values)
             # The present time is stored with as many digits as its column has.
             if not parameter.varies and value is not None:
                 for place in parameter.stored_in:
-                    check_storable(self._column(place), value, parameter.label or name, engine)
+                    check_storable(self._column(place), value, slots[name].label, engine)
                 if parameter.added_to:
-                    check_amount(self._column(parameter.added_to), value, parameter.label or name, engine)
+                    check_amount(self._column(parameter.added_to), value, slots[name].label, engine)
         return data
 
     def total(self, counting: Statement, values: Values, rows: Sequence[Row], limit: Any, offset: Any = None) -> int:
@@ -111,23 +139,20 @@ class Executor:
         repeats = places[:end].count(places[end - 1]) if statement.may_tie else 0
         return paging.Page(rows[start:end], paging.Place(places[end - 1], repeats).cursor(subject))
 
-    def _value(self, name: str, parameter: Parameter, values: Values) -> Any:
-        if name.startswith(CALLER):
-            return to_data(
-                caller_value(_of_caller(name, parameter.form, parameter.optional, parameter.labels), self.caller)
-            )
-        return values[name] if parameter.form == "words" else to_data(values[name])
+    def _value(self, slot: _Slot, values: Values) -> Any:
+        value = caller_value(slot.of_caller, self.caller) if slot.of_caller else values[slot.name]
+        return value if type(value) is str or slot.parameter.form == "words" else to_data(value)
 
-    def _bound(self, name: str, parameter: Parameter, value: Any) -> object:
-        codec, label, form = engines.codec(self.connection.engine.name), parameter.label or name, parameter.form
-        if parameter.spelled_as or form.startswith("local-date-time"):
-            column, item = self._quoted(parameter.spelled_as) if parameter.spelled_as else None, form.removesuffix("[]")
-            items = value if isinstance(value, list) else [value]
-            times = [LocalTime.of(each, label, item, column) if isinstance(each, str) else each for each in items]
+    def _bound(self, slot: _Slot, value: Any) -> object:
+        parameter, label = slot.parameter, slot.label
+        if slot.is_local_time:
+            column = self._quoted(parameter.spelled_as) if parameter.spelled_as else None
+            form, items = parameter.form.removesuffix("[]"), value if isinstance(value, list) else [value]
+            times = [LocalTime.of(each, label, form, column) if isinstance(each, str) else each for each in items]
             value = settled(times if isinstance(value, list) else times[0], self.connection)
         if parameter.type:
-            codec.check_compared(label, value, parameter.type)
-        return (codec.bind_caller if name.startswith(CALLER) else codec.bind)(label, value, form)
+            engines.codec(self.connection.engine.name).check_compared(label, value, parameter.type)
+        return slot.bind(label, value, parameter.form)
 
     def _column(self, place: str) -> Column:
         table, _, column = place.partition(".")
@@ -166,11 +191,15 @@ def bind_callers(
     return text, [value if value is None else bind(name, value, parameters[name].form) for name, value in given.items()]
 
 
-@lru_cache(maxsize=1024)
-def _of_caller(name: str, form: str, is_optional: bool, labels: tuple[str, ...]) -> CallerParameter:
-    kind: Any = form.removesuffix("[]")
+def _of_caller(name: str, parameter: Parameter) -> CallerParameter:
+    kind: Any = parameter.form.removesuffix("[]")
     item = SqlType(kind, kind)
-    return CallerParameter(name.split(".")[1], item if form == kind else item.as_array(), is_optional, labels)
+    held = item if parameter.form == kind else item.as_array()
+    return CallerParameter(name.split(".")[1], held, parameter.optional, parameter.labels)
+
+
+def _literal_types(statement: Statement, values: Values) -> tuple[tuple[str, str | None], ...]:
+    return tuple((name, _literal_type(values[name])) for name in statement.literals)
 
 
 def _literal_type(value: object) -> str | None:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from typing import TypeVar
 
 from ..process.fair_queue import FairQueue, Share
@@ -31,20 +32,21 @@ class Pool:
         self._readers = _Lane(engine.pool_size)
         # A queue is fair and prompt, where SQLite's own wait for its write lock polls.
         self._writers = _Lane(1) if engine.has_one_writer else self._readers
+        self._lanes = {False: self._readers, True: self._writers}
         self._threads = ThreadPoolExecutor(_MOST_THREADS, "toolspec-database")
         self._lock = threading.Lock()
         self._is_closed = False
 
     def take_place(self, share: Share, *, write: bool) -> None:
         """Raises Unavailable if none comes free in time."""
-        lane = self._lane(write)
+        lane = self._lanes[write]
         if not lane.queue.take(share, self.engine.url.timeout):
             raise no_connection() if lane is self._readers else busy()
 
     def link(self, *, write: bool) -> Link:
         """A connection, for one who has a place."""
         with self._lock:
-            if idle := self._lane(write).idle:
+            if idle := self._lanes[write].idle:
                 return idle.pop()
         if not is_on_loop():
             return self.engine.connect()
@@ -57,17 +59,11 @@ class Pool:
 
     def give_back(self, share: Share, link: Link | None, *, write: bool) -> None:
         """This doesn't block: a connection that isn't idle is rolled back, or closed, in the background."""
-        lane = self._lane(write)
-
-        def release() -> None:
-            if link is not None:
-                self._keep(lane, link)
-            lane.queue.give_back(share)
-
+        lane = self._lanes[write]
         if link is None or link.status is Status.IDLE:
-            release()
+            self._keep(lane, share, link)
         else:
-            self.in_thread(release)
+            self.in_thread(partial(self._roll_back, lane, share, link))
 
     def drop_idle(self) -> None:
         """For when one connection is found dead, since the others then are too."""
@@ -93,16 +89,22 @@ class Pool:
         self._threads.shutdown()
         self.drop_idle()
 
-    def _lane(self, write: bool) -> _Lane:
-        return self._writers if write else self._readers
-
-    def _keep(self, lane: _Lane, link: Link) -> None:
+    def _roll_back(self, lane: _Lane, share: Share, link: Link) -> None:
         link.is_interrupted, link.patience = False, self.engine.url.timeout
         if link.status in (Status.IN_TRANSACTION, Status.FAILED):
             with suppress(Exception):  # Closing the connection rolls back too.
                 link.rollback()
-        with self._lock:
-            if link.status is Status.IDLE and not self._is_closed:
-                lane.idle.append(link)
-                return
+        if link.status is Status.IDLE:
+            return self._keep(lane, share, link)
         link.close()
+        return self._keep(lane, share, None)
+
+    def _keep(self, lane: _Lane, share: Share, idle: Link | None) -> None:
+        if idle is not None:
+            idle.is_interrupted, idle.patience = False, self.engine.url.timeout
+            with self._lock:
+                if is_kept := not self._is_closed:
+                    lane.idle.append(idle)
+            if not is_kept:
+                idle.close()
+        lane.queue.give_back(share)

@@ -88,7 +88,8 @@ class Transaction:
             return value
 
         try:
-            await self._flush()
+            if self._session is not None:
+                await spawn(self._session.flush)
             return await spawn(connection.use, steps)
         except Exception as error:
             raise self._source.translate(error, is_checked=False) or error from error.__cause__
@@ -102,7 +103,8 @@ class Transaction:
         if self._source.settings(caller) != self._connection.begin.settings:
             raise Forbidden("Under `row_security`, a call can't make another call as a different caller")
         try:
-            await self._flush()
+            if self._session is not None:
+                await spawn(self._session.flush)
             sent, inner = (
                 self._connection.statements_sent,
                 Transaction(self._source, self._connection, caller, write=write),
@@ -183,7 +185,3 @@ class Transaction:
         if self._session is not None:
             self._session.commit()  # This flushes and checks. Only the connection can commit.
             self._session.close()
-
-    async def _flush(self) -> None:
-        if self._session is not None:
-            await spawn(self._session.flush)

@@ -51,7 +51,7 @@ def typed_arguments(tool: ServedTool, call: Call) -> Any:
 
 def check_arguments(tool: ServedTool, call: Call, arguments: object) -> None:
     """`validate`, without a subclass's own validators."""
-    if not isinstance(arguments, Mapping):
+    if not isinstance(arguments, (dict, Mapping)):
         raise InvalidInput("arguments must be a JSON object")
     try:
         data = to_data(arguments)

@@ -47,7 +47,7 @@ def shape(invocation: Invocation, reply: Reply) -> Outcome:
 def success_response(tool: ServedTool, invocation: Invocation, result: object) -> object:
     """A result in the spec's envelope, checked against the output schema."""
     call = invocation.call
-    response = result = sendable(result)
+    response = result = sendable(result, is_finite=tool.body.gives_finite_numbers)
     if tool.mcp_method == "tools/call":
         response = tool.toolset.envelope.success(
             result, tool.success_message(call.arguments, result, call.principal), call

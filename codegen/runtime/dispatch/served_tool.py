@@ -90,6 +90,10 @@ class ServedTool(ABC):
         return list(dict.fromkeys(each for tool in direct for each in (tool, *tool.callees)))
 
     @cached_property
+    def reaches_handler(self) -> bool:
+        return any(each.body.runs_handler for each in (self, *self.callees))
+
+    @cached_property
     def may_nest_store_writes(self) -> bool:
         """Whether a call made inside one of its own may use the store."""
         return self.may_nest and self.toolset.module("registry").tool_registry.uses_store

@@ -56,8 +56,7 @@ def _begin(tool: ServedTool, invocation: Invocation) -> AbstractAsyncContextMana
     if invocation.parent is not None:
         return invocation.parent.transaction.savepoint(principal, write=write)
     # A handler may write what it worked out from an earlier read, and so lose another call's update.
-    has_handler = tool.body.runs_handler or any(each.body.runs_handler for each in tool.callees)
-    return tool.toolset.database.transaction(principal, write=write, repeatable_read=has_handler)
+    return tool.toolset.database.transaction(principal, write=write, repeatable_read=tool.reaches_handler)
 
 
 async def _after_rollback(invocation: Invocation) -> None:

@@ -1,7 +1,6 @@
 """What every request passes through: an id, the Host and Origin checks, the login, and a line in the log."""
 
 import logging
-import os
 import time
 from collections.abc import Hashable
 from contextlib import nullcontext
@@ -12,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..auth.principal import Principal
 from ..auth.tokens import InvalidToken
+from ..call import new_request_id
 from ..errors import InternalError, ToolError, Unauthenticated
 from ..observability.calls import is_tracing, joining_trace
 from ..toolset import Toolset
@@ -43,7 +43,7 @@ class RequestMiddleware:
             return await self._app(scope, receive, send)
         if scope["type"] != "http":
             return await send({"type": "websocket.close"})
-        started, request_id, status = time.perf_counter(), os.urandom(8).hex(), 0
+        started, request_id, status = time.perf_counter(), new_request_id(), 0
         path = scope["path"].removeprefix(scope.get("root_path", ""))
         scope["state"] = state = {**scope.get("state", {}), "request_id": request_id}
 

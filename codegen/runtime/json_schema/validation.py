@@ -39,6 +39,10 @@ class Validator:
     def mentions_base64(self) -> bool:
         return any(each.get("contentEncoding") == "base64" for each in all_schemas(self.schema))
 
+    @cached_property
+    def _whole(self) -> jsonschema_rs.Validator:
+        return self.compiled()
+
     def compiled(self, part: Schema | None = None) -> jsonschema_rs.Validator:
         """The compiled form of the schema, or of one part of it."""
         part = self.schema if part is None else part
@@ -59,7 +63,8 @@ class Validator:
     def _admits(self, value: object, part: Schema | None) -> bool:
         if self._slow_key_patterns:
             try_keys(self._slow_key_patterns, value)
-        is_valid = gave_up.pattern is None and self.compiled(part).is_valid(value)
+        compiled = self._whole if part is None or part is self.schema else self.compiled(part)
+        is_valid = gave_up.pattern is None and compiled.is_valid(value)
         if gave_up.pattern is not None:
             raise InvalidInput(f"A text takes too long to check against the pattern {gave_up.pattern}; shorten it")
         return is_valid

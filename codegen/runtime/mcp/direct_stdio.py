@@ -37,14 +37,18 @@ class DirectConnection:
         version = self._version(message) if isinstance(message, dict) else None
         if version is None or not self._calls.accepts(message, version) or message["id"] in self.running:
             return False
-        task = self.running[message["id"]] = self._loop.create_task(self._answer(message, version, send))
-        task.add_done_callback(lambda _: self.running.pop(message["id"]))
+        self.running[message["id"]] = self._loop.create_task(self._answer(message, version, send))
         return True
 
     def cancel(self, request_id: object) -> None:
         """Stop a call, which then gets no answer."""
         if (task := self.running.get(request_id)) is not None:
             task.cancel()
+            task.add_done_callback(lambda _: self._forget(request_id, task))  # It may never begin.
+
+    def _forget(self, request_id: object, task: object) -> None:
+        if self.running.get(request_id) is task:
+            del self.running[request_id]
 
     def _version(self, message: JsonObject) -> str | None:
         if not _names_a_version(message.get("params")):
@@ -62,6 +66,8 @@ class DirectConnection:
             log.exception("tools/call raised")
             error = {"code": INTERNAL_ERROR, "message": "Internal server error"}
             answer = {"jsonrpc": "2.0", "id": message["id"], "error": error}
+        finally:
+            del self.running[message["id"]]
         send(dumps(answer))
 
 

@@ -109,10 +109,13 @@ class _Wire:
         self._write_line(answer)
 
     def _write_line(self, text: str | None) -> None:
-        if text is not None:
-            with suppress(BrokenPipeError):
-                self._stdout.write(text.encode() + b"\n")
-                self._stdout.flush()
+        if text is None:
+            return
+        try:
+            self._stdout.write(text.encode() + b"\n")
+            self._stdout.flush()
+        except BrokenPipeError:
+            pass
 
     def _parse(self, line: bytes) -> list[JSONRPCMessage]:
         """The messages of a line that the server should see. Those that it shouldn't are answered here."""

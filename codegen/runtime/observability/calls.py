@@ -8,6 +8,7 @@ import logging
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from functools import lru_cache
 from types import TracebackType
 
 from opentelemetry import context, metrics, propagate, trace
@@ -48,6 +49,18 @@ def joining_trace(headers: Mapping[str, str]) -> Iterator[None]:
         context.detach(token)
 
 
+@lru_cache(maxsize=4096)
+def _described(method: str, name: str | None) -> tuple[str | None, Mapping[str, str]]:
+    """A call's name and attributes. A prompt goes by the name that clients know, as it does in the SDK's span."""
+    attributes = {"mcp.method.name": method}
+    if method == "tools/call":
+        attributes["gen_ai.operation.name"] = "execute_tool"
+    if name is not None:
+        name = name.removeprefix("prompt:") if method == "prompts/get" else name
+        attributes[_NAME_ATTRIBUTES.get(method, "toolspec.name")] = name
+    return name, attributes
+
+
 class ObservedCall:
     """A context manager around one call. Set `outcome` to `ok` or an error's code before it ends."""
 
@@ -57,15 +70,7 @@ class ObservedCall:
         """A name that is not `known` is the caller's own text, so it is kept out of names and attributes."""
         self.outcome = "cancelled"
         self._call = call
-        self._attributes = {"mcp.method.name": method}
-        if method == "tools/call":
-            self._attributes["gen_ai.operation.name"] = "execute_tool"
-        # A prompt goes by the name that clients know, as it does in the SDK's span.
-        self._name = (
-            (call.tool_name.removeprefix("prompt:") if method == "prompts/get" else call.tool_name) if known else None
-        )
-        if self._name is not None:
-            self._attributes[_NAME_ATTRIBUTES.get(method, "toolspec.name")] = self._name
+        self._name, self._attributes = _described(method, call.tool_name if known else None)
         self._span: trace.Span | None = None
 
     def __enter__(self) -> "ObservedCall":
@@ -77,12 +82,10 @@ class ObservedCall:
 
     def __exit__(self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None) -> None:
         seconds, call = time.perf_counter() - self._started, self._call
-        failure = {} if self.outcome == "ok" else {"error.type": self._error_type()}
-        attributes = self._attributes
-        attributes |= failure
-        attributes["toolspec.outcome"] = self.outcome
+        attributes = {**self._attributes, "toolspec.outcome": self.outcome}
+        if failure := self.outcome != "ok":
+            attributes["error.type"] = self._error_type()
         _duration.record(seconds, attributes)
-        name = "?" if self._name is None else call.tool_name
         fields: dict[str, object] = {}
         if self._span is not None:
             self._span.set_attributes({**attributes, "toolspec.request.id": call.request_id})
@@ -91,6 +94,7 @@ class ObservedCall:
             fields["trace_id"] = trace.format_trace_id(self._span.get_span_context().trace_id)
             self._scope.__exit__(None, None, None)
         if log.isEnabledFor(logging.INFO):
+            name = "?" if self._name is None else call.tool_name
             line = {"request_id": call.request_id, "tool": name, "outcome": self.outcome, "ms": round(seconds * 1e3, 1)}
             log.info("request=%s tool=%s outcome=%s ms=%.1f", *line.values(), extra=line | fields)
 

@@ -98,8 +98,8 @@ class FairQueue:
     def _admits(self, share: Share) -> bool:
         if share.user is not None and self._held.get(share, 0) >= min(self._free, self._per_user):
             return False
-        held_by_tenants = [self._held.get(tenant, 0) for tenant in share.tenants] if share.tenants else [0]
-        return max(held_by_tenants) < 2 * self._free
+        held_by_tenants = max([self._held.get(tenant, 0) for tenant in share.tenants]) if share.tenants else 0
+        return held_by_tenants < 2 * self._free
 
     def _count(self, share: Share, change: int) -> None:
         self._free -= change

@@ -6,9 +6,10 @@ way, so the same code serves that too.
 
 import asyncio
 import select
+import sys
 import threading
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Generator
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import ContextVar
@@ -50,6 +51,14 @@ class _Worker(greenlet):  # type: ignore[misc]
             self.parent.switch()
 
 
+class _NextTurn:
+    def __await__(self) -> Generator[None, None, None]:
+        yield  # As `asyncio.sleep(0)` does.
+
+
+_NEXT_TURN = _NextTurn()
+
+
 class _Idle(threading.local):
     def __init__(self) -> None:
         self.workers: list[_Worker] = []
@@ -82,7 +91,7 @@ async def _serve(worker: _Worker, handed: Any, *, is_shielded: bool = False) -> 
     while worker.work is not None:
         is_exposed = not (worker.is_cancellable or is_shielded)
         # A wait for a socket may end early and begin again, so it is shielded only once a cancellation comes.
-        if is_exposed and not isinstance(handed, asyncio.Future):
+        if is_exposed and not isinstance(handed, (_NextTurn, asyncio.Future)):
             return await uninterrupted(_serve(worker, handed, is_shielded=True))
         try:
             value = await handed
@@ -113,7 +122,8 @@ def hold_loop_briefly() -> None:
 
 def can_wait_for_sockets() -> bool:
     """Whether the running loop can, which Windows' default one can't."""
-    return not isinstance(asyncio.get_running_loop(), vars(asyncio).get("ProactorEventLoop", ()))
+    proactor = getattr(asyncio, "ProactorEventLoop", None)
+    return proactor is None or not isinstance(asyncio.get_running_loop(), proactor)
 
 
 def until_ready(socket: int, events: int) -> int:
@@ -122,6 +132,12 @@ def until_ready(socket: int, events: int) -> int:
         return _poll(socket, events, _INTERVAL)
     if (seconds := _holds_loop_until.get() - time.monotonic()) > 0 and (ready := _poll(socket, events, seconds)):
         return ready
+    # On a busy loop the socket is ready by this task's next turn, and registering it costs more than a statement.
+    pause(_NEXT_TURN)
+    return _poll(socket, events, 0) or _until_selected(socket, events)
+
+
+def _until_selected(socket: int, events: int) -> int:
     loop = asyncio.get_running_loop()
     woken: asyncio.Future[int] = loop.create_future()
 
@@ -146,7 +162,7 @@ def until_ready(socket: int, events: int) -> int:
 
 def _poll(socket: int, events: int, seconds: float) -> int:
     """After an error or a hang-up, the socket counts as ready, so that using it raises."""
-    if not hasattr(select, "poll"):  # Windows. Elsewhere `select` takes only low descriptors.
+    if sys.platform == "win32":  # Elsewhere `select` takes only low descriptors.
         asked = [[socket] if events & event else [] for event in (EVENT_READ, EVENT_WRITE)]
         return events if any(select.select(asked[0], asked[1], [socket], seconds)) else 0
     poller = select.poll()

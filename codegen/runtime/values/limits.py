@@ -36,7 +36,7 @@ def is_large(value: object) -> bool:
     """Whether JSON data holds more than a thousand values. It looks at no more than that."""
     pending, count = [value], 0
     for each in pending:
-        if isinstance(each, dict | list):
+        if isinstance(each, (dict, list)):
             if (count := count + len(each)) > _LARGE_VALUES:
                 return True
             pending += each.values() if isinstance(each, dict) else each
@@ -105,6 +105,8 @@ def _count_containers(container: dict[str, Any] | list[Any], path: tuple[str | i
         raise TooLarge(f"{describe(path[:1])} is nested more than {MAX_ARGUMENT_DEPTH} levels deep")
     count = 1
     for key, item in container.items() if isinstance(container, dict) else enumerate(container):
+        if type(key) is str is type(item) and key.isascii() and item.isascii():
+            continue
         if fault := (type(key) is not int and _fault(key)) or (type(item) is not int and _fault(item)):
             raise InvalidInput(f"{describe((*path, key))} {fault}")
         if isinstance(item, (dict, list)) and (count := count + _count_containers(item, (*path, key))) > MAX_CONTAINERS:

@@ -1,15 +1,15 @@
 """Make a tool's result fit to send: valid JSON, within the limit on a reply's size."""
 
-import json
 import math
 import re
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from functools import partial
 from typing import Any
 
 from pydantic_core import to_json
 
-from ..data import BytesText, base64_text, to_data
+from ..data import BytesText, base64_text, dumps, encode_json, to_data
 from ..errors import SetupError, TooLarge
 from ..json_schema.applying import applying, inside
 from ..json_schema.validation import Validator
@@ -21,6 +21,9 @@ LARGE_RESULT_BYTES = 1024 * 1024
 # Set by a server that has several tenants. It waits, in blocking style, until this call may hold a large result.
 large_result_turn: ContextVar[Callable[[], None] | None] = ContextVar("large_result_turn", default=None)
 _CHUNK_BYTES = 256 * 1024
+_MOST_GROWTH = 8
+_CONTAINERS = frozenset({dict, list})
+_encode_constants = partial(to_json, inf_nan_mode="constants")
 # Half of a pair, as in a file name that isn't UTF-8. No transport can encode it.
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -37,17 +40,26 @@ def reply_too_large() -> TooLarge:
     )
 
 
-def sendable(result: object) -> Any:
+def sendable(result: object, *, is_finite: bool = False) -> Any:
     """JSON data, with null for NaN and the infinities, and U+FFFD for a lone surrogate.
 
-    Raises TooLarge as soon as the data is known to pass the limit.
+    Raises TooLarge as soon as the data is known to pass the limit. A database's rows are known to be finite.
     """
     remaining, may_be_invalid = max_reply_bytes(), False
-    for chunk in _encoded_chunks(result):
-        remaining -= len(chunk)
-        if remaining < 0:
+    encode = encode_json if is_finite else _encode_constants
+
+    def count(data: object) -> int:
+        nonlocal may_be_invalid
+        try:
+            text = encode(data)
+        except ValueError:  # A lone surrogate.
+            text, may_be_invalid = dumps(data).encode(), True
+        may_be_invalid = may_be_invalid or (not is_finite and (b"NaN" in text or b"Infinity" in text))
+        return len(text)
+
+    for size in _sizes(result, count):
+        if (remaining := remaining - size) < 0:
             raise reply_too_large()
-        may_be_invalid = may_be_invalid or b"NaN" in chunk or b"Infinity" in chunk or b"\\ud" in chunk
     return _as_valid_json(result) if may_be_invalid else result
 
 
@@ -82,29 +94,21 @@ def _encoded(data: bytes) -> str | None:
     return base64_text(data)
 
 
-def _encoded_chunks(data: object) -> Iterator[bytes]:
-    """Pieces whose lengths add up to that of the data's JSON, so that a huge result is never encoded whole."""
-    if isinstance(data, dict) and not {dict, list}.isdisjoint(map(type, data.values())):
-        yield _encode(dict.fromkeys(data, 0))[: -len(data)]  # The keys and punctuation, less each placeholder's byte.
+def _sizes(data: object, count: Callable[[object], int]) -> Iterator[int]:
+    """The sizes of pieces of the data's JSON, so that a huge result is never encoded whole."""
+    if isinstance(data, dict) and not _CONTAINERS.isdisjoint(map(type, data.values())):
+        yield count(dict.fromkeys(data, 0)) - len(data)  # The keys and punctuation, less each placeholder's byte.
         for value in data.values():
-            yield from _encoded_chunks(value)
+            yield from _sizes(value, count)
     elif isinstance(data, list) and data:
-        yield b"["
-        start, count = 0, 1
+        yield len("[")
+        start, items = 0, 1
         while start < len(data):
-            chunk = _encode(data[start : start + count])[1:]
-            yield chunk
-            start += count
-            count = max(1, min(8 * count, count * _CHUNK_BYTES // len(chunk)))
+            yield (size := count(data[start : start + items]) - len("["))
+            start += items
+            items = max(1, min(_MOST_GROWTH * items, items * _CHUNK_BYTES // size))
     else:
-        yield _encode(data)
-
-
-def _encode(data: object) -> bytes:
-    try:
-        return to_json(data, inf_nan_mode="constants")
-    except ValueError:  # A lone surrogate.
-        return json.dumps(data, separators=(",", ":"), default=str).encode()
+        yield count(data)
 
 
 def _as_valid_json(data: object) -> object:

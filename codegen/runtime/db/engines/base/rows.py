@@ -2,12 +2,11 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from itertools import repeat
 from typing import Any
 
 from ....errors import Unavailable
 from ....values.results import LARGE_RESULT_BYTES, max_reply_bytes, reply_too_large
-from ...statement import Result
+from ...statement import Result, Row
 from .connections import Query
 
 Fetched = Sequence[Any]
@@ -68,5 +67,8 @@ def as_result(query: Query, found: Sequence[Fetched], width: int, total: int, af
     if names and width != len(names):
         message = "The result has other columns than the spec says; `verify` compares the spec with the database"
         raise Unavailable(message, code="schema_mismatch", retryable=False)
-    rows = list(map(dict, map(zip, repeat(names), found))) if names else []
+    rows: list[Row] = [{} for _ in found] if names else []
+    for place, name in enumerate(names):  # By columns, this takes half the time of `dict(zip(names, values))`.
+        for row, values in zip(rows, found, strict=False):
+            row[name] = values[place]
     return Result(rows, query.max_rows is not None and total > query.max_rows, affected)

@@ -85,7 +85,7 @@ class _Link(psycopg.Connection[Any]):
 
     @property
     def status(self) -> Status:
-        if self._is_abandoned or self.pgconn.pipeline_status != pq.PipelineStatus.OFF:
+        if self._is_abandoned or self.pgconn.pipeline_status:
             return Status.BROKEN
         return _STATUSES.get(self.pgconn.transaction_status, Status.BROKEN)  # type: ignore[call-overload,no-any-return]
 
@@ -170,8 +170,10 @@ class _Link(psycopg.Connection[Any]):
             raise
 
     def commit(self) -> None:
+        if self.status is Status.IDLE:
+            return
         try:
-            super().commit()
+            self.wait(self.sender.commit())
         except psycopg.Error as error:
             # A pooler that loses its server sends two errors, which psycopg reports as an error of its own.
             is_lost = isinstance(error, psycopg.OperationalError) or error.sqlstate is None

@@ -1,6 +1,7 @@
 """Read a result of PostgreSQL's as JSON data."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import psycopg
@@ -20,6 +21,7 @@ from .values import CODEC, FROM_TEXT
 _FEW_ROWS = 2000
 _TYPES = psycopg.postgres.types
 _TEXT = _TYPES["text"].oid
+_AS_TEXT = pq.Format.TEXT
 # Arrays of enums and domains have OIDs that psycopg doesn't know, so they are loaded by the form of their items.
 _ARRAYS = {
     f"{form}[]": _TYPES[name].array_oid
@@ -54,7 +56,7 @@ def _json_adapters() -> AdaptersMap:
     default = psycopg.adapters
     adapters = AdaptersMap(default)
     as_they_are = ("int2", "int4", "int8", "oid", "bool", "json", "jsonb")
-    text_loader = default.get_loader(_TEXT, pq.Format.TEXT)
+    text_loader = default.get_loader(_TEXT, _AS_TEXT)
     assert text_loader is not None
     for info in _TYPES:
         if info.name not in as_they_are:
@@ -77,20 +79,23 @@ def json_transformer() -> Transformer:
     return psycopg.adapt.Transformer(_ADAPTERS)
 
 
+@lru_cache(maxsize=4096)
+def _loaded_as(forms: Sequence[str], given: Sequence[int], arrays: Sequence[tuple[int, int]]) -> list[int]:
+    """The type whose loader reads each column, from its form and the type that the server gives it."""
+    known, pairs = dict(arrays), zip(forms, given, strict=True)
+    return [_TEXT if form in ("string", "raw") else _ARRAYS.get(form) or known.get(oid, oid) for form, oid in pairs]
+
+
 def read_result(query: Query, result: PGresult, transformer: Transformer, arrays: Iterable[tuple[int, int]]) -> Result:
     if query.value_bytes is not None:
         query = with_own_columns(query, ((result.fname(place) or b"").decode() for place in range(result.nfields)))
-    total = result.ntuples
+    total, width = result.ntuples, result.nfields
     affected = 0 if (result.command_status or b"").startswith(b"SELECT") else result.command_tuples or 0
     found: list[Any] = []
-    if len(query.columns) == result.nfields > 0:
+    if len(query.columns) == width > 0:
         transformer.set_pgresult(result, set_loaders=False)
-        known = dict(arrays)
-        oids = [
-            _TEXT if form in ("string", "raw") else _ARRAYS.get(form) or known.get(oid, oid)
-            for form, oid in zip(query.columns.values(), map(result.ftype, range(result.nfields)), strict=True)
-        ]
-        transformer.set_loader_types(oids, pq.Format.TEXT)
+        given = tuple(map(result.ftype, range(width)))
+        transformer.set_loader_types(_loaded_as(tuple(query.columns.values()), given, tuple(arrays)), _AS_TEXT)
         try:
             if query.max_rows is None and total > _FEW_ROWS:
                 found = within_reply_limit(query, (transformer.load_row(place, tuple) or () for place in range(total)))
@@ -98,6 +103,6 @@ def read_result(query: Query, result: PGresult, transformer: Transformer, arrays
                 found = transformer.load_rows(0, total if query.max_rows is None else min(total, query.max_rows), tuple)
         finally:
             transformer.set_pgresult(None)
-    read = as_result(query, found, result.nfields, total, affected)
+    read = as_result(query, found, width, total, affected)
     CODEC.decode(read.rows, query.columns)
     return read

@@ -140,6 +140,8 @@ class _Codec(Codec):
         return condition(search, texts)
 
     def bind(self, name: str, value: Any, form: str) -> str:
+        if form == "string" and isinstance(value, str):
+            return values.as_plain_text(name, value)
         if form == "words":
             value, form = patterns(value), "string[]"
         if form.endswith("[]") and isinstance(value, list):
