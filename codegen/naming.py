@@ -4,6 +4,7 @@ import keyword
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import lru_cache
 
 from pydantic import BaseModel
 
@@ -35,9 +36,10 @@ QUERY_NAMES = _TYPES | names(
 )
 
 
-def _words(text: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def _words(text: str) -> tuple[str, ...]:
     plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    return re.findall(r"[A-Za-z0-9]+", _BOUNDARY.sub(" ", plain[:_LONGEST]))
+    return tuple(re.findall(r"[A-Za-z0-9]+", _BOUNDARY.sub(" ", plain[:_LONGEST])))
 
 
 def snake(text: str, fallback: str = "field", reserved: Iterable[str] = ()) -> str:

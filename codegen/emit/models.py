@@ -4,10 +4,11 @@ It is given the IR's types as JSON Schema, and not the published schemas: other 
 and a model must never refuse what its schema admits.
 """
 
+import gc
 import json
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
@@ -16,13 +17,43 @@ from ..json_schema.keywords import JsonObject
 from .quoting import plain
 
 _FORMATS = ("uuid", "date", "date-time")
+# A model's name, and that of one of its fields.
+_Place = tuple[str, str]
 
 
 def model_classes(package: ir.Package) -> str:
-    """The imports and the classes."""
-    definitions = {name: _model(model) for name, model in package.models.items()}
+    """The imports and the classes.
+
+    The library's time goes on fields, and tools repeat most of theirs. So it gets each once, and its line is copied.
+    """
+    first: dict[str, _Place] = {}
+    sources, given = {}, {}
+    for name, model in package.models.items():
+        sources[name] = [first.setdefault(_identity(name, each), (name, each.name)) for each in model.fields]
+        given[name] = [each for each, source in zip(model.fields, sources[name], strict=True) if source[0] == name]
+    imports, *classes = re.split(r"\n+(?=class )", written(package, given).rstrip())
+    heads, lines = {}, {}
+    for text in classes:
+        name = text.removeprefix("class ").partition("(")[0]
+        head, *own = text.rsplit("\n", len(given[name]))
+        heads[name] = head.removesuffix("\n    pass") if sources[name] else head
+        lines |= {(name, each.name): line for each, line in zip(given[name], own, strict=True)}
+    whole = [line for name, head in heads.items() for line in (head, *(lines[place] for place in sources[name]))]
+    return "\n".join([imports, *whole])
+
+
+def _identity(model: str, field: ir.Field) -> str:
+    """A field that names a model is never shared, since the library orders the classes by those."""
+    names_a_model = any(ir.find(field.type, ir.ModelType))
+    return repr((names_a_model and model, field.key, field.name, field.required, _field(field)))
+
+
+def written(package: ir.Package, fields: Mapping[str, Sequence[ir.Field]]) -> str:
+    """The library's text for the package's models, with these fields of each."""
+    definitions = {name: _model(model, fields[name]) for name, model in package.models.items()}
     inputs = tuple(tool.input.name for tool in package.served)
-    return _generated(json.dumps(definitions), inputs, tuple(_python_names(package))) if definitions else ""
+    names = [(f"{name}.{each.key}", each.name) for name in fields for each in fields[name] if each.key != each.name]
+    return _generated(json.dumps(definitions), inputs, tuple(names)) if definitions else ""
 
 
 # Most edits in a notebook, or under `watch`, leave the models as they were.
@@ -49,7 +80,11 @@ def _generated(definitions: str, inputs: tuple[str, ...], aliases: tuple[tuple[s
         "use_schema_description": True,
         "use_single_line_docstring": True,
     }
-    text = str(library.generate({"$defs": json.loads(definitions)}, **options))
+    gc.freeze()  # The library lowers the collector's threshold, which would then walk all that we have made so far.
+    try:
+        text = str(library.generate({"$defs": json.loads(definitions)}, **options))
+    finally:
+        gc.unfreeze()
     # The library builds recursive models at import, where ours wait for their first use.
     text = re.sub(r"^\w+\.model_rebuild\(\)$", "", text, flags=re.MULTILINE)
     return re.sub(r"[^\x00-\x7f]", _same_on_any_python, text).removeprefix("#")
@@ -60,18 +95,11 @@ def _same_on_any_python(found: re.Match[str]) -> str:
     return ascii(found[0])[1:-1] if unicodedata.ucd_3_2_0.category(found[0]) == "Cn" else found[0]
 
 
-def _python_names(package: ir.Package) -> Iterator[tuple[str, str]]:
-    for model in package.models.values():
-        for field in model.fields:
-            if field.key != field.name:
-                yield f"{model.name}.{field.key}", field.name
-
-
-def _model(model: ir.Model) -> JsonObject:
+def _model(model: ir.Model, fields: Sequence[ir.Field]) -> JsonObject:
     return {
         "type": "object",
-        "properties": {field.key: _field(field) for field in model.fields},
-        "required": [field.key for field in model.fields if field.required],
+        "properties": {field.key: _field(field) for field in fields},
+        "required": [field.key for field in fields if field.required],
         **({"description": plain(model.description)} if model.description else {}),
         **({"additionalProperties": False} if model.is_closed else {}),
     }

@@ -17,7 +17,7 @@ def literal(value: object) -> str:
     if isinstance(value, str):
         # `repr` would depend on the Unicode tables of the Python that runs the generator.
         return value if isinstance(value, Code) else "'" + _escaped(value).replace("'", "\\'") + "'"
-    if isinstance(value, Mapping):
+    if isinstance(value, (dict, Mapping)):
         return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(literal, value)) + "]"
@@ -87,7 +87,7 @@ def docstring(text: str, indent: int = 4) -> str:
 
 def markdown(text: str) -> str:
     """Text that stays text in Markdown, also in a table's cell."""
-    return re.sub(r"([\\`*\[\]<>|#&~]|(?<!\w)_|_(?!\w))", r"\\\1", plain(text))
+    return _MARKUP.sub(r"\\\g<0>", plain(text))
 
 
 def compact_json(value: object) -> str:
@@ -95,6 +95,8 @@ def compact_json(value: object) -> str:
     return _INVISIBLE.sub(lambda found: json.dumps(found[0])[1:-1], json.dumps(value, ensure_ascii=False))
 
 
+# An underscore inside a word marks nothing.
+_MARKUP = re.compile(r"[\\`*\[\]<>|#&~_](?!(?<=\w_)\w)")
 # Controls, separators, direction marks, surrogates and tags: what could break a line or hide code from a reader.
 _INVISIBLE = re.compile(
     "[\x00-\x1f\x7f-\xa0\xad\u061c\u200b-\u200f\u2028-\u202f\u2060-\u206f\ud800-\udfff\ufeff\ufff9-\uffff"
@@ -103,4 +105,6 @@ _INVISIBLE = re.compile(
 
 
 def _escaped(text: str) -> str:
+    if text.isascii() and text.isprintable():
+        return text.replace("\\", "\\\\")
     return _INVISIBLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\\", "\\\\"))

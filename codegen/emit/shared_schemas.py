@@ -16,6 +16,8 @@ from .quoting import Code, literal
 
 # A shorter schema reads better in place than as a name.
 _SHORTEST_SHARED = 64
+_with_identities = json.JSONEncoder(default=lambda node: f"\0{id(node)}").encode
+_without_nodes = json.JSONEncoder(default=lambda _: 0).encode
 
 
 @dataclass(eq=False)
@@ -83,9 +85,11 @@ class SharedSchemas:
         if isinstance(schema.get("$defs"), dict):
             members["$defs"] = {name: child(each, ("$defs", name)) for name, each in schema["$defs"].items()}
         # A node stands for its content, so the key stays short however deep the schema is.
-        key = json.dumps([base, members], default=lambda node: f"\0{id(node)}")
-        size = len(json.dumps(members, default=lambda _: 0)) + sum(each.size for each in children)
-        return self._nodes.setdefault(key, _Node(members, children, names, size, base))
+        key = _with_identities([base, members])
+        if key not in self._nodes:
+            size = len(_without_nodes(members)) + sum(each.size for each in children)
+            self._nodes[key] = _Node(members, children, names, size, base)
+        return self._nodes[key]
 
     def _print(self, value: Any) -> str:
         if isinstance(value, _Node):
