@@ -32,7 +32,7 @@ def model_classes(package: ir.Package) -> str:
         sources[name] = [first.setdefault(_identity(name, each), (name, each.name)) for each in model.fields]
         given[name] = [each for each, source in zip(model.fields, sources[name], strict=True) if source[0] == name]
     imports, *classes = re.split(r"\n+(?=class )", written(package, given).rstrip())
-    heads, lines = {}, {}
+    heads, lines = dict[str, str](), dict[_Place, str]()
     for text in classes:
         name = text.removeprefix("class ").partition("(")[0]
         head, *own = text.rsplit("\n", len(given[name]))

@@ -32,14 +32,20 @@ format.line-ending = "lf"
 """
 
 
-def render(packages: Iterable[ir.Package], *, with_tests: bool = True) -> dict[str, str]:
-    """Each file's text, by its path in the output folder."""
-    files = {}
+# By path: what a template gave, and what ruff made of that.
+Tidied = dict[str, tuple[str, str]]
+
+
+def render(packages: Iterable[ir.Package], *, with_tests: bool = True, tidied: Tidied | None = None) -> dict[str, str]:
+    """Each file's text, by its path in the output folder. `tidied`, kept between calls, spares ruff unchanged files."""
+    files, tidied = {}, {} if tidied is None else tidied
     for package in packages:
         header = f"{MARK} {package.name}. Do not edit: change the spec and run `python -m codegen`."
         for path, text in _render_package(package, with_tests):
             files[path] = f"# {header}\n{text}" if path.endswith(".py") else f"<!-- {header} -->\n\n{text}"
-    return dict(sorted({**files, **_tidied({p: text for p, text in files.items() if p.endswith(".py")})}.items()))
+    changed = {path: text for path, text in files.items() if path.endswith(".py") and text not in tidied.get(path, ())}
+    tidied |= {path: (files[path], text) for path, text in _tidied(changed).items()}
+    return {path: tidied[path][1] if path in tidied else files[path] for path in sorted(files)}
 
 
 def render_handlers(package: ir.Package, module: str) -> str:

@@ -9,18 +9,17 @@ from .tables import Column, Table
 
 T = TypeVar("T")
 
+_LEAVES = frozenset({type(None), str, int, bool})
+
 
 def find(node: object, kind: type[T]) -> Iterator[T]:
     """Each node of a kind, at any depth, outermost first. Derived fields, tables and columns are not searched."""
     if isinstance(node, kind):
         yield node
-    if isinstance(node, (tuple, list)):
-        for each in node:
+    own: type = type(node)
+    for each in node if isinstance(node, (tuple, list)) else [getattr(node, name) for name in _searched(own)]:
+        if type(each) not in _LEAVES or isinstance(each, kind):
             yield from find(each, kind)
-    else:
-        own: type = type(node)
-        for name in _searched(own):
-            yield from find(getattr(node, name), kind)
 
 
 @cache

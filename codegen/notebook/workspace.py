@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import ir
-from ..emit.rendering import render
+from ..emit.rendering import Tidied, render
 from ..output import compare, update
 from ..project import Project
 from ..runtime.client import BaseClient, ClientHandle
@@ -59,6 +59,7 @@ class Workspace:
         self._names = names
         self._scratch = tempfile.TemporaryDirectory(prefix="toolspec-", ignore_cleanup_errors=True)
         self._versions: dict[str, Path] = {}
+        self._tidied: Tidied = {}
         self._unsaved: dict[str, ir.Package] = {}
         # For each package, the `--database` of the magic that last loaded it.
         self._databases: dict[str, str | None] = {}
@@ -78,7 +79,7 @@ class Workspace:
         version = Path(tempfile.mkdtemp(dir=self.folder))
         out = version.joinpath(*place.prefix)
         try:
-            update(render([package], with_tests=False), out)
+            update(render([package], with_tests=False, tidied=self._tidied), out)
             self._provide_parent(place)
             self.load(name, out / package.name, place, policy)
         except BaseException:

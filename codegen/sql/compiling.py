@@ -79,15 +79,16 @@ class Compiler:
         """The text for each engine, and whether the author's layout is gone from it."""
 
         def checked(text: str) -> exp.Expr:
-            tree = parse(text, dialect)
-            check_statement(tree, self.catalog, Parameters(known))
+            """A tree that the caller may use up."""
+            if (tree := unused.pop(text, None)) is None:
+                check_statement(tree := parse(text, dialect), self.catalog, Parameters(known))
             return tree
 
-        dialect = self.catalog.dialect
-        edited = _edited(written, tree := checked(written))
-        text = (
-            edited if self.is_external else completed(tree if edited == written else checked(edited), dialect) or edited
-        )
+        dialect, unused = self.catalog.dialect, dict[str, exp.Expr]()
+        unused[written] = tree = checked(written)
+        text = edited = _edited(written, tree)
+        if not self.is_external and tree.find(exp.Insert, exp.Update):
+            text = completed(checked(edited), dialect)
         others = TRANSLATED_FOR if self.catalog.is_portable else ()
         if text != written and not is_generated:
             # The text as it was written is tried first, so that a refusal points into it.

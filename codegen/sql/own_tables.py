@@ -13,10 +13,9 @@ from .queries import TABLE
 from .writes import is_default
 
 
-def completed(tree: exp.Expr, dialect: str) -> str | None:
-    """The text of a checked statement with its writes completed. None if it has no INSERT and no UPDATE."""
-    writes = list(tree.find_all(exp.Insert, exp.Update))
-    for write in writes:
+def completed(tree: exp.Expr, dialect: str) -> str:
+    """The text of a checked statement with its writes completed. The tree is used up."""
+    for write in list(tree.find_all(exp.Insert, exp.Update)):
         table: Table = target_of(write).meta[TABLE]
         if isinstance(write, exp.Update):
             _complete_assignments(write, table, dialect)
@@ -26,7 +25,7 @@ def completed(tree: exp.Expr, dialect: str) -> str | None:
             _complete_conflict_target(conflict, table, dialect)
             if conflict.expressions:
                 _complete_assignments(conflict, table, dialect)
-    return print_statement(tree, dialect) if writes else None
+    return print_statement(tree, dialect)
 
 
 def _identifier(name: str, dialect: str) -> exp.Identifier:

@@ -1,5 +1,6 @@
 """The library that writes the models keeps the names and the meaning that the rest of a package relies on."""
 
+import ast
 import builtins
 import datetime as dt
 import importlib
@@ -13,6 +14,7 @@ import pytest
 
 import codegen
 from codegen.analysis.package import lower
+from codegen.emit.models import model_classes, written
 from codegen.spec.loading import load
 
 WORDS = sorted({*dir(builtins), *typing.__all__, *pydantic.__all__, *dir(pydantic.BaseModel), *keyword.kwlist})
@@ -92,3 +94,22 @@ def test_ruff_takes_the_models(folder, python):
 def test_the_text_does_not_depend_on_the_unicode_tables_of_python(folder):
     text = (folder / "with_models/odd_models/models.py").read_text("utf-8")
     assert {each for each in text if not each.isascii()} == {"é"}
+
+
+def test_copying_a_repeated_field_gives_the_text_that_the_library_writes_for_all_of_them(tmp_path):
+    words = {word: {"type": "string", "format": "date", "description": TEXT} for word in WORDS[::9]}
+    inputs = {
+        "first": {"properties": PROPERTIES | words},
+        "reversed": {"properties": dict(reversed((PROPERTIES | words).items())), "required": ["short", "day"]},
+        "closed": {"properties": words, "additionalProperties": False},
+        "described": {"properties": {"inner": {"type": "object", "description": TEXT, "properties": words}}},
+        "repeated": {"properties": words},
+        "alike": {"properties": {"mixed": {**PROPERTIES["mixed"], "default": 1}}},
+        "nearly_alike": {"properties": {"mixed": {**PROPERTIES["mixed"], "default": True}}},
+        "empty": {"properties": {}},
+    }
+    tools = {name: {"description": "Odd.", "handler": "a:b", "input": each} for name, each in inputs.items()}
+    (tmp_path / "odd_models.yaml").write_text(json.dumps({**SPEC, "tools": tools}, ensure_ascii=False), "utf-8")
+    package = lower(load(tmp_path / "odd_models.yaml"))
+    whole = written(package, {name: model.fields for name, model in package.models.items()})
+    assert ast.dump(ast.parse(model_classes(package))) == ast.dump(ast.parse(whole))

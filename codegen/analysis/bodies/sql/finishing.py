@@ -116,7 +116,7 @@ def finish(
     if probe is not None:
         found = finish(recheck(probe[0]), parameters, arguments, f"{role}_readable", context, is_generated=True)
         refusal = (found, probe[1])
-    text, words = compiled.texts[dialect], _words(compiled.texts[dialect], dialect)
+    text, words = compiled.texts[dialect], {engine: _words(each, engine) for engine, each in compiled.texts.items()}
     projection = options.get("projection")
     is_projection = projection and [each.name for each in columns] == [each.name for each in projection.columns]
     return ir.Statement(
@@ -129,7 +129,7 @@ def finish(
         finished=runtime.Statement(
             text,
             tool=context.name,
-            variants={engine: each for engine, each in compiled.texts.items() if _words(each, engine) != words},
+            variants={engine: each for engine, each in compiled.texts.items() if words[engine] != words[dialect]},
             parameters=described,
             optional=options.get("optional", {}),
             columns={each.name: each.form for each in columns},
@@ -229,7 +229,7 @@ def _with_rules(stored_in: Sequence[ir.Column]) -> list[str]:
 
 def _probe(checked: Checked, dialect: str) -> tuple[str, str] | None:
     """The query for the row that a write or a lock names, and what to say if the caller can read it all the same."""
-    tree = checked.tree.copy()
+    tree = checked.tree
     if isinstance(tree, exp.Select) and tree.args.get("locks") and len(checked.tables) == 1:
         target, verb = tree.args["from_"].this, "update"
     elif isinstance(tree, exp.Update | exp.Delete) and not any(
@@ -241,10 +241,10 @@ def _probe(checked: Checked, dialect: str) -> tuple[str, str] | None:
     table = next(table for table, node in checked.tables if node == target)
     if not table.restricts("delete" if verb == "delete" else "update"):
         return None
-    query = exp.Select(expressions=[exp.Literal.number(1).as_("found")], where=tree.args.get("where")).from_(target)
-    return print_statement(
-        query, dialect
-    ), f"{table.label} is not the caller's to {'delete' if verb == 'delete' else 'change'}"
+    where = tree.args["where"].copy() if tree.args.get("where") else None
+    query = exp.Select(expressions=[exp.Literal.number(1).as_("found")], where=where).from_(target.copy(), copy=False)
+    message = f"{table.label} is not the caller's to {'delete' if verb == 'delete' else 'change'}"
+    return print_statement(query, dialect), message
 
 
 def _if_referred_to(checked: Checked, tables: Mapping[str, ir.Table]) -> str | None:
