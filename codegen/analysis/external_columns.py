@@ -1,6 +1,7 @@
 """Check a column of an external table, whose type is the database's and not ours to choose."""
 
 import re
+from typing import Any
 
 from .. import ir
 from ..ir.tables import RULES
@@ -10,7 +11,7 @@ from ..problems import At
 from ..runtime.db import engines
 from ..runtime.db.engines.base.dialect import Dialect
 from ..runtime.db.schema import STORED_AS
-from ..runtime.db.types import AS_TEXT, SqlType, is_type_name
+from ..runtime.db.types import AS_TEXT, Fields, SqlType, is_type_name
 from ..spec import language
 from ..spec.loading import Source
 from ..sql.schemas import schema_of
@@ -32,6 +33,7 @@ def external_column(name: str, attribute: str, spec: language.Column, at: At, so
     sql_type = typed.sql_type or _usual_type(typed, dialect)
     if sql_type is not None and not is_type_name(sql_type):
         problems.add((*at, "sql_type"), "`sql_type` must be the name of a type, as `varchar(40)` or `integer[]`")
+    fields = _fields(spec.fields, (*at, "fields"), source)
     stored = dialect.parse_type(sql_type) if sql_type else None
     if typed.type is None and dialect.is_loosely_typed:
         stored = None  # SQLite holds a column to nothing, so only the spec can promise a type.
@@ -66,9 +68,17 @@ def external_column(name: str, attribute: str, spec: language.Column, at: At, so
         any_row=spec.any_row,
         sql_type=sql_type or "",
         stored=stored,
+        fields=fields,
         has_default=spec.has_default,
         is_computed=spec.computed,
     )
+
+
+def _fields(written: list[Any], at: At, source: Source) -> Fields:
+    for place, each in enumerate(written):
+        if not isinstance(each, list) and not (isinstance(each, str) and is_type_name(each)):
+            source.problems.add((*at, place), "a field must be the name of a type, or a list of its own fields")
+    return tuple(_fields(each, (*at, n), source) if isinstance(each, list) else each for n, each in enumerate(written))
 
 
 def _typed_by(spec: language.Column, whole: language.Spec) -> language.Column:

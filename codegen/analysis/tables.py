@@ -108,7 +108,7 @@ def _any_column(name: str, attribute: str, table: language.Table, at: At, source
     spec, place = table.columns[name], (*at, "columns", name)
     if source.spec.is_external:
         return external_column(name, attribute, spec, place, source)
-    for word in sorted(spec.model_fields_set & {"sql_type", "has_default", "computed"}):
+    for word in sorted(spec.model_fields_set & {"sql_type", "fields", "has_default", "computed"}):
         source.problems.add((*place, word), f"`{word}` {_EXTERNAL_ONLY}", key=True)
     if not spec.key or len(key_of(table)) == 1:
         return _column(name, attribute, spec, at, source)

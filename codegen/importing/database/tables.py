@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
 from ...json_schema.keywords import JsonObject
+from ...runtime.data import to_data
 from ...runtime.db import engines
 from ...runtime.db.engines.base.reflection import LiveColumn, LiveForeignKey, LiveTable, Name
 from ...runtime.db.types import AS_TEXT, SqlType, is_type_name
@@ -16,6 +17,7 @@ _TABLE_KEYS = ("name", "schema", "view", *RULE_KEYS, "columns", "foreign_keys", 
 _COLUMN_KEYS = (
     "type",
     "sql_type",
+    "fields",
     "items",
     "key",
     "nullable",
@@ -83,6 +85,7 @@ class Describer:
             described = self._column(column, column.name in misfits, before)
             is_key, key = column.name in table.key, plain.get(column.name)
             facts = {
+                "fields": to_data(column.fields),
                 "key": is_key,
                 "nullable": column.nullable and not is_key,
                 "has_default": column.has_default,

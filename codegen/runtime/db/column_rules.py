@@ -33,6 +33,8 @@ def check_amount(column: Column, value: Any, name: str, engine: str) -> None:
     """The same for the column's type alone, whatever its bounds."""
     if column.sql_type is not None:
         engines.codec(engine).check_stored(name, value, column.sql_type)
+        if column.fields:
+            engines.codec(engine).check_fields(name, value, column.fields)
     elif column.scale is not None:
         check_digits(name, as_decimal(name, value), DECIMAL_DIGITS, column.scale)
     elif column.kind == "integer" and isinstance(value, int | float | Decimal):

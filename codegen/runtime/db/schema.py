@@ -55,6 +55,7 @@ class Column:
     """In an external table: the database's name for its type."""
     stored: SqlType | None = field(default=None, compare=False)
     """That type, if it says anything of the values."""
+    fields: types.Fields = ()
     has_default: bool = False
     """Whether the external database gives it a value."""
     is_computed: bool = False

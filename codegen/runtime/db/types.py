@@ -22,6 +22,8 @@ Kind = Literal[
     "other",
 ]
 
+# The type of each field of a composite type. One that is composite itself, or an array of such, has its own fields.
+Fields = tuple["str | Fields", ...]
 
 # The format of a column that also holds values which its usual format has no place for.
 AS_TEXT = "text"

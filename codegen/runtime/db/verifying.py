@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import sqlalchemy as sa
 
+from ..data import dumps
 from ..errors import SetupError
 from ..toolset import Toolset
 from . import engines, row_security
@@ -115,6 +116,9 @@ def _table(table: Table, live: LiveTable | None, catalog: Catalog[Table]) -> Ite
         else:
             texts = _column(column, live.columns[column.name], is_key=column.name in table.key)
             yield from (Finding(f"{name}.{column.name}: {text}") for text in texts)
+            if (fields := live.columns[column.name].fields) != column.fields:
+                text = f"{name}.{column.name}: without `fields: {dumps(fields)}`, a value could be rounded"
+                yield Finding(text, is_difference=bool(column.fields))
     for column in table.columns.values() if table.access else ():
         if column.name in live.columns and live.columns[column.name].is_computed and not column.is_computed:
             yield Finding(f"{name}.{column.name}: it is a generated column, so it needs `computed: true`")

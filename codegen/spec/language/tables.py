@@ -23,6 +23,8 @@ class Column(Part):
     """May be left out of a column that `references` a table. A `binary` value travels as base64 text."""
     sql_type: str | None = None
     """In an external table: the database's own type. With `type: string`, any column travels as text."""
+    fields: list[str | list[Any]] = []
+    """In an external table: the types of a composite type's fields. A field that is composite has a list."""
     has_default: bool = False
     """In an external table: the database gives it a value when an insert leaves it out."""
     computed: bool = False

@@ -3,15 +3,25 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.engine import ObjectKind
 
+from ...types import Fields
+
 # A table's schema and name. The schema is None where statements need not name it.
 Name = tuple[str | None, str]
-# For each table, the type and the enum's labels of each column.
-ColumnTypes = dict[str, dict[str, tuple[str, tuple[str, ...]]]]
+
+
+class LiveType(NamedTuple):
+    name: str
+    labels: tuple[str, ...] = ()
+    fields: Fields = ()
+
+
+# By table and column.
+ColumnTypes = dict[str, dict[str, LiveType]]
 
 
 @dataclass(frozen=True)
@@ -25,6 +35,7 @@ class LiveColumn:
     labels: tuple[str, ...] = ()
     """The values of an enum, or of the items of an array of one."""
     is_computed: bool = False
+    fields: Fields = ()
 
 
 @dataclass(frozen=True)
@@ -111,11 +122,12 @@ def inspect_tables(
         columns = {
             each["name"]: LiveColumn(
                 name=each["name"],
-                sql_type=readable[each["name"]][0],
+                sql_type=readable[each["name"]].name,
                 nullable=each["nullable"] and each["name"] not in key,
                 has_default=any(each.get(word) for word in ("default", "identity", "computed")),
                 comment=each.get("comment"),
-                labels=readable[each["name"]][1],
+                labels=readable[each["name"]].labels,
+                fields=readable[each["name"]].fields,
                 is_computed="computed" in each,
             )
             for each in found

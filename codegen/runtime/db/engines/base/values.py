@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
+from ...types import Fields
+
 # Runs a query that has `:value` as its one parameter, if any, and gives the values of its one column as text.
 Ask = Callable[[str, str | None], Sequence[Any]]
 
@@ -47,6 +49,9 @@ class Codec(ABC):
     @abstractmethod
     def check_stored(self, name: str, value: Any, sql_type: str) -> None:
         """Raise InvalidInput if a column of this type would store another value without saying so."""
+
+    def check_fields(self, name: str, value: Any, fields: Fields) -> None:  # noqa: B027
+        """The same for a value of a composite type, or an array of them."""
 
     def bind_caller(self, name: str, value: Any, form: str) -> object:
         """The same as `bind`, for one of the caller's values, which must never equal another caller's."""

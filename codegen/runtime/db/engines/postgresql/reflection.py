@@ -3,12 +3,14 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
+from itertools import starmap
 from typing import Any
 
 import psycopg
 import sqlalchemy as sa
 
-from ..base.reflection import ColumnTypes, LiveTable, Name, Reflector, inspect_tables
+from ..base.reflection import ColumnTypes, LiveTable, LiveType, Name, Reflector, inspect_tables
 
 # What the inspector leaves out: privileges, the exact name of any type, and what a partition belongs to.
 _COLUMNS = """
@@ -20,7 +22,9 @@ _COLUMNS = """
 """
 _TYPE = """
     SELECT format_type(t.oid, :modifier), t.typbasetype, t.typtypmod, CASE WHEN t.typcategory = 'A' THEN t.typelem END,
-      ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder)
+      ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder),
+      ARRAY(SELECT ARRAY[atttypid::bigint, atttypmod] FROM pg_attribute
+        WHERE attrelid = t.typrelid AND attnum > 0 AND NOT attisdropped ORDER BY attnum)
     FROM pg_type t WHERE t.oid = :oid
 """
 _PARTITIONS = """
@@ -86,24 +90,22 @@ def _tables(connection: sa.Connection) -> dict[Name, LiveTable]:
     # With this path, the name of a type or a table comes with its schema unless that is `public`.
     connection.exec_driver_sql("SET LOCAL search_path = public")
     inspector = sa.inspect(connection)
-    known: dict[tuple[int, int], tuple[str, tuple[str, ...]]] = {}
 
-    def base_type(oid: int, modifier: int) -> tuple[str, tuple[str, ...]]:
-        if (oid, modifier) not in known:
-            found = connection.execute(sa.text(_TYPE), {"oid": oid, "modifier": modifier}).one()
-            name, domain_base, domain_modifier, item, labels = found
-            if domain_base:
-                name, labels = base_type(domain_base, domain_modifier)
-            elif item and name.endswith("[]"):
-                name, labels = base_type(item, modifier)
-                name += "[]"
-            known[oid, modifier] = name, tuple(labels)
-        return known[oid, modifier]
+    @cache
+    def base_type(oid: int, modifier: int) -> LiveType:
+        found = connection.execute(sa.text(_TYPE), {"oid": oid, "modifier": modifier}).one()
+        name, domain_base, domain_modifier, item, labels, fields = found
+        if domain_base:
+            return base_type(domain_base, domain_modifier)
+        if item and name.endswith("[]"):
+            return base_type(item, modifier)._replace(name=base_type(item, modifier).name + "[]")
+        return LiveType(name, tuple(labels), tuple(each.fields or each.name for each in starmap(base_type, fields)))
 
     readable: dict[str, ColumnTypes] = {}
     for schema, table, column, oid, modifier, dimensions in connection.exec_driver_sql(_COLUMNS).all():
-        sql_type, labels = base_type(oid, modifier)
-        readable.setdefault(schema, {}).setdefault(table, {})[column] = (sql_type + "[]" * (dimensions > 1), labels)
+        live = base_type(oid, modifier)
+        columns = readable.setdefault(schema, {}).setdefault(table, {})
+        columns[column] = live._replace(name=live.name + "[]" * (dimensions > 1))
     pairs = [(_name(*row[:2]), _name(*row[2:])) for row in connection.exec_driver_sql(_PARTITIONS)]
     parents, children = dict(pairs), defaultdict[Name, list[Name]](list)
     for child, parent in pairs:

@@ -11,7 +11,9 @@ from typing import Any
 from ....data import dumps, read_number
 from ....errors import InvalidInput
 from ... import values
+from ...types import Fields
 from ..base.values import Ask, Codec
+from .literals import array_items, record_fields
 from .search import condition, patterns
 from .times import check_interval, check_time, with_signed_parts
 
@@ -41,6 +43,7 @@ _ROUNDING = ("real", "double precision")
 _BOUND = re.compile(r'[^\[\](){},"\\]+')
 _BOUNDS = {"ts": "timestamp", "tstz": "timestamptz", "date": "date"}
 _RANGE = re.compile(r"(ts|tstz|date)(?:multi)?range")
+_LOCAL_TIMESTAMP = re.compile(r"timestamp ?(\(\d\))?( without time zone)?", re.IGNORECASE)
 _AMOUNT = r"^-?[0-9]+([.][0-9]+)?$"
 # The most bytes that these types keep.
 _CUT_AT = {"name": 63, '"char"': 1}
@@ -206,7 +209,9 @@ class _Codec(Codec):
             return
         if sql_type in _CUT_AT and len(str(value or "").encode()) > _CUT_AT[sql_type]:
             raise InvalidInput(f"{name} must take at most {_CUT_AT[sql_type]} bytes")
-        # An array that is written as the database's text is left to the database.
+        if sql_type.endswith("[]") and isinstance(value, str):
+            for item in array_items(value):
+                self._check_part(name, item, sql_type.rstrip("[]"))
         if value is None or sql_type.endswith("[]") or (found := _SIZED.match(sql_type.lower())) is None:
             return
         kind, size, scale = found.groups()
@@ -233,6 +238,24 @@ class _Codec(Codec):
             is_real = kind == "real" or sql_type.lower() == "float4"
             if (stored := _as_real(float(number)) if is_real else Decimal(repr(float(number)))) != number:
                 raise InvalidInput(f"{name} has more digits than its column holds; the nearest value is {stored}")
+
+    def check_fields(self, name: str, value: Any, fields: Fields) -> None:
+        value = value.items if isinstance(value, _Array) else value
+        if isinstance(value, str) and value.lstrip().startswith("("):
+            for place, (text, field) in enumerate(zip(record_fields(value), fields, strict=False), start=1):
+                if text is not None:
+                    self._check_part(f"field {place} of {name}", text, field)
+        elif isinstance(value, list) or (isinstance(value, str) and value.lstrip().startswith(("{", "["))):
+            for item in array_items(value) if isinstance(value, str) else value:
+                self.check_fields(name, item, fields)
+
+    def _check_part(self, name: str, text: str, sql_type: str | Fields) -> None:
+        """A time inside another value's text is not moved to the database's zone, as an argument is."""
+        if not isinstance(sql_type, str):
+            return self.check_fields(name, text, sql_type)
+        if _LOCAL_TIMESTAMP.fullmatch(sql_type):
+            check_time(name, text, "timestamp", 6, takes_offset=False)
+        return self.check_stored(name, text, sql_type)
 
 
 def _check_money(name: str, text: str) -> None:

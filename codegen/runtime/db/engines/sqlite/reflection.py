@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import sqlalchemy as sa
 
-from ..base.reflection import ColumnTypes, LiveForeignKey, LiveTable, Name, Reflector, action, inspect_tables
+from ..base.reflection import ColumnTypes, LiveForeignKey, LiveTable, LiveType, Name, Reflector, action, inspect_tables
 
 
 class _Reflector(Reflector):
@@ -33,7 +33,7 @@ def _tables(connection: sa.Connection) -> dict[Name, LiveTable]:
                 rows = connection.exec_driver_sql(
                     "SELECT name, type FROM pragma_table_xinfo(?) WHERE hidden != 1 AND name != ''", (table,)
                 )
-                types[table] = {column: (sql_type, ()) for column, sql_type in rows}
+                types[table] = {column: LiveType(sql_type) for column, sql_type in rows}
             except sa.exc.OperationalError:
                 continue  # A view of a table that is gone, or a virtual table whose module we lack.
     tables = {table.name: table for table in inspect_tables(inspector, None, types)}
