@@ -4,7 +4,7 @@
 bench: $(VENV)/.bench
 	$(BIN)/python -m benchmarks.serving
 	$(BIN)/python -m benchmarks.toolbox
-	$(MAKE) --no-print-directory scaling benchmark-notebook $(if $(LIST),generation-speed)
+	$(MAKE) --no-print-directory --keep-going scaling benchmark-notebook $(if $(LIST),generation-speed)
 
 $(VENV)/.bench: $(READY)
 	$(INSTALL) --editable '.[bench]'

@@ -22,7 +22,7 @@ from tests.mysql.conftest import Direct
 from .following import PAGES, ROOT, blocks
 
 # These need a package index, Docker or outside data, or run the tests themselves. `make install-test` and
-# `make bundle-test` do the installing, and test_blocks.py checks the others' targets and modules.
+# `make bundle-test` run those that install, and test_blocks.py checks the others' targets and modules.
 NOT_RUN = re.compile(r"make\b|pip install|python -m venv|docker |.*python -m benchmarks")
 LISTING = (
     '{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},'
