@@ -1,7 +1,7 @@
 """`pin`: take the pinned parameters out of an `http` tool's input, and note where their values go."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from ..json_schema.keywords import IN_PLACE, JsonObject, Schema, map_children, types_of, without_null
@@ -20,6 +20,8 @@ class Place:
     name: str
     """The pin's name."""
     schema: Schema = True
+    stands_alone: bool = True
+    """Whether the objects on its path, below the input itself, require nothing else."""
 
 
 @dataclass(frozen=True)
@@ -82,12 +84,17 @@ class _Finder:
         if (name := _referred(schema)) in self._leading_to_pins and open_types.count(name) < 2:
             yield from self.places(self._definitions[name], path, (*open_types, name))
         for child, (keyword, *rest) in _children(schema):
+            found: Iterable[Place] = ()
             if keyword == "properties" and (pin := self._pin(str(rest[0]), is_root=not path)):
-                yield Place((*path, str(rest[0])), pin, self._definitions.get(_referred(child), child))
+                found = [Place((*path, str(rest[0])), pin, self._definitions.get(_referred(child), child))]
             elif keyword in ("properties", "items"):
-                yield from self.places(child, (*path, str(rest[0]) if keyword == "properties" else None), open_types)
+                found = self.places(child, (*path, str(rest[0]) if keyword == "properties" else None), open_types)
             elif keyword in IN_PLACE:
-                yield from self.places(child, path, open_types)
+                found = self.places(child, path, open_types)
+            for place in found:
+                others = (name for name in schema.get("required", ()) if name not in place.path[len(path) :][:1])
+                needs_more = bool(path) and not all(self._pin(name, is_root=False) for name in others)
+                yield replace(place, stands_alone=False) if needs_more else place
 
     def stripped(self, schema: Schema, *, is_root: bool = False) -> Schema:
         if not isinstance(schema, dict):

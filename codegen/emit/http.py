@@ -44,7 +44,8 @@ def _payload(payload: ir.Payload) -> Code:
 
 
 def _pin(pin: Pin) -> Code:
-    return call("Pin", pin.path, _value(pin.value), **given(is_integer=pin.is_integer, is_list=pin.is_list))
+    options = given(is_integer=pin.is_integer, is_list=pin.is_list, may_make_object=pin.may_make_object)
+    return call("Pin", pin.path, _value(pin.value), **options)
 
 
 def _parameter(parameter: ir.Parameter) -> str:

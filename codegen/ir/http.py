@@ -45,6 +45,7 @@ class Pin:
     value: Expression
     is_integer: bool = False
     is_list: bool = False
+    may_make_object: bool = field(default=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from jsonschema import Draft202012Validator
 
 from codegen.analysis.package import lower
 from codegen.problems import ProjectError
@@ -183,6 +184,32 @@ def test_a_default_is_sent_only_if_the_person_wrote_it(folder):
     assert tools(folder)["list_tickets"].body.defaults == {"status": "open"}
     folder.edit("desk.yaml", "default: 20", "default: 5")
     assert tools(folder)["list_tickets"].body.defaults == {"status": "open", "limit": 5}
+
+
+def test_a_pinned_parameter_is_not_renamed_in_silence(folder):
+    def document(first, second):
+        names = {"/a": operation("first", (first, "query")), "/b": operation("second", (second, "query"))}
+        return {"openapi": "3.0.3", "paths": {path: {"get": each} for path, each in names.items()}}
+
+    folder.imports(document("org_id", "org_id"), *BASE, *PIN)
+    with pytest.raises(ProjectError, match="No operation has the pinned org_id any more, and first has gained team"):
+        folder.imports(document("team", "team"))
+    said = folder.imports(document("org_id", "team"))
+    assert "second no longer has the pinned org_id. If it was renamed, pin its new name: team" in said
+    folder.edit("_api.yaml", "org_id: $caller.org", "team: $caller.org")
+    folder.imports(document("team", "team"))
+    assert arguments(folder) == {"first": [], "second": []}
+
+
+def test_a_discriminator_with_a_default_must_still_be_sent(folder):
+    kinds = {name: {"properties": {"kind": {"const": name, "default": name}}} for name in ("Card", "Bank")}
+    places = {name: f"#/components/schemas/{name}" for name in kinds}
+    pay = {"oneOf": [{"$ref": each} for each in places.values()]}
+    pay["discriminator"] = {"propertyName": "kind", "mapping": places}
+    paths = {"/pay": {"post": operation("pay", body={"type": "object", "properties": {"pay": pay}})}}
+    folder.imports({"openapi": "3.1.0", "paths": paths, "components": {"schemas": kinds}}, *BASE)
+    validator = Draft202012Validator(tools(folder)["pay"].input_schema)
+    assert [validator.is_valid({"pay": each}) for each in ({}, {"kind": "Bank"})] == [False, True]
 
 
 def test_a_misspelt_pin_is_refused(folder):

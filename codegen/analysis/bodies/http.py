@@ -202,7 +202,16 @@ class _Request:
             used = (each.path for each in ir.find(value, ir.Lookup) if each.variable == "input")
             if name.lower() in pinned and any(path not in self._places for path in used):
                 self._context.report((), f"`{name}` is pinned, so no argument can be a part of its value")
-        pins = (Pin(path, self._pins[each.name], *form_of(each.schema)) for path, each in self._places.items())
+
+        def may_make_object(place: Place) -> bool:
+            """A POST may be a search, with a filter. In an update, a new object could replace a stored one."""
+            is_body = body.body is not None and body.body.whole == ir.Lookup("input", tuple(map(str, place.path[:-1])))
+            return len(place.path) > 1 and (is_body or (body.method == "POST" and place.stands_alone))
+
+        pins = (
+            Pin(path, self._pins[each.name], *form_of(each.schema), may_make_object(each))
+            for path, each in self._places.items()
+        )
         return replace(body, pins=tuple(pins), pinned_names=tuple(self._pins))
 
     def with_other_arguments(self, body: ir.Http) -> ir.Http:

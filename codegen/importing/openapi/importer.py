@@ -63,6 +63,7 @@ def import_openapi(project: Project, name: str, source: Source, choices: Choices
             spec.put("api", "pin", pins, spec.file_of("api") or HEAD_FILE)
         pinned = pinning.callers_values({"api": {"pin": pins}, "tools": spec.entries("tools")}, paths)
         notes = pinning.pin_new_parameters(spec, before, pinned | from_caller)
+        notes += pinning.lost_pins(whole, spec.whole())
         changes = describe_changes(whole if mode.force else before, spec.whole()) if existing else []
         return spec.texts(), merged, changes, notes
 

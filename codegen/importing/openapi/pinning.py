@@ -27,6 +27,33 @@ def require_matches(pins: Iterable[str], tools: JsonObject, types: JsonObject) -
             raise ProjectError(f"--pin {pin}: no imported operation has this parameter{suggestion(pin, sorted(names))}")
 
 
+def lost_pins(before: JsonObject, after: JsonObject) -> list[str]:
+    """A warning for each tool in which the API may have renamed a pinned parameter, and so handed it to the model.
+
+    Raises ProjectError if that leaves a pin of the whole API with no parameter.
+    """
+    pins = [*mapping(mapping(after.get("api")).get("pin"))]
+    has_pins = pins or any("pin" in mapping(mapping(each).get("http")) for each in mapping(after.get("tools")).values())
+    earlier, now = (_parameter_names(spec) if has_pins else {} for spec in (before, after))
+    warnings = []
+    for name in (name for name in now if name in earlier):
+        own = [*mapping(mapping(mapping(after["tools"][name]).get("http")).get("pin"))]
+        gained = ", ".join(sorted(now[name] - earlier[name] - {pin.lower() for pin in (*pins, *own)}))
+        for pin in (pin for pin in (*pins, *own) if gained and pin.lower() in earlier[name] - now[name]):
+            warnings.append(f"{name} no longer has the pinned {pin}. If it was renamed, pin its new name: {gained}")
+            if pin in pins and not any(pin.lower() in each for each in now.values()):
+                raise ProjectError(
+                    f"No operation has the pinned {pin} any more, and {name} has gained {gained}. "
+                    "Rename or remove it in `api.pin`, and import again"
+                )
+    return warnings
+
+
+def _parameter_names(spec: JsonObject) -> dict[str, set[str]]:
+    tools, types = mapping(spec.get("tools")), mapping(spec.get("types"))
+    return {name: set(map(str.lower, _parameters(mapping(tool), types))) for name, tool in tools.items()}
+
+
 def claims_named(texts: Iterable[str]) -> dict[str, str]:
     """The `caller` that a spec needs for these values. Each name is taken for that of a claim."""
     return {name: name for each in texts for name in re.findall(r"[${]caller\.(\w+)", each) if name != "id"}

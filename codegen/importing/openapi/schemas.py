@@ -152,11 +152,12 @@ class Schemas:
         return kept | {"anyOf": branches}
 
     def _needs(self, branch: object, tag: str, values: list[str]) -> bool:
-        """Whether the branch admits other values of the discriminator than its own."""
+        """Whether the branch admits other values of the discriminator than its own, or a request without it."""
         own = self.flat(mapping(self.flat(branch).get("properties")).get(tag))
         admitted = [own["const"]] if "const" in own else sequence(own.get("enum"))
         is_text = own.get("type", "string") == "string"
-        return bool(values) and is_text and not (admitted and all(each in values for each in admitted))
+        is_sent = self._hidden == "writeOnly" or tag in sequence(self.flat(branch).get("required"))
+        return bool(values) and is_text and not (is_sent and admitted and all(each in values for each in admitted))
 
     def _tag(self, tag: str, values: list[str]) -> JsonObject:
         rule = {"properties": {tag: {"type": "string", "enum": values}}, "required": [tag]}

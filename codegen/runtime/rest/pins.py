@@ -19,6 +19,8 @@ class Pin:
     value: object
     is_integer: bool = False
     is_list: bool = False
+    may_make_object: bool = False
+    """Whether a write that would otherwise go without the value gets the object for it, though that was left out."""
 
 
 def with_pins(scope: Scope, pins: Sequence[Pin], names: Collection[str], *, is_read: bool) -> JsonObject:
@@ -26,8 +28,12 @@ def with_pins(scope: Scope, pins: Sequence[Pin], names: Collection[str], *, is_r
     arguments: JsonObject = scope["input"]
     if names:
         _refuse(arguments, {name.lower() for name in names})
+    placed = []
     for pin in pins:
-        arguments = _filled(arguments, pin.path, _value(pin, scope), is_read)
+        before, arguments = arguments, _filled(arguments, pin.path, _value(pin, scope), is_read)
+        placed += [pin.value] if arguments != before else []
+    for pin in (each for each in pins if each.may_make_object and each.value not in placed):
+        arguments = _filled(arguments, pin.path, _value(pin, scope), True)
     return arguments
 
 
@@ -41,21 +47,21 @@ def _value(pin: Pin, scope: Scope) -> object:
     return [value] if pin.is_list else value
 
 
-def _filled(data: Any, path: Path, value: object, is_read: bool) -> Any:
+def _filled(data: Any, path: Path, value: object, makes_objects: bool) -> Any:
     """An object that a write leaves out stays out. In a read it is a filter, which must not be left without the pin."""
     if not path:
         return value
     key, rest = path[0], path[1:]
     if key is None:
-        return [_filled(item, rest, value, is_read) for item in data] if isinstance(data, list) else data
+        return [_filled(item, rest, value, makes_objects) for item in data] if isinstance(data, list) else data
     if not isinstance(data, dict):
         return data
     inner = data.get(key)
     if rest and inner is None:
-        if not is_read or None in rest:
+        if not makes_objects or None in rest:
             return data
         inner = {}
-    return {**data, key: _filled(inner, rest, value, is_read)}
+    return {**data, key: _filled(inner, rest, value, makes_objects)}
 
 
 def _refuse(data: object, names: set[str]) -> None:
