@@ -31,8 +31,8 @@ CLASSES = names(
 )
 # What the modules of tables and of declared bodies import or assign.
 QUERY_NAMES = _TYPES | names(
-    "all all_given args as_list as_text before caller cleared db item len lookup now page pick require result row rows "
-    "search_for sorted_by to_data today total uuid values"
+    "all all_given args as_given as_list as_text before caller cleared db item len lookup now page pick require "
+    "result row rows search_for sorted_by to_data today total uuid values"
 )
 
 

@@ -60,7 +60,10 @@ def returning(lines: str, returns: ir.Expression) -> str:
         types_of(each.schema) <= {"string", "integer", "boolean", "null"} and "format" not in without_null(each.schema)
         for each in typed
     )
-    result = python(returns) if is_plain else f"to_data({python(returns)})"
+    result = python(returns)
+    if any(types_of(each.schema) & {"object", "array"} for each in typed):
+        result = f"as_given({result})"
+    result = result if is_plain else f"to_data({result})"
     before, _, last = lines.rstrip("\n").rpartition("\n")
     if last.startswith(f"    {result} = "):
         return f"{before}\n    return {last.partition(' = ')[2]}".lstrip("\n")

@@ -49,7 +49,7 @@ def unstorable(tool: ir.Tool, package: ir.Package, oracle: Oracle, valid: JsonOb
     found = []
     for parameter, (table, name) in tool.body.stored.items():
         column, path = package.tables[table].columns[name], tuple(parameter.split("."))
-        if column.kind == "string":
+        if column.kind == "string" and not any(parameter.startswith(f"{other}.") for other in tool.body.stored):
             found.append(_plain(path, "with NUL", "a\0b"))
         if column.kind == "binary":
             found.append(_plain(path, "not base64", "a b"))

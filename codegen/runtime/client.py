@@ -19,6 +19,7 @@ from .auth.identity import with_claims
 from .bodies.forward import Forward, response_of
 from .call import Progress
 from .data import JsonObject, loads, lookup, to_data
+from .dispatch.arguments import argument_data
 from .display.empty_lists import remember_empty_lists
 from .errors import ERROR_META, ConfirmationRequired, SetupError, ToolError, error_from_code
 from .import_paths import resolve
@@ -172,7 +173,9 @@ class BaseClient:
 
     async def _deliver(self, tool: str, arguments: Mapping[str, object], progress: Progress | None) -> Delivered:
         if self._connection is not None:
-            return await self._send_over_mcp(self._connection, tool, to_data(arguments), progress)
+            is_known = self._registry.get_schema(tool) is not None
+            data = argument_data(self._registry.get_tool(tool), arguments) if is_known else to_data(arguments)
+            return await self._send_over_mcp(self._connection, tool, data, progress)
         await self._start()
         outcome = await self._registry.dispatch(
             tool, arguments, caller=self._principal, progress=progress, confirm=self._ask

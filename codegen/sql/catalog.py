@@ -39,6 +39,8 @@ class Value(Typed):
     column: Column | None = None
     parameter: str | None = field(default=None, compare=False)
     """The parameter that it is."""
+    is_literal: bool = field(default=False, compare=False)
+    """Its type is only that of a literal, as `0` may stand among decimals and `'open'` for an enum's value."""
 
     @classmethod
     def of(cls, column: Column) -> "Value":

@@ -130,6 +130,7 @@ def _check_all(texts: Sequence[str], trees: Sequence[exp.Expr], catalog: Catalog
 
 
 def _settled(name: str, use: Use, declared: Value | None, is_optional: Callable[[Use], bool]) -> Parameter:
+    use.settle(is_declared=declared is not None)
     item = declared.type.item if declared and declared.type else None
     needed = (use.type or item or types.TEXT).as_array() if use.is_list and (declared or use.type) else use.type
     if declared is None and use.column and use.column.type is None:

@@ -87,7 +87,17 @@ class Expressions:
         if column and labels and node.is_string and node.name not in labels:
             raise SqlError(f"`{column.name}` has no value '{node.name}'{suggestion(node.name, column.labels)}", node)
         if use := self._parameters.use_of(value_of(node)):
-            use.learn(types.BIGINT if target.column and target.kind == "integer" else target.type, target.column)
+            needed = types.BIGINT if target.column and target.kind == "integer" else target.type
+            use.learn(needed, target.column, is_guess=target.is_literal)
+        else:
+            self._pass_down(node, target)
+
+    def _pass_down(self, node: exp.Expr, target: Value) -> None:
+        """Tell the parameters inside an expression the type that it must have."""
+        if target.type and not target.is_literal:
+            for part in nodes.parts_of(node, (exp.Add, exp.Sub, exp.Mul) if target.type.is_numeric else ()):
+                if use := self._parameters.use_of(value_of(part)):
+                    use.around.append(target.type)
 
     def _children(self, node: exp.Expr, scope: Scope) -> list[Value]:
         return [self.check(child, scope) for child in node.iter_expressions()]
@@ -111,8 +121,10 @@ class Expressions:
 
     def _literal(self, node: exp.Expr, _: Scope) -> Value:
         if not node.is_number:
-            return Value(types.TEXT, False, adapts=not (self._is_loose or self._converts))
-        return Value(operators.number_type(node.name, is_negated=isinstance(node.parent, exp.Neg)), False)
+            adapts = not (self._is_loose or self._converts)
+            return Value(types.TEXT, False, adapts=adapts, is_literal=adapts)
+        number = operators.number_type(node.name, is_negated=isinstance(node.parent, exp.Neg))
+        return Value(number, False, is_literal=number.kind == "integer")
 
     def _clock(self, node: exp.Expr, _: Scope) -> Value:
         has_no_zone = self._is_loose or self._converts
@@ -151,8 +163,13 @@ class Expressions:
         operator = nodes.ARITHMETIC[type(node)]
         left, right = self.check(node.left, scope), self.check(node.right, scope)
         for operand, value, other in ((node.left, left, right), (node.right, right, left)):
-            if value.parameter and (value.adapts or value.kind == "integer") and not other.adapts:
-                self.need(operand, Value(operators.operand_for(operator, other.type)))
+            # A division of whole numbers drops the fraction, so there a literal does decide the type.
+            is_literal = other.is_literal and operator not in "/%"
+            needed = Value(operators.operand_for(operator, other.type), is_literal=is_literal)
+            if value.parameter and (value.adapts or value.kind in ("integer", "string")) and not other.adapts:
+                self.need(operand, needed)
+            elif not value.parameter and (other.kind != "integer" or (operator in "/%" and value.kind == "integer")):
+                self._pass_down(operand, needed)
         result = operators.arithmetic(operator, left, right, self._dialect)
         # Where PostgreSQL refuses to divide by zero, SQLite gives NULL.
         return result.or_null() if scope.catalog.is_portable and operator in "/%" else result
@@ -261,8 +278,14 @@ class Expressions:
         """The value of an expression that gives one of these checked nodes."""
         values = [value_of(node) for node in choices]
         result = operators.common(values, self._dialect)
+        # A parameter that is declared as text takes the type of the others, as a quoted literal does.
+        others = [value for value in values if not (value.parameter and value.kind == "string")] or values
+        target = operators.common(others, self._dialect)
+        column = next((each.column for each in values if each.column), None)
+        typed = [value for value in others if value.type and not value.parameter]
+        is_literal = bool(typed) and all(value.is_literal for value in typed)
         for node in choices if any(not value.adapts or value.type for value in values) else ():
-            self.need(node, replace(result, column=next((each.column for each in values if each.column), None)))
+            self.need(node, replace(target, type=target.type or result.type, column=column, is_literal=is_literal))
         return result
 
     def _case(self, node: exp.Case, scope: Scope) -> Value:

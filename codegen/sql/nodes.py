@@ -1,9 +1,12 @@
 """sqlglot's nodes, sorted by their meaning in SQL, and what the checker has found for each."""
 
+from collections.abc import Collection
+
 from sqlglot import exp
 
 from ..runtime.db import types
 from ..runtime.db.engines.base.translating import VALUE
+from ..runtime.db.nodes import call_arguments, call_name
 from ..runtime.db.types import SqlType
 from .catalog import Value
 
@@ -11,6 +14,7 @@ from .catalog import Value
 RELATION = "toolspec_relation"
 
 ARITHMETIC: dict[type[exp.Expr], str] = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%"}
+CHOICES = ("coalesce", "ifnull", "nullif", "greatest", "least")
 COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE)
 PATTERNS = (exp.Like, exp.ILike, exp.SimilarTo, exp.RegexpLike, exp.RegexpILike, exp.Glob, exp.Match)
 CONTAINMENT = (exp.ArrayContainsAll, exp.ArrayContainedBy, exp.ArrayOverlaps)
@@ -42,3 +46,23 @@ def value_of(node: exp.Expr) -> Value:
     """What the checker found for a node."""
     value: Value = node.meta.get(VALUE, Value())
     return value
+
+
+def parts_of(node: exp.Expr, operators: tuple[type[exp.Expr], ...], calls: Collection[str] = CHOICES) -> list[exp.Expr]:
+    """The expressions that a value is made of, through CASE, these operators and calls of these functions."""
+    found, waiting = [], [node]
+    while waiting:
+        match each := waiting.pop():
+            case exp.Paren():
+                waiting.append(each.this)
+            case exp.Case():
+                waiting += filter(
+                    None, [*(branch.args["true"] for branch in each.args["ifs"]), each.args.get("default")]
+                )
+            case exp.Binary() if isinstance(each, operators):
+                waiting += [each.left, each.right]
+            case _ if call_name(each) in calls:
+                waiting += call_arguments(each)
+            case _:
+                found.append(each)
+    return found

@@ -31,12 +31,30 @@ class Use:
     updates: bool = False
     """A SET clause takes it as it is."""
 
-    def learn(self, needed: SqlType | None, column: Column | None = None) -> None:
+    added_to: Column | None = None
+    """The column of exact numbers that gets it as a term of a sum, as one of several choices, or as an item."""
+    is_guess: bool = False
+    """Only a literal gave it its type."""
+    around: list[SqlType] = field(default_factory=list)
+    """The types that the expressions in which it stands must have."""
+
+    def learn(self, needed: SqlType | None, column: Column | None = None, *, is_guess: bool = False) -> None:
+        self.around += [needed] if needed and not is_guess else []
         if self.column is None and column is not None:
-            self.column, self.type = column, self.type if self.type == types.INTEGER else needed
+            self.column, self.type, self.is_guess = column, self.type if self.type == types.INTEGER else needed, False
+        elif self.type is None:
+            self.type, self.is_guess = needed, is_guess
         # PostgreSQL widens an integer by itself where needed, but never narrows one.
-        elif self.type is None or (needed == types.INTEGER and self.type.kind == "integer"):
+        elif needed == types.INTEGER and self.type.kind == "integer":
             self.type = needed
+
+    def settle(self, *, is_declared: bool) -> None:
+        """In `SET fee = coalesce(:fee, 0)` the parameter is a decimal. One that any place needs whole stays so."""
+        if not (self.is_guess and self.type and self.around):
+            return
+        is_fraction = all(each.kind in ("decimal", "number") for each in self.around)
+        if self.type == types.TEXT or (self.type.kind == "integer" and is_fraction and not is_declared):
+            self.type = self.around[0]
 
 
 @dataclass

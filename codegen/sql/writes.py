@@ -9,7 +9,7 @@ from ..ir import Column, Table
 from ..runtime.db.engines.base.translating import STORED_IN
 from ..runtime.db.nodes import call_name, target_of
 from .catalog import Catalog, Value
-from .nodes import value_of
+from .nodes import parts_of, value_of
 from .parameters import Parameters
 from .parsing import SqlError, name_of
 from .queries import Queries
@@ -17,6 +17,7 @@ from .scope import Field, Relation, Scope, Sources
 
 # What the checker leaves in the `meta` of the name of a column that is set.
 _SET = "toolspec_set"
+_KEEP_DIGITS = ("coalesce", "ifnull", "array_append", "array_prepend", "array_cat")
 
 
 def check_statement(tree: exp.Expr, catalog: Catalog, parameters: Parameters) -> list[Field]:
@@ -141,6 +142,10 @@ class _Writes:
         if use := self._parameters.use_of(value_of(value.expressions[0] if is_optional else value)):
             use.stored_in.append(column)
             use.updates |= updates and not is_optional
+        held = column.type and (column.type.item or column.type)
+        for part in parts_of(value, (exp.Add, exp.Sub, exp.DPipe), _KEEP_DIGITS) if held and held.is_numeric else ():
+            if (use := self._parameters.use_of(value_of(part))) and not use.stored_in and column.kind != "number":
+                use.added_to = column
 
     def _check_count(self, count: int, columns: Sequence[Column], at: exp.Expr) -> None:
         if count != len(columns):

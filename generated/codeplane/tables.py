@@ -2,10 +2,11 @@
 """The SQLModel tables."""
 
 from sqlalchemy.orm import registry
-from sqlmodel import SQLModel
+
+from codegen.runtime.db import table_model
 
 
-class Base(SQLModel, registry=registry()):
+class Base(table_model.TableModel, registry=registry()):
     """Keeps these tables apart from those of any other package."""
 
 

@@ -6,14 +6,14 @@ import uuid
 
 import sqlalchemy as sa
 from sqlalchemy.orm import registry
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
-from codegen.runtime.db import columns
+from codegen.runtime.db import columns, table_model
 
 from .catalog import catalog
 
 
-class Base(SQLModel, registry=registry()):
+class Base(table_model.TableModel, registry=registry()):
     """Keeps these tables apart from those of any other package."""
 
 

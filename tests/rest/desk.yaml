@@ -43,6 +43,28 @@ tools:
     input: {properties: {filter: {type: object, properties: {org_id: {type: string}, q: {type: string}}}}}
     http: {path: /search, query: {filter: {style: deepObject}}, headers: [X-Org]}
 
+  find:
+    description: Search, with the whole body optional.
+    input: {properties: {body: &filter {type: object, properties: {org_id: {type: string}, q: {type: string}}}}}
+    http: {method: POST, path: /find, body: $input.body}
+
+  query:
+    description: Search, with an optional filter in the body.
+    input:
+      properties:
+        filter: *filter
+        assignee: {type: object, properties: {org_id: {type: string}, id: {type: integer}}, required: [id]}
+    http: {method: POST, path: /query}
+
+  prefer:
+    description: Change a part.
+    input:
+      properties:
+        owner: *filter
+        prefs: {type: object, properties: {kind: {enum: [web], default: web}, theme: {default: light}, lang: {}}}
+        photo: {type: string, contentEncoding: base64}
+    http: {method: PATCH, path: /me}
+
   customer:
     description: Read a customer without what is private.
     http: {path: /customer}

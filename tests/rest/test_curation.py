@@ -29,6 +29,20 @@ async def test_a_pin_fills_its_parameter_in_every_place_and_is_no_argument(desk)
     assert (await desk.request("search", caller=of("acme"))).query == [("filter[org_id]", "acme")]
 
 
+async def test_a_write_gets_the_object_that_holds_its_only_pin_unless_that_could_replace_something(desk):
+    sent = {tool: (await desk.request(tool, caller=of("7"))).json for tool in ("find", "query", "prefer")}
+    assert sent == {"find": {"org_id": "7"}, "query": {"filter": {"org_id": "7"}}, "prefer": {}}
+    assert (await desk.request("query", caller=of("7"), filter=None)).json == {"filter": {"org_id": "7"}}
+    assert (await desk.request("everywhere", caller=of("7"))).json == {"org_id": 7}
+
+
+async def test_a_model_sends_only_what_was_set_and_bytes_are_no_base64(desk):
+    prefs = desk.registry.toolset.module("models").PreferPrefs(lang="de")
+    assert (await desk.request("prefer", caller=of("7"), prefs=prefs)).json == {"prefs": {"kind": "web", "lang": "de"}}
+    for content in (b"12345678", b"\xff"):
+        assert "b64encode" in await desk.refusal("prefer", caller=of("7"), photo=content)
+
+
 @pytest.mark.parametrize("arguments", [{"org_id": 8}, {"lines": [{"org_id": "8"}]}, {"extra": {"a": [{"ORG_ID": 8}]}}])
 async def test_no_call_names_a_pinned_parameter(desk, arguments):
     assert "org_id" in (await desk.refusal("everywhere", arguments, caller=of("7"))).lower()

@@ -275,6 +275,15 @@ def test_an_import_keeps_rules_and_flags_and_the_starters_follow_them(app):
     assert app.run_import("--check").exit_code == 0
 
 
+def test_a_hidden_column_stays_hidden_when_it_or_its_table_is_renamed(app):
+    app.imported(*OWNER)
+    change(app, "ALTER TABLE users RENAME refresh_token TO ticket")
+    assert tables_of(app.imported())["users"]["columns"]["ticket"]["hidden"]
+    change(app, "ALTER TABLE users RENAME TO people")
+    columns = tables_of(app.imported("--owner", "people.id"))["people"]["columns"]
+    assert [name for name, each in columns.items() if each.get("hidden")] == ["ticket"]
+
+
 def test_a_spec_of_the_last_release_keeps_its_choices_and_its_offsets(app):
     app.write("store.yaml", "spec: 1\nname: store\ncaller: {}")
     app.write("tables.yaml", RELEASED_TABLES)

@@ -12,6 +12,7 @@ from rapidfuzz.distance import OSA
 from ... import ir
 from ...json_schema.keywords import JsonObject, without_null
 from ...runtime.db.schema import Operation
+from ...runtime.json_schema.subschemas import all_schemas
 from .values import (
     ORDERINGS,
     Open,
@@ -121,6 +122,13 @@ class Evaluator:
             if value is None:
                 return None
             value = value.get(step.key, step.default)
+        inner = [*all_schemas(node.schema)][1:]
+        if (
+            isinstance(value, dict | list)
+            and value != []
+            and any("default" in each or "$ref" in each for each in inner)
+        ):
+            raise Unpredictable  # Its objects gain their defaults.
         return node.default if value is None else value
 
     def _as_text(self, node: ir.Expression) -> object:

@@ -24,6 +24,11 @@ _NOW = "2050-01-01"
 Call = tuple[str, JsonObject]
 
 
+def path_of(parameter: str) -> tuple[str, ...]:
+    """A statement names a value inside an argument as `:line.sku`."""
+    return tuple(parameter.split("."))
+
+
 class Scene:
     def __init__(self, tool: ir.Tool, package: ir.Package, caller: JsonObject, stranger: JsonObject | None) -> None:
         self.tables, self.caller, self._package = package.tables, caller, package
@@ -123,7 +128,7 @@ class Scene:
         """The same, given each parameter's table and column."""
         for parameter, (name, column) in uses.items():
             if name == table:
-                arguments = self.choose(arguments, (parameter,), [row.get(column)])
+                arguments = self.choose(arguments, path_of(parameter), [row.get(column)])
         return arguments
 
     def _or_sample(self, values: Iterable[Any], node: ir.Argument) -> Iterator[Any]:

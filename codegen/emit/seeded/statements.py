@@ -9,8 +9,9 @@ from sqlglot import exp
 
 from ... import ir
 from ...json_schema.keywords import JsonObject
+from ...runtime.data import lookup
 from .rows import reference
-from .scene import Call, Scene
+from .scene import Call, Scene, path_of
 from .values import Rows, Test, can_hold, domain, middle_first
 from .ways import COMPARISONS
 
@@ -25,10 +26,11 @@ def statement_calls(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[C
         column, key = tables[holder].columns[name], tables[holder].foreign_key(name)
         if parameter not in body.matched:
             values = [reference(key, seeds.need(tables[key.table], {}))[name]] if key else domain(column)[::-1]
-            least = scene.choose(least, (parameter,), values)
-        elif parameter in least:
-            least = scene.choose(least, (parameter,), middle_first(domain(column)))
-            tests[holder] += [(column, "eq", least[parameter])] if can_hold(column, least[parameter]) else []
+            least = scene.choose(least, path_of(parameter), values)
+        elif lookup(least, *path_of(parameter)) is not None:
+            least = scene.choose(least, path_of(parameter), middle_first(domain(column)))
+            value = lookup(least, *path_of(parameter))
+            tests[holder] += [(column, "eq", value)] if can_hold(column, value) else []
     for table in body.tables:
         seeds.on_both_sides(table, tests[table.name], {})
     for holder, rows in seeds.rows(theirs=False).items():
@@ -55,15 +57,15 @@ def _aimed_at_rows(body: ir.Sql, least: JsonObject, scene: Scene) -> Iterator[Js
 def may_clash(body: ir.Sql, arguments: JsonObject, theirs: Rows, tables: dict[str, ir.Table]) -> bool:
     """Whether the call may rightly meet another tenant's row: in a unique column, or through a key with `any_row`."""
     for parameter, (name, column) in body.compared.items() if body.writes & {"insert", "update"} else ():
-        table = tables[name]
+        table, value = tables[name], lookup(arguments, *path_of(parameter))
         if table.columns[column].any_row and (key := table.foreign_key(column)):
             target = key.targets[key.columns.index(column)]
-            if any(row.get(target) == arguments.get(parameter) for row in theirs.get(key.table, ())):
+            if any(row.get(target) == value for row in theirs.get(key.table, ())):
                 return True
         is_made = table.columns[column].is_generated or table.columns[column].has_default
         sets = table.unique_sets if "insert" in body.writes and not is_made else table.unique
         is_shared = (table.is_external or not table.scope) and any(column in names for names in sets)
-        if is_shared and any(row.get(column) == arguments.get(parameter) for row in theirs.get(name, ())):
+        if is_shared and any(row.get(column) == value for row in theirs.get(name, ())):
             return True
     return False
 

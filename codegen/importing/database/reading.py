@@ -141,7 +141,8 @@ def _describe(
     for _ in range(2):  # A declared foreign key may lead to a key that is itself only declared.
         by_name = {name: tables[place] for place, name in names.items()}
         tables = tables | {place: with_declared_keys(tables[place], before.get(place, {}), by_name) for place in names}
-    hidden = {place: to_hide(table, before.get(place, {}), live.dialect) for place, table in tables.items()}
+    gone = [table for place, table in before.items() if place not in tables]
+    hidden = {place: to_hide(table, before.get(place, {}), gone, live.dialect) for place, table in tables.items()}
     # A spec's table needs a column to show, so one of nothing but secrets is closed instead.
     all_secret = [place for place in names if len(hidden[place]) == len(tables[place].columns)]
     placer = Placer(

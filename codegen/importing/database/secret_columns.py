@@ -1,11 +1,12 @@
 """Guess from their names which columns hold a password, a token or the like."""
 
 import re
+from collections.abc import Iterable
 
 from ...json_schema.keywords import JsonObject
 from ...naming import snake
 from ...runtime.db import engines
-from ...runtime.db.engines.base.reflection import LiveTable
+from ...runtime.db.engines.base.reflection import LiveColumn, LiveTable
 
 _NUMBER = r"(card|cc)_?num|(?<![a-z])(ssn|cvv|cvc|t?otp|pin)(?![a-z])"
 _SECRET = re.compile(
@@ -31,18 +32,24 @@ def looks_secret(table: str, column: str, sql_type: str, dialect: str) -> bool:
     return bool(_SECRET.search(words) or (words in _PLAIN_NAMES and _OF_SECRETS.search(snake(table, "table"))))
 
 
-def to_hide(table: LiveTable, earlier: JsonObject, dialect: str) -> list[str]:
-    """The table's hidden columns. One that the spec has already stays as it is, since a tool may name it."""
+def to_hide(table: LiveTable, earlier: JsonObject, gone: Iterable[JsonObject], dialect: str) -> list[str]:
+    """The table's hidden columns. One that the spec has already stays as it is, since a tool may name it.
+
+    A new column may be a hidden one that was renamed, and a new table one of those that are `gone`.
+    """
     known = earlier.get("columns", {})
-    return [
-        name
-        for name, column in table.columns.items()
-        if (
-            known[name].get("hidden")
-            if name in known
-            else not column.labels and looks_secret(table.name[1], name, column.sql_type, dialect)
-        )
-    ]
+    has_lost_one = any(each.get("hidden") and name not in table.columns for name, each in known.items())
+    former = (each.get("columns", {}) for each in gone if not known)
+    moved = {name for columns in former for name, each in columns.items() if each.get("hidden")}
+
+    def is_secret(name: str, column: LiveColumn) -> bool:
+        if name in known:
+            return bool(known[name].get("hidden"))
+        if (has_lost_one or name in moved) and name not in table.key:
+            return True
+        return not column.labels and looks_secret(table.name[1], name, column.sql_type, dialect)
+
+    return [name for name, column in table.columns.items() if is_secret(name, column)]
 
 
 def unsettled(name: str, table: JsonObject, dialect: str) -> list[str]:

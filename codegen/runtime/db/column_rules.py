@@ -9,7 +9,7 @@ from ..errors import InvalidInput
 from ..json_schema.validation import Validator
 from . import engines
 from .schema import Column
-from .values import DECIMAL_DIGITS, as_decimal, as_integer, as_json_text, as_plain_text, check_digits
+from .values import DECIMAL_DIGITS, as_decimal, as_integer, as_json_text, as_plain_text, check_digits, is_whole
 
 
 def check_storable(column: Column, value: Any, name: str, engine: str) -> None:
@@ -39,6 +39,8 @@ def check_amount(column: Column, value: Any, name: str, engine: str) -> None:
         check_digits(name, as_decimal(name, value), DECIMAL_DIGITS, column.scale)
     elif column.kind == "integer" and isinstance(value, int | float | Decimal):
         as_integer(name, value)
+    elif column.kind == "number" and is_whole(value) and float(value) != value:
+        raise InvalidInput(f"{name} has more digits than its column holds; the nearest value is {float(value)}")
 
 
 def _is_invisible(character: str) -> bool:

@@ -11,6 +11,7 @@ from sqlalchemy.types import TypeEngine
 
 from ..data import Blob, to_data
 from ..errors import InvalidInput
+from ..values.models import as_given
 from . import engines
 from .clock import now as now
 from .values import DECIMAL_DIGITS
@@ -108,7 +109,7 @@ def as_stored(column: sa.Column[Any], value: Any, name: str) -> Any:
     if isinstance(column.type, Binary):
         return _blob(value, name)
     if isinstance(column.type, sa.JSON):
-        return to_data(value)
+        return to_data(as_given(value))
     if isinstance(value, datetime) and isinstance(column.type, Timestamp):
         return _in_utc(value, name)
     return Decimal(str(value)) if type(column.type) is sa.Numeric and isinstance(value, int | float) else value

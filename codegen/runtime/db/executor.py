@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from ..auth.principal import Principal
 from ..data import to_data
 from ..errors import Conflict, Forbidden, InvalidInput
+from ..values.models import as_given
 from . import engines, paging
 from .column_rules import check_amount, check_storable
 from .failures import ForeignKeyViolation
@@ -78,7 +79,7 @@ class Executor:
         bound = []
         for slot in slots:
             value = data[slot.name] if slot.name in data else self._value(slot, values)
-            bound.append(None if value is None else self._bound(slot, value))
+            bound.append(None if value is None and not slot.parameter.has_json_null else self._bound(slot, value))
         try:
             result = self.connection.execute(
                 text,
@@ -141,7 +142,7 @@ class Executor:
 
     def _value(self, slot: _Slot, values: Values) -> Any:
         value = caller_value(slot.of_caller, self.caller) if slot.of_caller else values[slot.name]
-        return value if type(value) is str or slot.parameter.form == "words" else to_data(value)
+        return value if type(value) in (str, int) or slot.parameter.form == "words" else to_data(as_given(value))
 
     def _bound(self, slot: _Slot, value: Any) -> object:
         parameter, label = slot.parameter, slot.label

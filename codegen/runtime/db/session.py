@@ -14,11 +14,13 @@ from sqlmodel import Session
 
 from ..data import as_text, to_data
 from ..errors import Forbidden, InvalidInput, NotFound
+from ..values.models import as_given
 from .column_rules import check_storable
 from .columns import as_stored
 from .guard import GUARD, Guard, is_made_only, refuse_write, unwritable
 from .policy.callers import caller_value, owner_parameter
 from .schema import ForeignKey, Operation, Table
+from .table_model import flag_edits
 
 
 class ScopedSession(Session):
@@ -29,6 +31,14 @@ class ScopedSession(Session):
         guard.info = self.info
         self.guard = guard
         self.has_discarded_writes = False
+        self.added_again: set[orm.InstanceState[Any]] = set()
+
+    def add(self, instance: object, *, _warn: bool = True) -> None:
+        """Adding a stored row also saves what was changed inside its lists and dicts."""
+        super().add(instance, _warn=_warn)
+        if (state := orm.attributes.instance_state(instance)).persistent:
+            self.added_again.add(state)
+            orm.attributes.flag_dirty(instance)
 
     def flush(self, objects: Any = None) -> None:
         before, self.guard.is_flushing = self.guard.is_flushing, True
@@ -77,6 +87,9 @@ def _has_changes(session: Session) -> bool:
 def _check_objects(session: ScopedSession, *_: object) -> None:
     """Table models don't validate, so this holds them to their columns' rules, and to the caller."""
     guard, new, deleted = session.guard, session.new, session.deleted
+    for changed in map(orm.attributes.instance_state, session.dirty):
+        flag_edits(changed, changed.dict if changed in session.added_again else changed.committed_state)
+    session.added_again.clear()
     if guard.read_only and _has_changes(session):
         raise refuse_write()
     new_keys = {(state.mapper.local_table, *_key(state)) for state in map(orm.attributes.instance_state, new)}
@@ -132,7 +145,7 @@ def _checked(guard: Guard, instance: Any, attribute: str, mapped: sa.Column[Any]
         raise InvalidInput(f"{column.name} is required")
     value = as_stored(mapped, value, column.name)
     if not isinstance(value, bytes | date):  # The guard checks these, in the form in which they are sent.
-        check_storable(column, to_data(value), column.name, guard.catalog.dialect)
+        check_storable(column, to_data(as_given(value)), column.name, guard.catalog.dialect)
     setattr(instance, attribute, value)
     return value
 

@@ -24,6 +24,8 @@ class Parameter:
     """The columns whose rules it must keep, as `table.column`."""
     added_to: str | None = None
     """The column whose digits it must keep to."""
+    has_json_null: bool = False
+    """None is JSON's null. SQL's would make all of `jsonb_set(…, :value)` null."""
     spelled_as: str | None = None
     """The column of times whose spelling it takes."""
     label: str | None = None

@@ -16,7 +16,9 @@ from ..json_schema.messages import describe_model_errors
 from ..json_schema.parameters import unknown_parameter
 from ..values.input_model import CHECKED
 from ..values.limits import MAX_ARGUMENT_DEPTH, check_limits, is_large, off_the_loop
+from ..values.models import as_given
 from ..values.overrides import apply_validators
+from ..values.results import with_base64
 from .served_tool import ServedTool
 
 Check = Callable[[ServedTool, Call, object], None]
@@ -49,16 +51,30 @@ def typed_arguments(tool: ServedTool, call: Call) -> Any:
         raise InvalidInput(describe_model_errors(error)) from None
 
 
-def check_arguments(tool: ServedTool, call: Call, arguments: object) -> None:
-    """`validate`, without a subclass's own validators."""
-    if not isinstance(arguments, (dict, Mapping)):
-        raise InvalidInput("arguments must be a JSON object")
+def argument_data(tool: ServedTool, arguments: Mapping[str, object]) -> Any:
+    """The JSON data of what a Python caller gives. Another system applies its own defaults, so it gets none."""
+    validator = tool.input_validator
     try:
-        data = to_data(arguments)
+        given = {
+            key: value if type(value) is str else as_given(value, defaults=not tool.body.sends((key,)))
+            for key, value in arguments.items()
+        }
+        return with_base64(to_data(given, validator.mentions_base64), validator, _refuse_bytes)
     except RecursionError:
         raise TooLarge(f"arguments are nested more than {MAX_ARGUMENT_DEPTH} levels deep") from None
     except ValueError as error:
         raise InvalidInput(f"arguments must be JSON data: {error}") from None
+
+
+def _refuse_bytes(data: bytes) -> str:
+    raise InvalidInput("An argument must be base64 text, and not bytes: give `b64encode(data).decode()`")
+
+
+def check_arguments(tool: ServedTool, call: Call, arguments: object) -> None:
+    """`validate`, without a subclass's own validators."""
+    if not isinstance(arguments, (dict, Mapping)):
+        raise InvalidInput("arguments must be a JSON object")
+    data = argument_data(tool, arguments)
     check_limits(data)
     _refuse_unknown(tool, data)
     identity, validator = tool.toolset.identity, tool.input_validator

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any
 from unittest.mock import ANY
 
@@ -96,14 +97,15 @@ def first_breach(harness: Harness, tool: str, cases: Iterable[Case], rules: Rule
             if rules and (broken := broken_rules(harness, tool, case.arguments, given, rules)):
                 return f"{case.title}: {broken}"
             if case.alike is not None:
-                one, other = (outcome_on(harness, tool, case.arguments, rows) for rows in (given, [case.alike]))
-                if one != other and one == outcome_on(harness, tool, case.arguments, given):
+                on = partial(outcome_on, harness, tool, case.arguments, known=[*given, case.alike])
+                one, other = on(given), on([case.alike])
+                if one != other and one == on(given):
                     return f"{case.title}: {one} differs from {other}"
     return None
 
 
-def outcome_on(harness: Harness, tool: str, arguments: JsonObject, given: Iterable[Rows]) -> str:
-    """A call's answer and the rows that it changes, whatever their order."""
+def outcome_on(harness: Harness, tool: str, arguments: JsonObject, given: Iterable[Rows], known: Iterable[Rows]) -> str:
+    """A call's answer and the rows that it changes, whatever their order. Times and ids that are not `known` vary."""
     rows = _together(given)
     harness.reseed(rows)
     before = harness.rows()
@@ -114,7 +116,8 @@ def outcome_on(harness: Harness, tool: str, arguments: JsonObject, given: Iterab
         "gone": {table: [row for row in before[table] if row not in after[table]] for table in before},
         "new": {table: [row for row in after[table] if row not in before[table]] for table in after},
     }
-    return dumps(_unordered(outcome, lambda text: harness.steady(text, rows)), indent=2)
+    seeded = _together(known)
+    return dumps(_unordered(outcome, lambda text: harness.steady(text, seeded)), indent=2)
 
 
 def broken_rules(harness: Harness, tool: str, arguments: JsonObject, given: Iterable[Rows], rules: Rules) -> list[str]:

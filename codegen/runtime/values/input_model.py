@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any, ClassVar, Self
 
-from pydantic import BaseModel, ModelWrapValidatorHandler, ValidationError, ValidationInfo, model_validator
+from pydantic import ModelWrapValidatorHandler, ValidationError, ValidationInfo, model_validator
 
 from ..data import JsonObject, to_data
 from ..errors import InvalidInput
 from ..json_schema.validation import Validator
-from .models import Model
+from .models import Model, as_given
 
 # The validation context of arguments that the dispatcher has already held to their schema.
 CHECKED = object()
@@ -30,9 +30,9 @@ class Arguments(Model):
                 # To JSON Schema 1e30 and 2.0 are integers. Pydantic refuses the first, and the second as a literal.
                 return build(_with_whole_numbers(data))
         wire = {name: name if field.alias is None else field.alias for name, field in cls.model_fields.items()}
-        given = {name if wire.get(name) in data else wire.get(name, name): _as_given(data[name]) for name in data}
+        given = {name if wire.get(name) in data else wire.get(name, name): data[name] for name in data}
         try:
-            data = cls.__validator__.check(given, decode=False)
+            data = cls.__validator__.check(to_data(as_given(given, defaults=False)), decode=False)
         except InvalidInput as error:
             raise ValueError(error.message) from None
         try:
@@ -46,15 +46,6 @@ class Arguments(Model):
 def bind_schema(model: type[Arguments], tool: JsonObject) -> None:
     """Hold a model to the input schema of a tool's definition."""
     model.__validator__ = Validator(tool["inputSchema"])
-
-
-def _as_given(value: object) -> Any:
-    """JSON data, without the fields of a model that nobody set."""
-    if isinstance(value, BaseModel):
-        return to_data(value.model_dump(by_alias=True, exclude_unset=True, warnings=False))
-    if isinstance(value, Mapping):
-        return to_data({key: _as_given(item) for key, item in value.items()})
-    return [_as_given(item) for item in value] if isinstance(value, list | tuple) else to_data(value)
 
 
 def _with_whole_numbers(value: object) -> object:

@@ -1,7 +1,7 @@
 """The base of generated models, and the models of a page."""
 
 from decimal import Decimal
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, GetCoreSchemaHandler, ValidatorFunctionWrapHandler
 from pydantic_core import CoreSchema, core_schema
@@ -84,6 +84,28 @@ class Model(BaseModel):
         from ..display.values import value_html
 
         return page(value_html(self))
+
+
+def as_given(value: object, *, defaults: bool = True) -> Any:
+    """A value whose models are dicts, without the None that stands for a field that was left out.
+
+    Even without `defaults`, that of a field with one possible value stays, since it tells a union's members apart.
+    """
+    if isinstance(value, Model):
+        kept = {
+            name if field.alias is None else field.alias: getattr(value, name)
+            for name, field in type(value).model_fields.items()
+            if name in value.model_fields_set
+            or (getattr(value, name) is not None and (defaults or _is_constant(field.annotation)))
+        }
+        value = kept | (value.model_extra or {})
+    if isinstance(value, dict):
+        return {key: as_given(item, defaults=defaults) for key, item in value.items()}
+    return [as_given(item, defaults=defaults) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _is_constant(annotation: object) -> bool:
+    return get_origin(annotation) is Literal and len(get_args(annotation)) == 1
 
 
 class Pagination(Model):

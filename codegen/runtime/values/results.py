@@ -63,7 +63,7 @@ def sendable(result: object, *, is_finite: bool = False) -> Any:
     return _as_valid_json(result) if may_be_invalid else result
 
 
-def with_base64(data: Any, validator: Validator) -> Any:
+def with_base64(data: Any, validator: Validator, encoded: Callable[[bytes], str] | None = None) -> Any:
     """Plain JSON data, in which BytesText has become base64 wherever the schema has `contentEncoding: base64`."""
 
     def encode(value: Any, plain: Any, declared: list[Any]) -> Any:
@@ -71,7 +71,8 @@ def with_base64(data: Any, validator: Validator) -> Any:
             return plain
         schemas = [each for schema in declared for each in applying(plain, schema, validator)]
         if isinstance(value, BytesText):
-            return _encoded(value.raw) if any(each.get("contentEncoding") == "base64" for each in schemas) else plain
+            is_base64 = any(each.get("contentEncoding") == "base64" for each in schemas)
+            return (encoded or _encoded)(value.raw) if is_base64 else plain
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             plain[key] = encode(item, plain[key], [inside(each, key) for each in schemas])
         return plain

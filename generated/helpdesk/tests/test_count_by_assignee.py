@@ -52,9 +52,10 @@ def test_example(harness):
 
 
 def test_another_tenants_rows_make_no_difference(harness):
+    both = [MINE, THEIRS]
     for arguments in CALLS:
-        alone, beside = (outcome_on(harness, TOOL, arguments, given) for given in ([MINE], [MINE, THEIRS]))
-        if beside != alone and alone != outcome_on(harness, TOOL, arguments, [MINE]):
+        alone, beside = (outcome_on(harness, TOOL, arguments, given, both) for given in ([MINE], both))
+        if beside != alone and alone != outcome_on(harness, TOOL, arguments, [MINE], both):
             pytest.skip("the tool never gives the same answer twice")
         assert beside == alone, arguments
 

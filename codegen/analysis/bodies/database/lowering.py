@@ -243,7 +243,7 @@ class Lowering:
         name = self._parameter(value, wanted, column, many=many)
         known = self._arguments[name[1:]]
         self._arguments[name[1:]] = replace(
-            known, stored_in=[column] if is_stored else known.stored_in, is_added=known.is_added or is_added
+            known, stored_in=[column] if is_stored else known.stored_in, added_to=column if is_added else known.added_to
         )
         return name
 

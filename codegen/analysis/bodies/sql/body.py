@@ -26,7 +26,7 @@ from .texts import Texts, read_texts
 def analyse(written: language.Sql, context: BodyContext) -> ir.Sql:
     spec = context.spec
     texts = read_texts(written, context.at, spec.source, dialect_of(spec))
-    checked, parameters = check(texts, _input_schema(context.input), spec, all_rows=context.all_rows)
+    checked, parameters = check(texts, _input_schema(context.input), spec, context.at, all_rows=context.all_rows)
     last, max_rows = checked[-1], _max_rows(written, context)
     arguments = dict(_arguments(parameters, context))
     missing = _missing(written, texts, checked, context)
@@ -143,7 +143,7 @@ def _arguments(parameters: Mapping[str, Parameter], context: BodyContext) -> Ite
         use, value = each.use, ir.CallerValue(name.removeprefix(CALLER)) if name.startswith(CALLER) else None
         form = "count" if use.is_count and not use.column else None
         given = value or context.argument(name.split("."), context.at)
-        yield name, Argument(given, use.column, name, form, use.is_list, use.stored_in)
+        yield name, Argument(given, use.column, name, form, use.is_list, use.stored_in, use.added_to)
 
 
 def _require_caller(statements: list[ir.Statement], context: BodyContext) -> None:

@@ -26,6 +26,7 @@ from .catalogs import catalog_of, compiler_of, dialect_of
 from .results import result_columns
 
 _TYPES = {"boolean": types.BOOLEAN, "count": types.BIGINT, "words": types.TEXT}
+_NUMBERS = ("integer", "decimal", "number")
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,7 @@ class Argument:
     """Its form, if that doesn't follow from its type."""
     is_list: bool = False
     stored_in: Sequence[ir.Column] = ()
-    is_added: bool = False
+    added_to: ir.Column | None = None
 
 
 class Options(TypedDict, total=False):
@@ -178,7 +179,13 @@ def _parameter(
     argument = arguments[meaning]
     parameter = runtime.Parameter(argument.form) if argument.form else _typed(parameters[meaning].type)
     if argument.column is not None:
-        parameter = _for_column(parameter, argument, argument.column, writes=bool(checked.writes))
+        parameter = _for_column(parameter, argument, argument.column)
+    parameter = replace(parameter, stored_in=_with_rules(argument.stored_in) if checked.writes else ())
+    if (column := argument.added_to) and checked.writes and parameter.form.removesuffix("[]") in _NUMBERS:
+        parameter = replace(parameter, added_to=f"{column.table}.{column.name}")
+    is_required = isinstance(argument.value, ir.Argument) and all(each.required for each in argument.value.fields)
+    if parameter.form == "json" and is_required and not (argument.column or parameters[meaning].use.is_tested_for_null):
+        parameter = replace(parameter, has_json_null=True)
     label = argument.label if argument.label != name else None
     return replace(parameter, label=label, varies=isinstance(argument.value, ir.Now | ir.Today)), argument.value
 
@@ -197,9 +204,7 @@ def _typed(sql_type: SqlType) -> runtime.Parameter:
     return runtime.Parameter(form_of(sql_type), type=None if is_usual(sql_type) else sql_type.name)
 
 
-def _for_column(
-    parameter: runtime.Parameter, argument: Argument, column: ir.Column, *, writes: bool
-) -> runtime.Parameter:
+def _for_column(parameter: runtime.Parameter, argument: Argument, column: ir.Column) -> runtime.Parameter:
     name, brackets = f"{column.table}.{column.name}", "[]" * argument.is_list
     schema = without_null(argument.value.schema)
     is_instant = (without_null(schema.get("items", {})) if argument.is_list else schema).get("format") == "date-time"
@@ -213,8 +218,7 @@ def _for_column(
         parameter = runtime.Parameter("string", type=column.type.name)
     elif column.sql_type and column.type.kind == "string" and is_instant:
         parameter = replace(parameter, spelled_as=name)
-    stored = argument.stored_in if writes else []
-    return replace(parameter, stored_in=_with_rules(stored), added_to=name if argument.is_added and writes else None)
+    return parameter
 
 
 def _with_rules(stored_in: Sequence[ir.Column]) -> list[str]:
@@ -223,7 +227,7 @@ def _with_rules(stored_in: Sequence[ir.Column]) -> list[str]:
     return [
         name
         for name, each in columns.items()
-        if each.rules or each.max_bytes or not each.blank or each.scale is not None or each.sql_type
+        if each.rules or each.max_bytes or not each.blank or each.kind in ("decimal", "number") or each.sql_type
     ]
 
 

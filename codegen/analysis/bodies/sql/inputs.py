@@ -1,10 +1,13 @@
 """Check a body's statements against its input, and give each parameter that `input` leaves out a schema."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from ....json_schema.keywords import JsonObject, Schema, or_null, types_of, without_null
 from ....problems import At, nearest, suggestion
+from ....runtime.db import types
 from ....runtime.db.statement import CALLER
+from ....runtime.db.types import SqlType
 from ....spec import language
 from ....sql.catalog import Value
 from ....sql.checking import Checked, Parameter, StatementError, UnknownParameter, check_statements, check_writable
@@ -19,11 +22,13 @@ from .texts import Texts, read_texts
 def complete_input(written: language.Sql, schema: JsonObject, at: At, spec: SpecContext) -> JsonObject:
     texts = read_texts(written, at, spec.source, dialect_of(spec))
     # What a statement may do with an owner or a hidden column depends on `all_rows`, and is checked with the body.
-    _, parameters = check(texts, schema, spec, all_rows=None)
+    _, parameters = check(texts, schema, spec, at, all_rows=None)
     properties, required = dict(schema.get("properties", {})), list(schema.get("required", ()))
     for name, parameter in parameters.items():
         if "." not in name and name not in properties:
             properties[name] = _inferred(parameter, spec)
+            if type_for(properties[name]) == types.TEXT:
+                _types_of_texts(spec, at)[name] = parameter.type
             required += [] if _may_be_left_out(parameter.use) else [name]
     if properties == schema.get("properties", {}):
         return schema
@@ -31,12 +36,13 @@ def complete_input(written: language.Sql, schema: JsonObject, at: At, spec: Spec
 
 
 def check(
-    texts: Texts, schema: JsonObject, spec: SpecContext, *, all_rows: bool | None
+    texts: Texts, schema: JsonObject, spec: SpecContext, at: At, *, all_rows: bool | None
 ) -> tuple[list[Checked], dict[str, Parameter]]:
     """Raises Reported."""
-    if spec.tables.keys() != spec.source.spec.tables.keys() or any(at[0] == "tables" for at in spec.source.broken):
+    if spec.tables.keys() != spec.source.spec.tables.keys() or any(each[0] == "tables" for each in spec.source.broken):
         raise Reported  # Each table with an error would be reported again, as unknown.
     declared = dict(_declared(schema))
+    declared |= {name: replace(declared[name], type=each) for name, each in _types_of_texts(spec, at).items()}
     declared |= {f"{CALLER}{name}": Value(nullable=False, adapts=True) for name in caller_names(spec)}
     with texts.reporting():
         try:
@@ -52,6 +58,11 @@ def check(
             if name not in declared and ("." in name or nearest(name, unused)):
                 raise _unknown(name, each.use.statement, each.use.offset, declared)
     return checked, parameters
+
+
+def _types_of_texts(spec: SpecContext, at: At) -> dict[str, SqlType]:
+    """For a body's inferred parameters whose schema says only `string`, as that of an interval does."""
+    return spec.once((_types_of_texts, at), dict)
 
 
 def caller_names(spec: SpecContext) -> list[str]:

@@ -203,6 +203,8 @@ class _Codec(Codec):
 
     def check_stored(self, name: str, value: Any, sql_type: str) -> None:
         value = value.items if isinstance(value, _Array) else value
+        if sql_type.endswith("[]") and isinstance(value, int | float | Decimal):  # It is to be appended.
+            value = [value]
         if sql_type.endswith("[]") and isinstance(value, list):
             for item in value:
                 self.check_stored(name, item, sql_type if isinstance(item, list) else sql_type.rstrip("[]"))
