@@ -49,6 +49,8 @@ def external_column(name: str, attribute: str, spec: language.Column, at: At, so
         schema, kind = {"type": typed.type}, typed.type
     if not dialect.is_loosely_typed and (length := _TEXT_WITH_LENGTH.fullmatch(sql_type or "")):
         schema["maxLength"] = int(length[1])
+    for word in (sql_type or "").lower().split() if kind == "integer" else ():
+        schema |= dialect.bounds.get(word, {})
     written: JsonObject = {word: getattr(spec, word) for word in (*RULES, "format", "description")}
     resolved = Resolver(source, {}).resolve(schema | {k: v for k, v in written.items() if v is not None}, at, "input")
     if resolved is None or len(problems) > known_problems:

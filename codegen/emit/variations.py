@@ -56,7 +56,8 @@ def unstorable(tool: ir.Tool, package: ir.Package, oracle: Oracle, valid: JsonOb
         if not column.blank:
             found.append(_plain(path, "blank", " "))
         if column.kind == "integer":
-            found.append(Variation(path, "too large to store", 2**63, "2**63"))
+            bits = 64 if "unsigned" in (column.sql_type or "").lower() else 63
+            found.append(Variation(path, "too large to store", 2**bits, f"2**{bits}"))
         found += _sized(path, "too long to store", column.schema, "maxLength", 1, oracle)
     return [each for each in found if oracle.admits(changed(valid, each.path, each.value))]
 

@@ -113,7 +113,8 @@ def to_data(value: object, keep_bytes: bool = False) -> Any:
     if isinstance(value, list | tuple | set | frozenset):
         return [item if type(item) in _PLAIN else to_data(item, keep_bytes) for item in value]
     if isinstance(value, BaseModel):
-        return to_data(value.model_dump(by_alias=True, warnings=False), keep_bytes)
+        withheld = getattr(value, "__withheld__", None)  # Of a table's row.
+        return to_data(value.model_dump(by_alias=True, warnings=False, exclude=withheld or None), keep_bytes)
     if dataclasses.is_dataclass(value):
         return {field.name: to_data(getattr(value, field.name), keep_bytes) for field in dataclasses.fields(value)}
     if type(value).__name__ in ("NAType", "NaTType"):  # pandas' missing values.

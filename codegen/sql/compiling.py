@@ -4,6 +4,7 @@ The edits are made to the statement's own tokens, so what the author wrote reach
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from sqlglot import exp
@@ -63,10 +64,14 @@ class Compiler:
                 callers: Mapping[str, CallerParameter] = {}
                 if self.confining:
                     try:
-                        confined = confine(text, self.confining[engine])
+                        confined = confine(text, self.confining[engine], checks_enums=not is_generated)
                     except Refused as error:
                         raise error if text == checked.text else Refused(error.reason) from None
                     text, callers = confined.sql, confined.callers
+                elif checked.writes and not (self.is_external or is_generated):
+                    named = {table.name: schema.without_rules(table) for table, _ in checked.tables}
+                    with suppress(Refused):
+                        text = confine(text, schema.Catalog(named.values(), dialect=engine), checks_enums=True).sql
                 if cap is not None and isinstance(checked.tree, exp.Query) and not self.catalog.syntax.caps_rows:
                     text = _capped(tokenize(text, engine), checked, f"LIMIT {f':{cap}' if cap == CAP else cap}")
                 tokens = [names.final(each, callers, compiled.parameters) for each in tokenize(text, engine)]

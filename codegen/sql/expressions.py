@@ -89,15 +89,8 @@ class Expressions:
         if use := self._parameters.use_of(value_of(node)):
             needed = types.BIGINT if target.column and target.kind == "integer" else target.type
             use.learn(needed, target.column, is_guess=target.is_literal)
-        else:
-            self._pass_down(node, target)
-
-    def _pass_down(self, node: exp.Expr, target: Value) -> None:
-        """Tell the parameters inside an expression the type that it must have."""
-        if target.type and not target.is_literal:
-            for part in nodes.parts_of(node, (exp.Add, exp.Sub, exp.Mul) if target.type.is_numeric else ()):
-                if use := self._parameters.use_of(value_of(part)):
-                    use.around.append(target.type)
+        elif not isinstance(node.parent, exp.Cast):
+            self._parameters.pass_down(node, target)
 
     def _children(self, node: exp.Expr, scope: Scope) -> list[Value]:
         return [self.check(child, scope) for child in node.iter_expressions()]
@@ -163,14 +156,15 @@ class Expressions:
         operator = nodes.ARITHMETIC[type(node)]
         left, right = self.check(node.left, scope), self.check(node.right, scope)
         for operand, value, other in ((node.left, left, right), (node.right, right, left)):
-            # A division of whole numbers drops the fraction, so there a literal does decide the type.
-            is_literal = other.is_literal and operator not in "/%"
-            needed = Value(operators.operand_for(operator, other.type), is_literal=is_literal)
+            is_guess = (other.is_literal and operator != "%") or (other.kind == "duration" and value.adapts)
+            needed = Value(operators.operand_for(operator, other.type, self._dialect), is_literal=is_guess)
             if value.parameter and (value.adapts or value.kind in ("integer", "string")) and not other.adapts:
                 self.need(operand, needed)
             elif not value.parameter and (other.kind != "integer" or (operator in "/%" and value.kind == "integer")):
-                self._pass_down(operand, needed)
+                self._parameters.pass_down(operand, needed, is_strict=True)
         result = operators.arithmetic(operator, left, right, self._dialect)
+        is_literal = all(each.is_literal or (each.parameter and each.adapts) for each in (left, right))
+        result = replace(result, is_literal=is_literal and operator != "%")
         # Where PostgreSQL refuses to divide by zero, SQLite gives NULL.
         return result.or_null() if scope.catalog.is_portable and operator in "/%" else result
 
@@ -341,7 +335,9 @@ class Expressions:
         for argument, value, needed in zip(arguments, values, function.argument_types(values), strict=False):
             # A declared parameter keeps its type, since the function may take several.
             if value.adapts or (needed and (value.kind == needed.kind != "string" or needed.kind == "json")):
-                self.need(argument.expression if isinstance(argument, exp.Kwarg) else argument, Value(needed))
+                given = argument.expression if isinstance(argument, exp.Kwarg) else argument
+                self.need(given, Value(needed))
+                self._parameters.pass_down(given, Value(needed), is_strict=True)
         # The bound of a range may be null though the range isn't.
         has_null = any(value.nullable or (value.kind == "other" and name in ("lower", "upper")) for value in values)
         nulls = {"never": False, "strict": has_null, "aggregate": has_null or not scope.has_groups, "maybe": True}
@@ -414,6 +410,7 @@ class Expressions:
         document = value_of(node.this)
         if self._is_loose or document.kind != "json":
             return Value(types.TEXT if self._is_loose and isinstance(node, exp.JSONExtract) else None)
-        if value_of(node.expression).adapts and isinstance(node, exp.JSONExtract | exp.JSONExtractScalar):
-            self.need(node.expression, Value(types.TEXT))
+        step = value_of(node.expression)
+        if (step.adapts or step.kind == "integer") and isinstance(node, exp.JSONExtract | exp.JSONExtractScalar):
+            self.need(node.expression, Value(types.TEXT if step.adapts else types.INTEGER))
         return Value(types.TEXT if isinstance(node, exp.JSONExtractScalar | exp.JSONBExtractScalar) else document.type)

@@ -59,6 +59,12 @@ def parts_of(node: exp.Expr, operators: tuple[type[exp.Expr], ...], calls: Colle
                 waiting += filter(
                     None, [*(branch.args["true"] for branch in each.args["ifs"]), each.args.get("default")]
                 )
+            case exp.If():
+                waiting += filter(None, map(each.args.get, ("true", "false")))
+            case _ if call_name(each) in ("if", "iif"):
+                waiting += call_arguments(each)[1:]
+            case _ if call_name(each) == "nullif" and any(part.is_string for part in call_arguments(each)):
+                found.append(each)  # `nullif(:day, '')` takes text, whatever it then becomes.
             case exp.Binary() if isinstance(each, operators):
                 waiting += [each.left, each.right]
             case _ if call_name(each) in calls:

@@ -57,12 +57,13 @@ def common(values: Sequence[Value], dialect: Dialect) -> Value:
     return Value(shared, nullable, fixed[0].column if same_column else None)
 
 
-def operand_for(operator: str, other: SqlType | None) -> SqlType | None:
+def operand_for(operator: str, other: SqlType | None, dialect: Dialect) -> SqlType | None:
     """The type that a parameter needs in order to stand across an arithmetic operator from `other`."""
     if other is None or other.is_numeric:
         return types.BIGINT if other and other.kind == "integer" else other
     if other.kind == "duration":
-        return other if operator in "+-" else types.DOUBLE
+        # Where values convert freely, an interval is no value, and only moves a time.
+        return types.DOUBLE if operator not in "+-" else types.TIMESTAMP if dialect.conversions else other
     if other.kind == "date":
         return types.INTEGER
     return types.INTERVAL if other.kind in (*_MOMENTS, "time") else None
@@ -77,18 +78,18 @@ def arithmetic(operator: str, left: Value, right: Value, dialect: Dialect) -> Va
         result = left.type and right.type and dialect.conversions.arithmetic(operator, left.type, right.type)
         may_fail = operator in "/%" or result is None or not result.is_numeric
         return Value(result, may_fail or left.nullable or right.nullable)
-    first, second = _operand(operator, left, right), _operand(operator, right, left)
+    first, second = _operand(operator, left, right, dialect), _operand(operator, right, left, dialect)
     result = _typed_result(operator, first, second, dialect) if first and second else None
     return Value(result, result is None or left.nullable or right.nullable)
 
 
-def _operand(operator: str, value: Value, other: Value) -> SqlType | None:
+def _operand(operator: str, value: Value, other: Value, dialect: Dialect) -> SqlType | None:
     """PostgreSQL first tries a quoted literal as the type of the other operand."""
     if not value.adapts or other.adapts:
         return None if value.adapts else value.type
     if operator == "-" or (other.type and other.type.is_numeric):
         return other.type
-    return operand_for(operator, other.type)
+    return operand_for(operator, other.type, dialect)
 
 
 def _typed_result(operator: str, left: SqlType, right: SqlType, dialect: Dialect) -> SqlType | None:

@@ -1,12 +1,16 @@
 """What a statement's use of a parameter says about it, and the type in which it is bound."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+
+from sqlglot import exp
 
 from ..ir import Column
 from ..runtime.db import types
 from ..runtime.db.types import SqlType
 from .catalog import Value
+from .nodes import parts_of, value_of
+from .schemas import holds_local_times
 
 _TEMPORAL = ("date", "date-time", "local-date-time")
 
@@ -32,11 +36,13 @@ class Use:
     """A SET clause takes it as it is."""
 
     added_to: Column | None = None
-    """The column of exact numbers that gets it as a term of a sum, as one of several choices, or as an item."""
+    """The column that gets it as one of several choices, as a term of a sum, or as an item."""
     is_guess: bool = False
-    """Only a literal gave it its type."""
+    """Only a literal, or an interval that it is added to, gave it its type."""
     around: list[SqlType] = field(default_factory=list)
     """The types that the expressions in which it stands must have."""
+    needs_int4: bool = False
+    """It is part of a number that is added to a date, or given to a function that takes no `bigint`."""
 
     def learn(self, needed: SqlType | None, column: Column | None = None, *, is_guess: bool = False) -> None:
         self.around += [needed] if needed and not is_guess else []
@@ -50,10 +56,13 @@ class Use:
 
     def settle(self, *, is_declared: bool) -> None:
         """In `SET fee = coalesce(:fee, 0)` the parameter is a decimal. One that any place needs whole stays so."""
+        if self.needs_int4 and self.type and self.type.kind == "integer":
+            self.type = types.INTEGER
         if not (self.is_guess and self.type and self.around):
             return
         is_fraction = all(each.kind in ("decimal", "number") for each in self.around)
-        if self.type == types.TEXT or (self.type.kind == "integer" and is_fraction and not is_declared):
+        is_moved = self.type == types.INTERVAL and self.around[0].kind in _TEMPORAL
+        if self.type == types.TEXT or is_moved or (self.type.kind == "integer" and is_fraction and not is_declared):
             self.type = self.around[0]
 
 
@@ -73,6 +82,22 @@ class Parameters:
 
     def use_of(self, value: Value) -> Use | None:
         return None if value.parameter is None else self.uses[value.parameter]
+
+    def pass_down(self, node: exp.Expr, target: Value, *, is_strict: bool = False) -> None:
+        """Tell the parameters inside an expression the type that it must have. A strict place converts no other."""
+        # Only its column says how a time is spelled.
+        is_time = target.column and (target.kind in _TEMPORAL or holds_local_times(target.column))
+        for use in self._uses_in(parts_of(node, ())) if is_time else ():
+            use.learn(target.type, target.column)
+        if target.type is None or target.is_literal:
+            return
+        scaling = (exp.Mul, exp.Div) if target.type.is_numeric else ()
+        for use in self._uses_in(parts_of(node, (exp.Add, exp.Sub, *scaling))):
+            use.around.append(target.type)
+            use.needs_int4 |= is_strict and target.type == types.INTEGER
+
+    def _uses_in(self, nodes: Iterable[exp.Expr]) -> Iterator[Use]:
+        return filter(None, (self.use_of(value_of(node)) for node in nodes))
 
 
 def bound_type(declared: SqlType | None, needed: SqlType | None) -> SqlType | None:

@@ -9,7 +9,7 @@ from ..ir import Column, Table
 from ..runtime.db.engines.base.translating import STORED_IN
 from ..runtime.db.nodes import call_name, target_of
 from .catalog import Catalog, Value
-from .nodes import parts_of, value_of
+from .nodes import CHOICES, parts_of, value_of
 from .parameters import Parameters
 from .parsing import SqlError, name_of
 from .queries import Queries
@@ -17,7 +17,7 @@ from .scope import Field, Relation, Scope, Sources
 
 # What the checker leaves in the `meta` of the name of a column that is set.
 _SET = "toolspec_set"
-_KEEP_DIGITS = ("coalesce", "ifnull", "array_append", "array_prepend", "array_cat")
+_KEEP_DIGITS = (*CHOICES, "abs", "array_append", "array_prepend", "array_cat")
 
 
 def check_statement(tree: exp.Expr, catalog: Catalog, parameters: Parameters) -> list[Field]:
@@ -35,6 +35,12 @@ def refuse_unwritable(tree: exp.Expr, catalog: Catalog) -> None:
 def is_default(value: exp.Expr) -> bool:
     """Whether a value is the keyword DEFAULT."""
     return isinstance(value, exp.Column | exp.Var) and value.sql().upper() == "DEFAULT"
+
+
+def _selects(query: exp.Expr) -> list[exp.Select]:
+    if isinstance(query, exp.Union):
+        return [*_selects(query.left), *_selects(query.right)]
+    return [query] if isinstance(query, exp.Select) else []
 
 
 class _Writes:
@@ -78,9 +84,11 @@ class _Writes:
         elif source is not None:
             fields = self.queries.unsettled(source, outer)
             self._check_count(len(fields), columns, source)
-            is_plain = isinstance(source, exp.Select) and len(source.expressions) == len(columns)
-            for each, column in zip(source.expressions if is_plain else (), columns, strict=False):
-                self._note_storing(each.unalias(), column, updates=False)
+            for part in _selects(source):
+                for each, column in zip(
+                    part.selects if len(part.selects) == len(columns) else (), columns, strict=False
+                ):
+                    self._note_storing(each.unalias(), column, updates=False)
 
     def _check_complete(self, node: exp.Insert, table: Table, given: Sequence[str]) -> None:
         """The policy fills in the owner, unless the tool has `all_rows`."""
@@ -143,7 +151,8 @@ class _Writes:
             use.stored_in.append(column)
             use.updates |= updates and not is_optional
         held = column.type and (column.type.item or column.type)
-        for part in parts_of(value, (exp.Add, exp.Sub, exp.DPipe), _KEEP_DIGITS) if held and held.is_numeric else ():
+        joining = (exp.Add, exp.Sub, exp.DPipe) if held and held.is_numeric else ()
+        for part in parts_of(value, joining, _KEEP_DIGITS):
             if (use := self._parameters.use_of(value_of(part))) and not use.stored_in and column.kind != "number":
                 use.added_to = column
 

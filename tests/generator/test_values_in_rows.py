@@ -20,7 +20,16 @@ tables:
       self: {type: string, nullable: true}
       rate: {type: number, nullable: true}
       lines: {type: array, items: Line, default: []}
+  users:
+    shared: true
+    columns:
+      id: {type: integer, key: true}
+      displayName: {type: string, nullable: true}
+      photo: {type: binary, nullable: true}
+      passwordHash: {type: string, hidden: true, nullable: true}
+      level: {type: integer, hidden: true, default: 1}
 tools:
+  copy: {description: Copy., input: {properties: {way: {type: string}}}, handler: "stock_handlers:copy"}
   get:
     description: Get.
     input: {properties: {id: items.id}, required: [id]}
@@ -48,13 +57,19 @@ tools:
     handler: stock_handlers:part
 """
 HANDLERS = """
-from stock_generated.stock.tables import Item
+from sqlmodel import insert, update
+
+from stock_generated.stock.tables import Item, User
 
 
 def write(args, call):
     given = args.model_dump(exclude_unset=True, exclude={"way"})
     if args.way == "relay":
         return call.session.get(Item, call.tool("put", line=args.metadata)["id"])
+    if args.way == "bulk":
+        call.session.exec(insert(Item), params=[given | {"unitPrice": 0, "metadata": args.metadata}])
+        call.session.exec(update(Item), params=[{"id": 6, "unitPrice": args.unit_price}])
+        return call.session.get(Item, 6)
     item = {
         "constructor": lambda: Item(**given),
         "attributes": lambda: Item(unit_price=args.unit_price, metadata_=args.metadata, self=given["self"]),
@@ -76,9 +91,25 @@ async def edit(args, call):
         await call.session.flush()
         item.lines.append({"sku": "after a flush"})
         call.session.add(item)
+        for line in item.lines * 2:
+            await call.session.flush()
+            line["n"] = line.get("n", 0) + 1
+            await call.tool("put", line={})
+            call.session.add(item)
     elif args.way == "assigned":
         item.lines += [{"sku": "assigned"}]
     return {}
+
+
+def copy(args, call):
+    if args.way == "new":
+        call.session.add_all([user := User(passwordHash="secret", level=9, photo=b"\\xff"), User(displayName="Ben")])
+        call.session.flush()
+        return user
+    given = (user := call.session.get(User, 1)).model_dump() | {"displayName": args.way}
+    if args.way == "update":
+        return user.sqlmodel_update(User(**given))
+    return call.session.merge(User(**given) if args.way == "merge" else User.model_validate(given))
 
 
 def part(args, call):
@@ -99,7 +130,7 @@ def stock(folder, database_url):
 
 async def test_a_column_keeps_its_value_and_its_name_though_its_attribute_has_another(stock):
     given = {"unitPrice": 1.5, "metadata": {"sku": "a", "n": 2}, "self": "me"}
-    for key, way in enumerate(["constructor", "attributes", "validate", "update", "update_by_model"], start=1):
+    for key, way in enumerate(["constructor", "attributes", "validate", "update", "update_by_model", "bulk"], start=1):
         expected = {"id": key, **given, "rate": None, "lines": []}
         assert await stock.call("write", way=way, **given) == expected, way
         assert await stock.call("get", id=key) == expected, way
@@ -123,7 +154,16 @@ async def test_a_change_in_place_is_saved_only_if_the_row_is_added_or_the_attrib
         assert await stock.call("edit", way=way) == {}
     row = await stock.call("get", id=1)
     assert (row["rate"], row["metadata"]) == (3, {"inner": {"ways": ["added"]}})
-    assert row["lines"] == [{"sku": "after a flush"}, {"sku": "assigned"}]
+    assert row["lines"] == [{"sku": "after a flush", "n": 2}, {"sku": "assigned"}]
+
+
+async def test_a_copy_of_a_row_keeps_its_bytes_and_leaves_its_hidden_columns_alone(stock):
+    assert await stock.call("copy", way="new") == {"id": 1, "display_name": None, "photo": "/w=="}
+    for way in ("merge", "validate", "update"):
+        assert await stock.call("copy", way=way) == {"id": 1, "display_name": way, "photo": "/w=="}
+        with stock.toolset.toolset.database.engine.begin() as connection:
+            rows = connection.execute(stock.tables.User.__table__.select().order_by("id")).all()
+        assert rows == [(1, way, b"\xff", "secret", 9), (2, "Ben", None, None, 1)]
 
 
 async def test_a_whole_number_that_a_double_would_change_is_refused(stock):

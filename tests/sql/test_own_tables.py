@@ -30,6 +30,12 @@ tools:
     description: Notes by their keys.
     input: {properties: {most: {type: integer}}}
     sql: SELECT title FROM notes WHERE id IN (:ids) AND (:after IS NULL OR seen > :after) ORDER BY title LIMIT :most
+  discount: {description: Cut., sql: "UPDATE notes SET price = price * (1 - :pct / 100) RETURNING price"}
+  average:
+    description: Average.
+    sql: UPDATE notes SET stars = (SELECT avg(stars) FROM notes), price = (SELECT avg(price) FROM notes) RETURNING *
+  rekind: {description: Set., sql: "UPDATE notes SET kind = coalesce(nullif(:kind, ''), kind)"}
+  retitle: {description: Set., all_rows: true, sql: "UPDATE notes SET title = trim(:title), kind = lower(:kind)"}
   slow:
     description: Count for ever.
     sql: WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n FROM c) SELECT count(*) FROM c
@@ -147,3 +153,14 @@ def test_a_server_that_migrates_and_runs_sql_loads_only_the_runtime(generated, t
     loaded = generated.modules_loaded_by(calls, python, f"sqlite:///{tmp_path / 'new.db'}")
     assert "codegen.runtime.db.engines.sqlite.connections" in loaded
     assert {name for name in loaded if not name.startswith("codegen.runtime")} == {"codegen"}
+
+
+def test_computed_values_are_stored_alike_and_keep_their_columns_rules(store):
+    for title, stars, price in (("a", 1, 10), ("b", 2, 10), ("c", 2, 0)):
+        store.call("add", "cleo", title=title, stars=stars, price=price)
+    assert sorted(store.rows("discount", "cleo", pct=15)) == [(0,), (8.5,), (8.5,)]
+    assert {(row["stars"], row["price"]) for row in store.call("average", "cleo")["rows"]} == {(2, 5.67)}
+    assert [store.call("rekind", "cleo", kind=each) for each in ("", "urgent")] == [{"affected": 3}] * 2
+    assert "enum" in store.call("rekind", "cleo", kind="other").message
+    assert "enum" in store.call("retitle", "cleo", title="short", kind="other").message
+    assert "too long" in store.call("retitle", "cleo", title="long" * 6, kind="plain").message

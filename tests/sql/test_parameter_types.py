@@ -1,7 +1,6 @@
 """A parameter takes the type that its place needs, however deep in an expression. psycopg is the oracle."""
 
 import json
-import re
 from decimal import Decimal
 
 import psycopg
@@ -31,6 +30,10 @@ CHANGES = {
     "span = coalesce(:v, span)": "PT5H",
     "host = coalesce(:v, host)": "10.0.0.2",
     "due = due + :v": "P2D",
+    "due = CAST(:v AS timestamptz) - interval '1 hour'": "2031-03-09T09:00:00Z",
+    "due = due + (:v + interval '1 hour')": "P2D",
+    "fee = CASE WHEN stage = 'new' THEN :v ELSE fee END": Decimal("1.25"),
+    "fee = greatest(fee - :v, 0)": Decimal("1.25"),
     "due = date_bin(:v, due, '2020-01-01 00:00Z')": "P7D",
     "n = 0 WHERE email = coalesce(:v, email)": "a@B",
     "fee = coalesce(:v, 0)": Decimal("19.99"),
@@ -38,12 +41,20 @@ CHANGES = {
     "fee = CASE WHEN id = 2 THEN 0 ELSE :v END": Decimal("19.99"),
     "fee = fee * (1 + :v)": Decimal("0.125"),
     "fee = fee * (100 - :v) / 100": Decimal("12.5"),
-    "fee = fee * ((:v + 2) / 2)": 3,
+    "fee = fee * ((:v + 2) % 2)": 3,
+    "fee = fee * (1 - :v / 100)": Decimal("15"),
+    "fee = fee * (1 + :v + :v)": Decimal("0.25"),
+    "due = CAST(due AS date) + 7 * :v": 2,
+    "due = CAST(due AS date) + coalesce(:v, 7)": 2,
+    "due = due + make_interval(days => :v * 7)": 2,
+    "due = CAST(nullif(:v, '') AS date)": "2031-03-09",
+    "n = CAST(:v / 1000 AS integer)": 2_000_000_000_000,
     "fee = fee + :v": Decimal("1.25"),
     "fees = array_append(fees, :v)": Decimal("1.25"),
 }
 OTHERS = {
     "enum_default": "UPDATE things SET stage = coalesce(:v, 'new') RETURNING stage",
+    "earlier": "UPDATE things SET seen = :v - interval '1 hour' RETURNING seen",
     "theme": "UPDATE things SET prefs = jsonb_set(prefs, '{theme}', :v) RETURNING prefs",
 }
 NAMES = {change: f"change_{place}" for place, change in enumerate(CHANGES)}
@@ -73,14 +84,15 @@ def driver(store):
 
 @pytest.mark.parametrize("change", CHANGES)
 def test_a_change_does_what_it_does_through_the_driver(store, driver, change):
-    expected = driver.execute(re.sub(r":v\b", "%(v)s", statement(change)), {"v": CHANGES[change]}).fetchall()
+    text = statement(change).replace("%", "%%").replace(":v", "%(v)s")
+    expected = driver.execute(text, {"v": CHANGES[change]}).fetchall()
     assert expected
     for tool in (each for each in store.registry.list_tools() if each.endswith(NAMES[change])):
         driver.execute(ROW)
         assert store.rows(tool, v=CHANGES[change]) == expected, tool
 
 
-@pytest.mark.parametrize("change", ["fee = fee + :v", "fees = array_append(fees, :v)", "fee = coalesce(:v, 0)"])
+@pytest.mark.parametrize("change", [each for each in CHANGES if each.startswith("fee") and "*" not in each])
 def test_a_term_that_its_column_would_round_is_refused(store, driver, change):
     refusal = store.call(NAMES[change], v=1.005)
     assert isinstance(refusal, ToolError) and "at most 2 digits" in refusal.message
@@ -88,6 +100,10 @@ def test_a_term_that_its_column_would_round_is_refused(store, driver, change):
 
 def test_a_default_for_an_enum_needs_no_cast(store, driver):
     assert [store.rows("enum_default", **given) for given in ({"v": "done"}, {})] == [[("done",)], [("new",)]]
+
+
+def test_a_time_that_an_interval_moves_is_a_time(store, driver):
+    assert store.rows("earlier", v="2031-03-09T09:00:00") == [("2031-03-09T08:00:00",)]
 
 
 def test_null_inside_a_document_leaves_the_rest_of_it(store, driver):

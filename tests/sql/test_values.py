@@ -305,7 +305,7 @@ def loose(new_store, tmp_path_factory):
             driver.executemany(f"INSERT INTO {name} (v) VALUES (?)", [[each] for each in values])
         store = new_store(f"sqlite:///{path}")
         since = (
-            f"  since_{name}: {{description: A tool., sql: 'SELECT id FROM {name} WHERE v >= :at'}}"
+            f"  since_{name}: {{description: A tool., sql: \"SELECT id FROM {name} WHERE v >= coalesce(:at, '1970')\"}}"
             for name in SPELLINGS
         )
         store.write("since.yaml", "\n".join(["tools:", *since, AMONG]))

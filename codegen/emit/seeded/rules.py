@@ -31,6 +31,8 @@ _UNDERSTOOD = (
 @cache
 def parsed(text: str) -> exp.Expr:
     """A rule's tree, in which `:caller.NAME` is the placeholder NAME. It is shared, so copy it to change it."""
+    if "\\" in text:
+        raise Unpredictable  # Some databases take it for an escape.
     try:
         tree = sqlglot.parse_one(re.sub(r"('[^']*')|:caller\.", lambda found: found[1] or ":", text), read="postgres")
     except sqlglot.errors.SqlglotError:

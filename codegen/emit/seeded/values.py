@@ -93,9 +93,8 @@ def can_hold(column: ir.Column, value: Any) -> bool:
         return value is not None or column.nullable
     if isinstance(value, str) and not (column.blank or value.strip()):
         return False
-    if column.kind == "decimal" and round(value, column.scale) != value:
-        return False
-    return _oracle(dumps(column.schema)).admits(value)
+    is_admitted = _oracle(dumps(column.schema)).admits(value)
+    return is_admitted and not (column.kind == "decimal" and round(value, column.scale) != value)
 
 
 def as_stored(column: ir.Column, value: Any) -> Any:

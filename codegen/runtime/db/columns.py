@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Annotated, Any, TypeVar
 
 import sqlalchemy as sa
-from pydantic import PlainSerializer
+from pydantic import BeforeValidator, PlainSerializer
 from sqlalchemy.types import TypeEngine
 
 from ..data import Blob, to_data
@@ -74,7 +74,7 @@ class Binary(sa.TypeDecorator[bytes]):
     cache_ok = True
 
     def process_bind_param(self, value: bytes | str | None, dialect: sa.Dialect) -> bytes | None:
-        return None if value is None else _blob(value, "A binary value")
+        return None if value is None else _read(value)
 
     def process_result_value(self, value: bytes | None, dialect: sa.Dialect) -> bytes | None:
         return None if value is None else Blob(value)
@@ -89,12 +89,16 @@ def _blob(value: Any, parameter: str) -> Blob:
         raise InvalidInput(f"{parameter} must be base64, with no line breaks and no `data:` prefix") from None
 
 
+def _read(value: Any) -> Blob:
+    return _blob(value, "A binary value")
+
+
 def _dumped(value: Any) -> Any:
-    return to_data(_blob(value, "A binary value"))
+    return to_data(_read(value))
 
 
 # A binary column's field, which a dumped row holds as base64 text.
-Bytes = Annotated[bytes, PlainSerializer(_dumped, when_used="unless-none")]
+Bytes = Annotated[bytes, BeforeValidator(_read), PlainSerializer(_dumped, when_used="unless-none")]
 
 
 def spec_name(table: sa.Table) -> str:

@@ -154,6 +154,8 @@ def failed_check(error: BaseException, tables: Iterable[Table]) -> ToolError | N
         return TooLarge("The query's aggregates or recursion hold too much; give them fewer or smaller rows")
     if Check.LENGTH.marker() in message:
         return _ERRORS["text_too_long"]()
+    if Check.ENUM.marker() in message:
+        return InvalidInput("A column would get a value that its enum doesn't list")
     return None
 
 

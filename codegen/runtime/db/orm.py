@@ -7,21 +7,20 @@ from functools import partial
 from typing import Any
 
 import sqlalchemy as sa
-from sqlalchemy.orm import Session
 from sqlalchemy.util import LRUCache
 
-from ..data import dumps, loads
+from ..data import loads
 from ..process.waiting import is_on_loop
 from . import failures
 from .connection import Connection, Part
 from .engines.base.connections import Engine, Link, Status
 from .local_times import settled
+from .values import stored_json
 
 # The execution option by which a transaction of `standalone_engine` says that it will write.
 WRITES = "toolspec_writes"
 
-_BATCH = 500
-_EXACT_JSON: dict[str, Any] = {"json_serializer": dumps, "json_deserializer": loads}
+_EXACT_JSON: dict[str, Any] = {"json_serializer": stored_json, "json_deserializer": loads}
 
 
 def standalone_engine(engine: Engine) -> sa.Engine:
@@ -35,18 +34,6 @@ def standalone_engine(engine: Engine) -> sa.Engine:
             connection.exec_driver_sql(engine.begin_script(write=options.get(WRITES, False)))
 
     return made
-
-
-def reload(session: Session) -> None:
-    """Read the session's objects again, now: one that is only expired would be dumped with no fields."""
-    keys: dict[Any, list[object]] = {}
-    for kind, key, _ in session.identity_map.keys():  # noqa: SIM118 - it is no dict
-        keys.setdefault(kind, []).append(key[0])
-    session.expire_all()
-    for kind, values in keys.items():
-        column = sa.inspect(kind).primary_key[0]
-        for start in range(0, len(values), _BATCH):
-            session.scalars(sa.select(kind).where(column.in_(values[start : start + _BATCH]))).all()
 
 
 def _create_engine(engine: Engine, **options: Any) -> sa.Engine:

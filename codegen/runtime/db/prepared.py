@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import date
 from decimal import Decimal
 from functools import partial
@@ -10,13 +10,14 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from ..data import loads
+from ..data import loads, to_data
 from ..errors import Forbidden, InvalidInput
+from ..values.models import as_given
 from .column_rules import check_amount, check_storable
 from .policy.placeholders import Parameters, Placeholders, placeholders
 from .policy.refusal import Refused
 from .row_security import keep_settings
-from .schema import CallerParameter, Catalog, Column, Operation, Table
+from .schema import CallerParameter, Catalog, Column, Operation, Table, without_rules
 
 # Each length of an IN list, and of a multi-row INSERT, is a statement of its own.
 _MOST_CHARACTERS_KEPT = 4_000_000
@@ -55,7 +56,7 @@ class Preparer:
     def __init__(self, metadata: sa.MetaData, engine: str) -> None:
         catalog: Catalog[Table] = metadata.info.get("catalog") or Catalog()
         self.catalog, self.metadata = catalog.on(engine), metadata
-        self._unrestricted = Catalog(map(_unrestricted, catalog), dialect=engine)
+        self._unrestricted = Catalog(map(without_rules, catalog), dialect=engine)
         self._kept: dict[tuple[str, Style, Operation | None], Prepared] = {}
         self._characters = 0
 
@@ -117,7 +118,7 @@ class Preparer:
         kind, engine = column.type.kind if column.type else None, self.catalog.dialect
         if kind == "json" and column.is_json:
             try:
-                data = loads(value) if isinstance(value, str) else _unwrapped(value)
+                data = loads(value) if isinstance(value, str) else to_data(as_given(_unwrapped(value)))
             except ValueError:
                 raise InvalidInput(f"{column.name} must be JSON") from None
             check_storable(column, data, column.name, engine)
@@ -140,8 +141,3 @@ class Preparer:
 def _unwrapped(value: Any) -> Any:
     """psycopg wraps JSON."""
     return getattr(value, "obj", value)
-
-
-def _unrestricted(table: Table) -> Table:
-    columns = {name: replace(each, hidden=False, writable=True) for name, each in table.columns.items()}
-    return replace(table, columns=columns, foreign_keys=(), owner=None, parent=None, access=None, is_closed=False)

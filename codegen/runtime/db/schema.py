@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Literal, TypeVar
 
 from . import engines, types
@@ -294,3 +294,9 @@ class Catalog(Generic[T_co]):
 
     def _place(self, name: str, schema: str | None) -> tuple[str, str]:
         return self.fold(schema or self._default_schema), self.fold(name)
+
+
+def without_rules(table: Table) -> Table:
+    """The table as `all_rows` has it. Confining a write to it adds only the checks on its values."""
+    columns = {name: replace(each, hidden=False, writable=True) for name, each in table.columns.items()}
+    return replace(table, columns=columns, foreign_keys=(), owner=None, parent=None, access=None, is_closed=False)

@@ -4,7 +4,7 @@ Its guard confines every statement. This module adds what only objects need: a n
 reported before the flush, in the caller's terms, while the transaction is still usable.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
@@ -20,7 +20,9 @@ from .columns import as_stored
 from .guard import GUARD, Guard, is_made_only, refuse_write, unwritable
 from .policy.callers import caller_value, owner_parameter
 from .schema import ForeignKey, Operation, Table
-from .table_model import flag_edits
+from .table_model import by_attribute, edited, renamed_columns
+
+_BATCH = 500
 
 
 class ScopedSession(Session):
@@ -40,6 +42,12 @@ class ScopedSession(Session):
             self.added_again.add(state)
             orm.attributes.flag_dirty(instance)
 
+    def bulk_insert_mappings(self, mapper: Any, mappings: Iterable[dict[str, Any]], *more: Any, **options: Any) -> None:
+        super().bulk_insert_mappings(mapper, _by_attributes(mapper, mappings), *more, **options)
+
+    def bulk_update_mappings(self, mapper: Any, mappings: Iterable[dict[str, Any]]) -> None:
+        super().bulk_update_mappings(mapper, _by_attributes(mapper, mappings))
+
     def flush(self, objects: Any = None) -> None:
         before, self.guard.is_flushing = self.guard.is_flushing, True
         try:
@@ -54,6 +62,22 @@ class ScopedSession(Session):
         super().close()
 
 
+def reload(session: Session) -> None:
+    """Read the session's objects again, now: one that is only expired would be dumped with no fields."""
+    keys: dict[Any, list[object]] = {}
+    for kind, key, _ in session.identity_map.keys():  # noqa: SIM118 - it is no dict
+        keys.setdefault(kind, []).append(key[0])
+    edits = [(row, edited(orm.attributes.instance_state(row))) for row in session.identity_map.values()]
+    session.expire_all()
+    for row, changed in edits:  # The handler may yet add the row.
+        for name, value in changed.items():
+            orm.attributes.set_committed_value(row, name, value)
+    for kind, values in keys.items():
+        column = sa.inspect(kind).primary_key[0]
+        for start in range(0, len(values), _BATCH):
+            session.scalars(sa.select(kind).where(column.in_(values[start : start + _BATCH]))).all()
+
+
 def hiding(columns: Mapping[str, str], **mapper_arguments: object) -> Any:
     """A class's `__mapper_args__`. These columns, by attribute, are loaded only when `all_rows` asks for them."""
 
@@ -64,6 +88,21 @@ def hiding(columns: Mapping[str, str], **mapper_arguments: object) -> Any:
         return {"properties": properties, **mapper_arguments}
 
     return orm.declared_attr.directive(arguments)
+
+
+def _by_attributes(mapper: Any, rows: Iterable[Any]) -> list[Any]:
+    """A bulk statement takes its rows by attribute, and would ignore a key that is the column's name."""
+    model = sa.inspect(mapper).class_
+    renamed = renamed_columns(model).keys()
+    return [row if renamed.isdisjoint(row) else by_attribute(model, row) for row in rows]
+
+
+@event.listens_for(ScopedSession, "do_orm_execute")
+def _name_parameters(state: orm.ORMExecuteState) -> None:
+    given, mapper = state.parameters, state.bind_mapper
+    if given and mapper and (state.is_insert or (state.is_update and state.is_executemany)):
+        rows = _by_attributes(mapper, [given] if isinstance(given, Mapping) else given)
+        state.parameters = rows[0] if isinstance(given, Mapping) else rows
 
 
 @event.listens_for(ScopedSession, "before_commit")
@@ -88,7 +127,9 @@ def _check_objects(session: ScopedSession, *_: object) -> None:
     """Table models don't validate, so this holds them to their columns' rules, and to the caller."""
     guard, new, deleted = session.guard, session.new, session.deleted
     for changed in map(orm.attributes.instance_state, session.dirty):
-        flag_edits(changed, changed.dict if changed in session.added_again else changed.committed_state)
+        for name in edited(changed):
+            if changed in session.added_again or name in changed.committed_state:
+                orm.attributes.flag_modified(changed.object, name)
     session.added_again.clear()
     if guard.read_only and _has_changes(session):
         raise refuse_write()
@@ -143,8 +184,11 @@ def _checked(guard: Guard, instance: Any, attribute: str, mapped: sa.Column[Any]
         value = mine
     elif value is None and column.needs_value and column.name not in table.key:
         raise InvalidInput(f"{column.name} is required")
-    value = as_stored(mapped, value, column.name)
-    if not isinstance(value, bytes | date):  # The guard checks these, in the form in which they are sent.
+    stored = as_stored(mapped, value, column.name)
+    # The handler may hold a list or a dict, and go on changing it.
+    value = value if isinstance(value, dict | list) and stored == value else stored
+    # The guard checks these, in the form in which they are sent.
+    if not any(isinstance(each, bytes | date) for each in (value if isinstance(value, list) else [value])):
         check_storable(column, to_data(as_given(value)), column.name, guard.catalog.dialect)
     setattr(instance, attribute, value)
     return value

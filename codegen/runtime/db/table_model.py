@@ -1,6 +1,6 @@
 """The base of generated table classes."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache, partial
 from typing import Any, Self
 
@@ -8,7 +8,6 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy import event
 from sqlalchemy.orm import InstanceState
-from sqlalchemy.orm.attributes import flag_modified
 from sqlmodel import SQLModel
 
 from ..data import dumps
@@ -21,14 +20,41 @@ class TableModel(SQLModel):
     """Takes a value under its column's name too. SQLModel would drop `unitPrice`, whose attribute is `unit_price`."""
 
     def __init__(__pydantic_self__, **data: Any) -> None:
-        super().__init__(**_by_attribute(type(__pydantic_self__), data))
+        super().__init__(**by_attribute(type(__pydantic_self__), data))
+        if data:
+            _forget_hidden_defaults(__pydantic_self__)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name if name[0] == "_" else renamed_columns(type(self)).get(name, name), value)
+
+    @property
+    def __withheld__(self) -> set[str]:
+        """What a result leaves out: the hidden columns that were set, since those need no `all_rows` to be there."""
+        return self.model_fields_set & _hidden(type(self))
 
     @classmethod
     def model_validate(cls, obj: Any, *, update: dict[str, Any] | None = None, **options: Any) -> Self:
-        return super().model_validate(_by_attribute(cls, obj), update=_by_attribute(cls, update), **options)
+        given = obj if isinstance(obj, TableModel) else by_attribute(cls, obj)
+        _forget_hidden_defaults(row := super().model_validate(given, update=by_attribute(cls, update), **options))
+        return row
 
     def sqlmodel_update(self, obj: dict[str, Any] | BaseModel, *, update: dict[str, Any] | None = None) -> Self:
-        return super().sqlmodel_update(_by_attribute(type(self), obj), update=_by_attribute(type(self), update))
+        if isinstance(obj, TableModel):
+            absent = _hidden(type(obj)) - obj.__dict__.keys()
+            obj = {name: getattr(obj, name) for name in type(obj).model_fields if name not in absent}
+        return super().sqlmodel_update(by_attribute(type(self), obj), update=by_attribute(type(self), update))
+
+
+@lru_cache(maxsize=1024)
+def _hidden(model: type) -> frozenset[str]:
+    mapper: Any = sa.inspect(model, raiseerr=False)
+    return frozenset(each.key for each in (mapper.column_attrs if mapper else ()) if each.deferred)
+
+
+def _forget_hidden_defaults(row: TableModel) -> None:
+    """A copy of a row lacks its hidden columns, and merging it must not reset them. An insert has the same defaults."""
+    for name in _hidden(type(row)) - row.model_fields_set:
+        row.__dict__.pop(name, None)
 
 
 @lru_cache(maxsize=1024)
@@ -39,7 +65,7 @@ def renamed_columns(model: type) -> dict[str, str]:
     return {str.__str__(column.name): name for name, column in columns if column.name != name}
 
 
-def _by_attribute(model: type, given: Any) -> Any:
+def by_attribute(model: type, given: Any) -> Any:
     if not (renamed := renamed_columns(model)):
         return given
     if isinstance(given, BaseModel):
@@ -48,11 +74,10 @@ def _by_attribute(model: type, given: Any) -> Any:
     return {renamed.get(key, key): value for key, value in given.items()} if isinstance(given, Mapping) else given
 
 
-def flag_edits(state: InstanceState[Any], names: Container[str]) -> None:
-    """Mark those of these attributes whose list or dict was changed in place, which SQLAlchemy doesn't notice."""
-    for name, text in state.info.get(_AS_STORED, {}).items():
-        if name in names and name in state.dict and dumps(state.dict[name]) != text:
-            flag_modified(state.object, name)
+def edited(state: InstanceState[Any]) -> dict[str, Any]:
+    """The attributes whose list or dict was changed in place, which SQLAlchemy doesn't notice."""
+    known = state.info.get(_AS_STORED, {})
+    return {name: state.dict[name] for name in known if name in state.dict and dumps(state.dict[name]) != known[name]}
 
 
 def _remember(state: InstanceState[Any], names: Iterable[str] | None = None) -> None:

@@ -117,7 +117,7 @@ class Transaction:
                 await spawn(inner._undo)
                 raise
             if write and self._session is not None and self._connection.statements_sent > sent:
-                from .orm import reload
+                from .session import reload
 
                 await spawn(reload, self._session)
         except Exception as error:

@@ -21,6 +21,7 @@ from typing import Any
 
 from ..data import dumps
 from ..errors import InvalidInput
+from ..values.models import as_given
 
 # SQLite holds a decimal as a double, which keeps 15 digits exactly.
 DECIMAL_DIGITS = 15
@@ -101,6 +102,11 @@ def as_plain_text(name: str, text: str) -> str:
     if "\0" in text:
         raise InvalidInput(f"{name} must not hold the character NUL")
     return text
+
+
+def stored_json(value: object) -> str:
+    """The text for what a handler's statement puts in a JSON column."""
+    return dumps(as_given(value))
 
 
 def as_json_text(name: str, value: object) -> str:

@@ -181,8 +181,10 @@ def _parameter(
     if argument.column is not None:
         parameter = _for_column(parameter, argument, argument.column)
     parameter = replace(parameter, stored_in=_with_rules(argument.stored_in) if checked.writes else ())
-    if (column := argument.added_to) and checked.writes and parameter.form.removesuffix("[]") in _NUMBERS:
-        parameter = replace(parameter, added_to=f"{column.table}.{column.name}")
+    if (column := argument.added_to) and checked.writes:
+        is_alike = column.sql_type and parameter.form == form_of(column.type)
+        if is_alike or parameter.form.removesuffix("[]") in _NUMBERS:
+            parameter = replace(parameter, added_to=f"{column.table}.{column.name}")
     is_required = isinstance(argument.value, ir.Argument) and all(each.required for each in argument.value.fields)
     if parameter.form == "json" and is_required and not (argument.column or parameters[meaning].use.is_tested_for_null):
         parameter = replace(parameter, has_json_null=True)

@@ -27,6 +27,7 @@ class Conditions:
         self.tables_read: set[str] = set()
         self.avoids_joins = False
         """Whether the statement finds one row, so that planning a join would take longer than a subquery does."""
+        self.checks_enums = False
         self._taken = set(taken)
         self._replaced: dict[str, str] = {}
 

@@ -35,7 +35,13 @@ class Confined:
 
 
 def confine(
-    sql: str, catalog: Catalog[Table], *, reading: Operation = "read", fenced: bool = False, is_prepared: bool = True
+    sql: str,
+    catalog: Catalog[Table],
+    *,
+    reading: Operation = "read",
+    fenced: bool = False,
+    is_prepared: bool = True,
+    checks_enums: bool = False,
 ) -> Confined:
     """Raises Refused for whatever is not understood, and for any table or function that the catalog doesn't cover.
     Raises Denied, a kind of Refused, for what the rules let nobody do.
@@ -43,7 +49,8 @@ def confine(
     A check may repeat a value, so the parameters of a write must have names or numbers. They are left as they are.
     With `reading="update"` or `"delete"`, a query sees just the rows that the caller could update or delete. If it is
     `fenced`, none of its expressions is evaluated on any other row, which costs it the use of its own indexes.
-    Unless it `is_prepared` in the database, its conditions take the form that is quickest to plan.
+    Unless it `is_prepared` in the database, its conditions take the form that is quickest to plan. With
+    `checks_enums`, a computed value must be one of its column's.
     """
     statement = Statement(sql, catalog.dialect)
     if statement.syntax.vet:
@@ -59,6 +66,7 @@ def confine(
     check_calls(statement, catalog, aliases | {write.target[-1] for write in writes if write.verb == "insert"})
 
     conditions = Conditions(catalog, (statement.name(index) for index in statement.whole if statement[index].is_name))
+    conditions.checks_enums = checks_enums
     if not is_prepared and len(tables := list(tree.find_all(exp.Table))) == 1:
         conditions.avoids_joins = is_found_by_key(statement, catalog, tables[0], by_parent=False)
     reads = Reads(statement, tree, conditions, {write.target.start for write in writes})

@@ -34,6 +34,8 @@ class Check(StrEnum):
     """A write cascades to no row of another owner."""
     LENGTH = "length"
     """Computed text fits its column."""
+    ENUM = "enum"
+    """Computed text is one of its column's values."""
     SIZE = "size"
     """The rows of a model's query fit in a reply."""
     MEMORY = "memory"

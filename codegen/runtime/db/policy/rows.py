@@ -7,6 +7,7 @@ from typing import Literal
 
 from ..schema import Column, ForeignKey, Operation, Table
 from .conditions import Conditions, columns_of, rule_of
+from .lexer import quote_text
 from .refusal import Check, Refused
 
 OnConflict = Literal["fail", "nothing", "update"]
@@ -54,7 +55,8 @@ class RowChecks:
     def apply(self, values: Mapping[str, Value]) -> dict[str, str]:
         """The SQL to write in place of each value that needs a check, and for the owner if an INSERT leaves it out."""
         changed, conditions, syntax = self._owner(values), self.conditions, self.conditions.catalog.syntax
-        checks = [*self._references(values), *self._collisions(values), *self._lengths(values), *self._access(values)]
+        checks = [*self._references(values), *self._collisions(values), *self._lengths(values), *self._enums(values)]
+        checks += self._access(values)
         for carrier in dict(checks):
             value, column = values[carrier], self._column(carrier)
             check = " AND ".join(each for name, each in reversed(checks) if name == carrier)
@@ -263,6 +265,15 @@ class RowChecks:
             ):
                 fits = f"coalesce(length({value.sql}), 0) <= {limit}"
                 yield name, self.conditions.check(fits, Check.LENGTH, f"{self.table.full_name}.{name}")
+
+    def _enums(self, values: Mapping[str, Value]) -> Iterator[tuple[str, str]]:
+        """A spec's own table has no constraint for one, and a row with another value could not be read."""
+        for name, value in values.items() if self.conditions.checks_enums and not self.table.is_external else ():
+            column = self._column(name)
+            if column.kind == "string" and "enum" in column.rules and value.form == "expression":
+                listed = ", ".join(quote_text(each) for each in column.rules["enum"] if each is not None)
+                fits = f"(({value.sql}) IN ({listed})) IS NOT FALSE"
+                yield name, self.conditions.check(fits, Check.ENUM, f"{self.table.full_name}.{name}")
 
     def _column(self, name: str) -> Column:
         return self.table.columns.get(name) or Column(name, nullable=True, sql_type="")

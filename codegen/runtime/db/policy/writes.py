@@ -63,7 +63,8 @@ class WriteConfiner:
             self._restrict("delete", statement.where(write.target.start), self._cascades(None))
         check = " AND ".join(checks.stored(self.returning.row)) if checks else ""
         self.adds_returning = bool(check and not self.returning.items)
-        ends = [] if write.verb == "insert" else [lambda index: statement[index].key in ("order", "limit")]
+        is_before_limit = write.verb != "insert" and statement.syntax.returns_before_limit
+        ends = [lambda index: statement[index].key in ("order", "limit")] if is_before_limit else []
         self.returning.finish(check, statement.until(write.body, *ends).stop)
 
     def _forbid_replacing(self) -> None:

@@ -93,6 +93,10 @@ class Dialect:
     """Two items of one FROM clause may have the same name."""
     returning_sees_alias: bool = True
     """Otherwise RETURNING knows the written table only by its own name."""
+    returns_before_limit: bool = False
+    """A write's RETURNING stands before its ORDER BY and LIMIT."""
+    bounds: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    """For a word in the name of an integer type: the JSON Schema bounds that it implies."""
     ctes_see_later_ones: bool = False
     """Without RECURSIVE."""
     allows_bare_columns: bool = False

@@ -71,6 +71,7 @@ DIALECT = Dialect(
     functions=functions.BUILT_IN,
     volatile_functions=functions.VOLATILE,
     vet=vet,
+    bounds={"unsigned": {"minimum": 0}, "year": {"minimum": 1901, "maximum": 2155}},
     conversions=CONVERSIONS,
     usual_types={
         "uuid": "char(36)",

@@ -18,11 +18,12 @@ from psycopg import pq
 from psycopg.abc import PQGen, Transformer
 from psycopg.types.json import set_json_dumps, set_json_loads
 
-from ....data import dumps, loads
+from ....data import loads
 from ....errors import SetupError
 from ....process.waiting import can_wait_for_sockets, until_ready
 from ...statement import Result
 from ...urls import parse_host
+from ...values import stored_json
 from ..base.connections import Begin, Engine, Query, Status
 from ..base.rows import Meter
 from .errors import NO_ANSWER, OUTCOME_UNKNOWN
@@ -232,7 +233,7 @@ class Postgresql(Engine):
             raise
         link.transformer = json_transformer()
         set_json_loads(loads, link)
-        set_json_dumps(dumps, link)
+        set_json_dumps(stored_json, link)
         return link
 
     def begin_script(self, *, write: bool) -> str:

@@ -38,6 +38,7 @@ DIALECT = Dialect(
     has_conflict_resolutions=True,
     repeats_aliases=True,
     returning_sees_alias=False,
+    returns_before_limit=True,
     ctes_see_later_ones=True,
     allows_bare_columns=True,
     has_row_locks=False,

@@ -141,6 +141,8 @@ def _translated(node: exp.Expr) -> exp.Expr:
 def _adapted(node: exp.Expr, meta: dict[str, Any]) -> exp.Expr:
     """A value in the form of what it is compared with or stored in, which PostgreSQL would convert it to by itself."""
     value, target, column = meta.get(VALUE), meta.get(TARGET), meta.get(STORED_IN)
+    if target is None and column and column.type.is_numeric:  # In brackets, or a subquery.
+        target = column.type
     if value is None or target is None:
         return node
     if node.is_string and value.adapts:
