@@ -158,6 +158,8 @@ class Expressions:
         for operand, value, other in ((node.left, left, right), (node.right, right, left)):
             is_guess = (other.is_literal and operator != "%") or (other.kind == "duration" and value.adapts)
             needed = Value(operators.operand_for(operator, other.type, self._dialect), is_literal=is_guess)
+            if (other.kind, value.kind) == ("json", "integer"):  # The place of an item to remove.
+                needed = Value(types.INTEGER)
             if value.parameter and (value.adapts or value.kind in ("integer", "string")) and not other.adapts:
                 self.need(operand, needed)
             elif not value.parameter and (other.kind != "integer" or (operator in "/%" and value.kind == "integer")):

@@ -91,6 +91,8 @@ class Parameters:
             use.learn(target.type, target.column)
         if target.type is None or target.is_literal:
             return
+        for item in node.expressions if isinstance(node, exp.Array) and target.type.item else ():
+            self.pass_down(item, Value(target.type.item), is_strict=True)
         scaling = (exp.Mul, exp.Div) if target.type.is_numeric else ()
         for use in self._uses_in(parts_of(node, (exp.Add, exp.Sub, *scaling))):
             use.around.append(target.type)

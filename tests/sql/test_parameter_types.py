@@ -48,6 +48,8 @@ CHANGES = {
     "due = CAST(due AS date) + coalesce(:v, 7)": 2,
     "due = due + make_interval(days => :v * 7)": 2,
     "due = CAST(nullif(:v, '') AS date)": "2031-03-09",
+    "n = 0 WHERE ARRAY[n] && ARRAY[:v, 1]": 7,
+    "prefs = CAST('[1, 2]' AS jsonb) - (:v + 0)": 1,
     "n = CAST(:v / 1000 AS integer)": 2_000_000_000_000,
     "fee = fee + :v": Decimal("1.25"),
     "fees = array_append(fees, :v)": Decimal("1.25"),
