@@ -17,7 +17,7 @@ from .catalog import Value
 from .functions import FUNCTIONS
 from .nodes import value_of
 from .parameters import Parameters
-from .parsing import SqlError, offset_of
+from .parsing import SqlError
 from .scope import Field, Scope
 
 
@@ -33,7 +33,7 @@ class Expressions:
         self._query = query
         self._rules: list[tuple[Any, Callable[[Any, Scope], Value]]] = [
             (exp.Column, self._column),
-            (exp.Placeholder, lambda node, _: parameters.value(node.name, offset_of(node))),
+            (exp.Placeholder, lambda node, _: parameters.value(node)),
             ((exp.Literal, exp.RawString, exp.ByteString, exp.UnicodeString, exp.National), self._literal),
             (exp.Null, lambda *_: Value(adapts=True)),
             (exp.Boolean, lambda *_: Value(types.BOOLEAN, False)),
@@ -89,7 +89,7 @@ class Expressions:
         if use := self._parameters.use_of(value_of(node)):
             needed = types.BIGINT if target.column and target.kind == "integer" else target.type
             use.learn(needed, target.column, is_guess=target.is_literal)
-        elif not isinstance(node.parent, exp.Cast):
+        if use or not isinstance(node.parent, exp.Cast):
             self._parameters.pass_down(node, target)
 
     def _children(self, node: exp.Expr, scope: Scope) -> list[Value]:
@@ -340,6 +340,8 @@ class Expressions:
                 given = argument.expression if isinstance(argument, exp.Kwarg) else argument
                 self.need(given, Value(needed))
                 self._parameters.pass_down(given, Value(needed), is_strict=True)
+        if name in ("jsonb_set", "jsonb_insert") and values[2:] and (use := self._parameters.use_of(values[2])):
+            use.is_json_member = True
         # The bound of a range may be null though the range isn't.
         has_null = any(value.nullable or (value.kind == "other" and name in ("lower", "upper")) for value in values)
         nulls = {"never": False, "strict": has_null, "aggregate": has_null or not scope.has_groups, "maybe": True}

@@ -10,6 +10,7 @@ from ..runtime.db import types
 from ..runtime.db.types import SqlType
 from .catalog import Value
 from .nodes import parts_of, value_of
+from .parsing import offset_of
 from .schemas import holds_local_times
 
 _TEMPORAL = ("date", "date-time", "local-date-time")
@@ -41,11 +42,14 @@ class Use:
     """Only a literal, or an interval that it is added to, gave it its type."""
     around: list[SqlType] = field(default_factory=list)
     """The types that the expressions in which it stands must have."""
+    untyped_places: set[int] = field(default_factory=set)
+    """The offsets at which no such type is known, and where another type than a literal's could change the result."""
+    is_json_member: bool = False
+    """A function puts it inside a JSON document."""
     needs_int4: bool = False
     """It is part of a number that is added to a date, or given to a function that takes no `bigint`."""
 
     def learn(self, needed: SqlType | None, column: Column | None = None, *, is_guess: bool = False) -> None:
-        self.around += [needed] if needed and not is_guess else []
         if self.column is None and column is not None:
             self.column, self.type, self.is_guess = column, self.type if self.type == types.INTEGER else needed, False
         elif self.type is None:
@@ -60,7 +64,7 @@ class Use:
             self.type = types.INTEGER
         if not (self.is_guess and self.type and self.around):
             return
-        is_fraction = all(each.kind in ("decimal", "number") for each in self.around)
+        is_fraction = not self.untyped_places and all(each.kind in ("decimal", "number") for each in self.around)
         is_moved = self.type == types.INTERVAL and self.around[0].kind in _TEMPORAL
         if self.type == types.TEXT or is_moved or (self.type.kind == "integer" and is_fraction and not is_declared):
             self.type = self.around[0]
@@ -75,8 +79,11 @@ class Parameters:
     uses: dict[str, Use] = field(default_factory=dict)
     statement: int = 0
 
-    def value(self, name: str, offset: int) -> Value:
-        self.uses.setdefault(name, Use(self.statement, offset))
+    def value(self, node: exp.Placeholder) -> Value:
+        name, offset = node.name, offset_of(node)
+        use = self.uses.setdefault(name, Use(self.statement, offset))
+        if not isinstance(node.parent, exp.Predicate):
+            use.untyped_places.add(offset)
         known = self.known.get(name, Value(adapts=True))
         return Value(known.type, known.nullable, adapts=known.adapts, parameter=name)
 
@@ -94,9 +101,11 @@ class Parameters:
         for item in node.expressions if isinstance(node, exp.Array) and target.type.item else ():
             self.pass_down(item, Value(target.type.item), is_strict=True)
         scaling = (exp.Mul, exp.Div) if target.type.is_numeric else ()
-        for use in self._uses_in(parts_of(node, (exp.Add, exp.Sub, *scaling))):
-            use.around.append(target.type)
-            use.needs_int4 |= is_strict and target.type == types.INTEGER
+        for part in parts_of(node, (exp.Add, exp.Sub, *scaling)):
+            for use in self._uses_in([part]):
+                use.around.append(target.type)
+                use.untyped_places.discard(offset_of(part))
+                use.needs_int4 |= is_strict and target.type == types.INTEGER
 
     def _uses_in(self, nodes: Iterable[exp.Expr]) -> Iterator[Use]:
         return filter(None, (self.use_of(value_of(node)) for node in nodes))

@@ -25,11 +25,17 @@ tables:
     columns:
       id: {type: integer, key: true}
       displayName: {type: string, nullable: true}
+      due_date: {type: string, nullable: true}
       photo: {type: binary, nullable: true}
       passwordHash: {type: string, hidden: true, nullable: true}
       level: {type: integer, hidden: true, default: 1}
 tools:
-  copy: {description: Copy., input: {properties: {way: {type: string}}}, handler: "stock_handlers:copy"}
+  copy:
+    description: Copy.
+    input: {properties: {way: {type: string}, dueDate: {type: string}}}
+    all_rows: true
+    handler: stock_handlers:copy
+  reuse: {description: Reuse., handler: "stock_handlers:reuse"}
   get:
     description: Get.
     input: {properties: {id: items.id}, required: [id]}
@@ -57,8 +63,10 @@ tools:
     handler: stock_handlers:part
 """
 HANDLERS = """
+from pydantic import Field
 from sqlmodel import insert, update
 
+from stock_generated.stock.models import Line
 from stock_generated.stock.tables import Item, User
 
 
@@ -105,11 +113,28 @@ def copy(args, call):
     if args.way == "new":
         call.session.add_all([user := User(passwordHash="secret", level=9, photo=b"\\xff"), User(displayName="Ben")])
         call.session.flush()
+        return user.model_dump()
+    if args.way == "peek":
+        user = call.session.get(User, 1).sqlmodel_update(args)
+        with call.all_rows():
+            assert user.password_hash == "secret"
         return user
     given = (user := call.session.get(User, 1)).model_dump() | {"displayName": args.way}
     if args.way == "update":
         return user.sqlmodel_update(User(**given))
     return call.session.merge(User(**given) if args.way == "merge" else User.model_validate(given))
+
+
+def reuse(args, call):
+    class Private(Line):
+        secret: str = Field("s", exclude=True)
+
+    document, items = {}, []
+    for document["n"] in (1, 2):
+        items.append(Item(metadata=document, lines=[Private(sku="a")]))
+        call.session.add(items[-1])
+        call.session.flush()
+    return {"rows": [[item.metadata_, item.lines] for item in items]}
 
 
 def part(args, call):
@@ -158,12 +183,18 @@ async def test_a_change_in_place_is_saved_only_if_the_row_is_added_or_the_attrib
 
 
 async def test_a_copy_of_a_row_keeps_its_bytes_and_leaves_its_hidden_columns_alone(stock):
-    assert await stock.call("copy", way="new") == {"id": 1, "display_name": None, "photo": "/w=="}
+    assert await stock.call("copy", way="new") == {"id": 1, "display_name": None, "due_date": None, "photo": "/w=="}
     for way in ("merge", "validate", "update"):
-        assert await stock.call("copy", way=way) == {"id": 1, "display_name": way, "photo": "/w=="}
+        assert await stock.call("copy", way=way) == {"id": 1, "display_name": way, "due_date": None, "photo": "/w=="}
         with stock.toolset.toolset.database.engine.begin() as connection:
             rows = connection.execute(stock.tables.User.__table__.select().order_by("id")).all()
-        assert rows == [(1, way, b"\xff", "secret", 9), (2, "Ben", None, None, 1)]
+        assert rows == [(1, way, None, b"\xff", "secret", 9), (2, "Ben", None, None, None, 1)]
+    peeked = await stock.call("copy", way="peek", dueDate="Monday")
+    assert peeked == {"id": 1, "display_name": "update", "due_date": "Monday", "photo": "/w=="}
+
+
+async def test_a_flushed_row_has_a_copy_of_the_handlers_object_as_its_model_dumps_it(stock):
+    assert await stock.call("reuse") == {"rows": [[{"n": n}, [{"sku": "a", "n": 1}]] for n in (1, 2)]}
 
 
 async def test_a_whole_number_that_a_double_would_change_is_refused(stock):

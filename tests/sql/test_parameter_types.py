@@ -50,6 +50,8 @@ CHANGES = {
     "due = CAST(nullif(:v, '') AS date)": "2031-03-09",
     "n = 0 WHERE ARRAY[n] && ARRAY[:v, 1]": 7,
     "prefs = CAST('[1, 2]' AS jsonb) - (:v + 0)": 1,
+    "fee = fee * coalesce(:v, 1), email = 'x' || coalesce(:v, 1) / 2": 3,
+    "fee = CASE WHEN :v > 0 THEN fee * :v END": Decimal("1.5"),
     "n = CAST(:v / 1000 AS integer)": 2_000_000_000_000,
     "fee = fee + :v": Decimal("1.25"),
     "fees = array_append(fees, :v)": Decimal("1.25"),
@@ -57,6 +59,7 @@ CHANGES = {
 OTHERS = {
     "enum_default": "UPDATE things SET stage = coalesce(:v, 'new') RETURNING stage",
     "earlier": "UPDATE things SET seen = :v - interval '1 hour' RETURNING seen",
+    "keep": "UPDATE things SET prefs = coalesce(CAST(:v AS jsonb), prefs) RETURNING prefs",
     "theme": "UPDATE things SET prefs = jsonb_set(prefs, '{theme}', :v) RETURNING prefs",
 }
 NAMES = {change: f"change_{place}" for place, change in enumerate(CHANGES)}
@@ -109,4 +112,5 @@ def test_a_time_that_an_interval_moves_is_a_time(store, driver):
 
 
 def test_null_inside_a_document_leaves_the_rest_of_it(store, driver):
+    assert store.rows("keep", v=None) == [({"theme": "dark", "lang": "de"},)]
     assert store.rows("theme", v=None) == [({"theme": None, "lang": "de"},)]

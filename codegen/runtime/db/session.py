@@ -20,7 +20,7 @@ from .columns import as_stored
 from .guard import GUARD, Guard, is_made_only, refuse_write, unwritable
 from .policy.callers import caller_value, owner_parameter
 from .schema import ForeignKey, Operation, Table
-from .table_model import by_attribute, edited, renamed_columns
+from .table_model import by_attribute, edited, is_own, renamed_columns
 
 _BATCH = 500
 
@@ -185,8 +185,8 @@ def _checked(guard: Guard, instance: Any, attribute: str, mapped: sa.Column[Any]
     elif value is None and column.needs_value and column.name not in table.key:
         raise InvalidInput(f"{column.name} is required")
     stored = as_stored(mapped, value, column.name)
-    # The handler may hold a list or a dict, and go on changing it.
-    value = value if isinstance(value, dict | list) and stored == value else stored
+    # The handler may hold the row's list or dict, and go on changing it. One of its own is copied.
+    value = value if is_own(sa.inspect(instance), attribute) and stored == value else stored
     # The guard checks these, in the form in which they are sent.
     if not any(isinstance(each, bytes | date) for each in (value if isinstance(value, list) else [value])):
         check_storable(column, to_data(as_given(value)), column.name, guard.catalog.dialect)

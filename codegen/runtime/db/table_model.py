@@ -8,11 +8,13 @@ import sqlalchemy as sa
 from pydantic import BaseModel
 from sqlalchemy import event
 from sqlalchemy.orm import InstanceState
+from sqlalchemy.orm.attributes import instance_state
 from sqlmodel import SQLModel
 
+from ..call import ALL_ROWS
 from ..data import dumps
 
-# In an object's `info`: the JSON of each list and dict, as the database has it.
+# In an object's `info`: each list and dict, with the JSON that the database has for it.
 _AS_STORED = "toolspec_as_stored"
 
 
@@ -29,8 +31,15 @@ class TableModel(SQLModel):
 
     @property
     def __withheld__(self) -> set[str]:
-        """What a result leaves out: the hidden columns that were set, since those need no `all_rows` to be there."""
-        return self.model_fields_set & _hidden(type(self))
+        """What a result leaves out, even if it was set, or read under `all_rows`."""
+        return set(_hidden(type(self)))
+
+    def model_dump(self, **options: Any) -> dict[str, Any]:
+        dumped, state = super().model_dump(**options), instance_state(self)
+        if state.has_identity and not (state.session and state.session.info.get(ALL_ROWS)):
+            for name in _hidden(type(self)):
+                dumped.pop(name, None)
+        return dumped
 
     @classmethod
     def model_validate(cls, obj: Any, *, update: dict[str, Any] | None = None, **options: Any) -> Self:
@@ -69,21 +78,27 @@ def by_attribute(model: type, given: Any) -> Any:
     if not (renamed := renamed_columns(model)):
         return given
     if isinstance(given, BaseModel):
-        fields = type(given).model_fields
-        given = {(name in fields and fields[name].alias) or name: value for name, value in given}
+        aliases = {name: field.alias for name, field in type(given).model_fields.items() if field.alias in renamed}
+        given = {aliases.get(name, name): value for name, value in given}
     return {renamed.get(key, key): value for key, value in given.items()} if isinstance(given, Mapping) else given
 
 
 def edited(state: InstanceState[Any]) -> dict[str, Any]:
     """The attributes whose list or dict was changed in place, which SQLAlchemy doesn't notice."""
     known = state.info.get(_AS_STORED, {})
-    return {name: state.dict[name] for name in known if name in state.dict and dumps(state.dict[name]) != known[name]}
+    return {name: value for name, (value, text) in known.items() if is_own(state, name) and dumps(value) != text}
+
+
+def is_own(state: InstanceState[Any], name: str) -> bool:
+    """Whether an attribute still holds the list or dict that was loaded, or stored, for this row."""
+    known = state.info.get(_AS_STORED, {})
+    return name in known and known[name][0] is state.dict.get(name)
 
 
 def _remember(state: InstanceState[Any], names: Iterable[str] | None = None) -> None:
     for name in state.dict if names is None else names:
         if isinstance(value := state.dict.get(name), dict | list):
-            state.info.setdefault(_AS_STORED, {})[name] = dumps(value)
+            state.info.setdefault(_AS_STORED, {})[name] = value, dumps(value)
 
 
 _listen = partial(event.listen, TableModel, propagate=True, raw=True)

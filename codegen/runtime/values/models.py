@@ -92,16 +92,27 @@ def as_given(value: object, *, defaults: bool = True) -> Any:
     Even without `defaults`, that of a field with one possible value stays, since it tells a union's members apart.
     """
     if isinstance(value, Model):
-        kept = {
-            name if field.alias is None else field.alias: getattr(value, name)
-            for name, field in type(value).model_fields.items()
-            if name in value.model_fields_set
-            or (getattr(value, name) is not None and (defaults or _is_constant(field.annotation)))
-        }
-        value = kept | (value.model_extra or {})
+        return _pruned(value.model_dump(by_alias=True, warnings=False), value, defaults)
     if isinstance(value, dict):
         return {key: as_given(item, defaults=defaults) for key, item in value.items()}
     return [as_given(item, defaults=defaults) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _pruned(dumped: Any, value: Any, defaults: bool) -> Any:
+    if isinstance(value, Model) and isinstance(dumped, dict):
+        for name, field in type(value).model_fields.items():
+            key, item = name if field.alias is None else field.alias, getattr(value, name)
+            if name not in value.model_fields_set and (
+                item is None or not (defaults or _is_constant(field.annotation))
+            ):
+                dumped.pop(key, None)
+            elif key in dumped:
+                dumped[key] = _pruned(dumped[key], item, defaults)
+    elif isinstance(value, dict) and isinstance(dumped, dict):
+        return {key: _pruned(item, value.get(key), defaults) for key, item in dumped.items()}
+    elif isinstance(value, list) and isinstance(dumped, list) and len(value) == len(dumped):
+        return [_pruned(item, own, defaults) for item, own in zip(dumped, value, strict=True)]
+    return dumped
 
 
 def _is_constant(annotation: object) -> bool:

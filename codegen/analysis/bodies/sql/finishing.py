@@ -185,8 +185,9 @@ def _parameter(
         is_alike = column.sql_type and parameter.form == form_of(column.type)
         if is_alike or parameter.form.removesuffix("[]") in _NUMBERS:
             parameter = replace(parameter, added_to=f"{column.table}.{column.name}")
+    use = parameters[meaning].use if meaning in parameters else None
     is_required = isinstance(argument.value, ir.Argument) and all(each.required for each in argument.value.fields)
-    if parameter.form == "json" and is_required and not (argument.column or parameters[meaning].use.is_tested_for_null):
+    if use and use.is_json_member and is_required and not (use.column or use.is_tested_for_null):
         parameter = replace(parameter, has_json_null=True)
     label = argument.label if argument.label != name else None
     return replace(parameter, label=label, varies=isinstance(argument.value, ir.Now | ir.Today)), argument.value
