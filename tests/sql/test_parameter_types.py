@@ -52,6 +52,7 @@ CHANGES = {
     "prefs = CAST('[1, 2]' AS jsonb) - (:v + 0)": 1,
     "fee = fee * coalesce(:v, 1), email = 'x' || coalesce(:v, 1) / 2": 3,
     "fee = CASE WHEN :v > 0 THEN fee * :v END": Decimal("1.5"),
+    "fee = least(fee, :v)": 10**12,
     "n = CAST(:v / 1000 AS integer)": 2_000_000_000_000,
     "fee = fee + :v": Decimal("1.25"),
     "fees = array_append(fees, :v)": Decimal("1.25"),

@@ -23,7 +23,7 @@ from .schema import CallerParameter, Catalog, Column, Table
 from .search import Search
 from .statement import CALLER, Parameter, Result, Row, Statement
 from .types import SqlType
-from .values import DECIMAL_DIGITS
+from .values import DECIMAL_DIGITS, is_whole
 
 if TYPE_CHECKING:
     from .connection import Connection
@@ -112,8 +112,10 @@ class Executor:
             if not parameter.varies and value is not None:
                 for place in parameter.stored_in:
                     check_storable(self._column(place), value, slots[name].label, engine)
-                if parameter.added_to:
-                    check_amount(self._column(parameter.added_to), value, slots[name].label, engine)
+                column = self._column(parameter.added_to) if parameter.added_to else None
+                # A decimal never rounds a whole number, and one that is too large for it may be just a bound.
+                if column and not (column.kind == "decimal" and is_whole(value)):
+                    check_amount(column, value, slots[name].label, engine)
         return data
 
     def total(self, counting: Statement, values: Values, rows: Sequence[Row], limit: Any, offset: Any = None) -> int:
