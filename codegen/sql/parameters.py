@@ -35,7 +35,6 @@ class Use:
     """It is a LIMIT or an OFFSET."""
     updates: bool = False
     """A SET clause takes it as it is."""
-
     added_to: Column | None = None
     """The column that gets it as one of several choices, as a term of a sum, or as an item."""
     is_guess: bool = False

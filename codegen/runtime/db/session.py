@@ -17,10 +17,11 @@ from ..errors import Forbidden, InvalidInput, NotFound
 from ..values.models import as_given
 from .column_rules import check_storable
 from .columns import as_stored
+from .edits import edited, is_own
 from .guard import GUARD, Guard, is_made_only, refuse_write, unwritable
 from .policy.callers import caller_value, owner_parameter
 from .schema import ForeignKey, Operation, Table
-from .table_model import by_attribute, edited, is_own, renamed_columns
+from .table_model import by_attribute, renamed_columns
 
 _BATCH = 500
 
